@@ -1,0 +1,27 @@
+add_custom_target(TenonGenerated)
+
+# What everything that includes the compiler's headers needs.
+add_library(TenonHeaders INTERFACE)
+target_include_directories(TenonHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(TenonHeaders SYSTEM INTERFACE
+  ${PROJECT_BINARY_DIR}/include ${CMAKE_CURRENT_BINARY_DIR} ${LLVM_INCLUDE_DIRS})
+add_dependencies(TenonHeaders TenonGenerated)
+
+add_library(TenonBase OBJECT)
+add_library(TenonCompiler OBJECT Pipeline.cpp)
+target_precompile_headers(TenonBase PRIVATE PrecompiledUpstream.h)
+target_precompile_headers(TenonCompiler PRIVATE Precompiled.h)
+foreach(part TenonBase TenonCompiler)
+  target_link_libraries(${part} PRIVATE TenonHeaders)
+  target_compile_options(${part} PRIVATE -fno-exceptions)
+endforeach()
+
+# One shared library, so that tools, Python and plug-ins agree on MLIR's type ids.
+add_library(Tenon SHARED $<TARGET_OBJECTS:TenonBase> $<TARGET_OBJECTS:TenonCompiler>)
+target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
+target_link_options(Tenon PRIVATE -Wl,--no-undefined)
+
+foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Specialize Dispatch
+               Simplify Scalar Index Fuse Plan Emit/Kernel Emit/Contraction Emit/Host Link)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,7 @@
+tenon_tablegen(Tenon.td Dialect.h.inc -gen-dialect-decls -dialect=tenon)
+tenon_tablegen(Tenon.td Dialect.cpp.inc -gen-dialect-defs -dialect=tenon)
+tenon_tablegen(Tenon.td Enums.h.inc -gen-enum-decls)
+tenon_tablegen(Tenon.td Enums.cpp.inc -gen-enum-defs)
+tenon_tablegen(Tenon.td Ops.h.inc -gen-op-decls)
+tenon_tablegen(Tenon.td Ops.cpp.inc -gen-op-defs)
+tenon_sources(Dialect.cpp Extents.cpp KernelOps.cpp)

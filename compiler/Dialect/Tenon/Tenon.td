@@ -1,0 +1,2 @@
+include "Dialect/Tenon/KernelOps.td"
+include "Dialect/Tenon/RuntimeOps.td"

@@ -1,0 +1,25 @@
+#include "Pipeline.h"
+
+#include "Dialect/Tenon/Tenon.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+void tenon::registerDialects(DialectRegistry &registry) {
+  registry.insert<arith::ArithDialect, complex::ComplexDialect, func::FuncDialect,
+                  LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, tensor::TensorDialect,
+                  vector::VectorDialect, TenonDialect>();
+  func::registerInlinerExtension(registry);
+}
+
+void tenon::registerPasses() {
+}
