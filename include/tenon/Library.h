@@ -1,0 +1,94 @@
+#pragma once
+
+#include "tenon/runtime.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+/// The element as MLIR spells it: "i1", "ui8", "f32", "complex<f64>".
+llvm::StringRef getElementName(tenon_element element);
+std::optional<tenon_element> parseElementName(llvm::StringRef name);
+size_t getElementSize(tenon_element element);
+
+inline llvm::ArrayRef<int64_t> getShape(const tenon_type &type) {
+  return {type.extents, static_cast<size_t>(type.rank)};
+}
+
+/// For example "tensor<3x64xf32>", with "?" for TENON_DYNAMIC.
+std::string formatType(tenon_element element, llvm::ArrayRef<int64_t> shape);
+
+/// A dense row-major array that the caller owns, aligned as its element requires.
+struct Argument {
+  tenon_element element;
+  llvm::ArrayRef<int64_t> shape;
+  const void *data = nullptr;
+};
+
+struct CallOptions {
+  /// The most threads to use, the caller's included; 0 for as many as the process may use.
+  int32_t threads = 0;
+  /// Null, or a flag that any thread may raise, and must then leave raised, to stop the call.
+  const volatile int32_t *cancel = nullptr;
+};
+
+/// What a call with arguments of certain shapes needs. No result's size in bytes overflows.
+struct CallSizes {
+  std::vector<llvm::SmallVector<int64_t>> resultShapes;
+  size_t workspaceBytes = 0;
+};
+
+/// A compiled library, loaded into this process until its last reference goes. Every method may
+/// be called from several threads at once, and all libraries share one thread pool.
+class Library {
+public:
+  /// Whether a file that starts with `bytes` is native code, and so for `load` to accept or refuse.
+  static bool isLibrary(llvm::StringRef bytes);
+
+  /// Loads a private copy of the library.
+  static llvm::Expected<std::shared_ptr<Library>> load(llvm::StringRef bytes);
+  static llvm::Expected<std::shared_ptr<Library>> loadFile(llvm::StringRef path);
+
+  Library(const Library &) = delete;
+  Library &operator=(const Library &) = delete;
+  ~Library();
+
+  /// The contents of the `.so` file.
+  llvm::StringRef bytes() const;
+  /// A self-contained C header for that file. Its identifiers begin with `name`, which may be any
+  /// text and is usually the file's stem.
+  std::string header(llvm::StringRef name) const;
+
+  llvm::StringRef functionName() const;
+  llvm::StringRef cpu() const;
+  llvm::ArrayRef<tenon_type> arguments() const;
+  llvm::ArrayRef<tenon_type> results() const;
+  int64_t kernelCount() const;
+
+  /// Checks the arguments' count, elements and shapes. It does not look at their data.
+  llvm::Expected<CallSizes> prepare(llvm::ArrayRef<Argument> arguments,
+                                    const CallOptions &options = {}) const;
+
+  /// Checks the arguments and runs the program. `results` are buffers of the shapes that `prepare`
+  /// gives, which for a static type is the type's own. A repeated call allocates nothing.
+  llvm::Error call(llvm::ArrayRef<Argument> arguments, llvm::ArrayRef<void *> results,
+                   const CallOptions &options = {}) const;
+
+private:
+  struct State;
+  explicit Library(std::unique_ptr<State> state);
+  std::unique_ptr<State> state;
+};
+
+/// How many threads a call uses by default: the processors that affinity and quotas allow.
+int32_t getAvailableThreads();
+
+} // namespace tenon

@@ -1,0 +1,143 @@
+/* The interface of every library that Tenon compiles. Valid C99 and C++.
+ *
+ * A library exports one symbol, tenon_query. Everything that it returns is constant and lasts until
+ * the library is unloaded. Tensors are dense and row-major and need only their element's alignment.
+ * An element narrower than a byte takes a whole one. */
+#ifndef TENON_RUNTIME_H
+#define TENON_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes whenever code built against an older version of this file would misbehave. */
+#define TENON_ABI_VERSION 1
+
+/* An extent that is known only once the arguments are. */
+#define TENON_DYNAMIC (-1)
+
+#define TENON_WORKSPACE_ALIGNMENT 64
+#define TENON_MAX_THREADS 256
+
+typedef enum tenon_status {
+  TENON_OK = 0,
+  TENON_BAD_SHAPE = 1,    /* The arguments' shapes do not fit the signature, or are too large. */
+  TENON_BAD_CONTEXT = 2,  /* The workspace is too small or misaligned, or threads is negative. */
+  TENON_CHECK_FAILED = 3, /* An assertion of the program does not hold. */
+  TENON_CANCELLED = 4
+} tenon_status;
+
+typedef enum tenon_element {
+  TENON_BOOL = 0,
+  TENON_I2 = 1,
+  TENON_I4 = 2,
+  TENON_I8 = 3,
+  TENON_I16 = 4,
+  TENON_I32 = 5,
+  TENON_I64 = 6,
+  TENON_U2 = 7,
+  TENON_U4 = 8,
+  TENON_U8 = 9,
+  TENON_U16 = 10,
+  TENON_U32 = 11,
+  TENON_U64 = 12,
+  TENON_F4E2M1FN = 13,
+  TENON_F6E2M3FN = 14,
+  TENON_F6E3M2FN = 15,
+  TENON_F8E3M4 = 16,
+  TENON_F8E4M3 = 17,
+  TENON_F8E4M3FN = 18,
+  TENON_F8E4M3FNUZ = 19,
+  TENON_F8E4M3B11FNUZ = 20,
+  TENON_F8E5M2 = 21,
+  TENON_F8E5M2FNUZ = 22,
+  TENON_F8E8M0FNU = 23,
+  TENON_BF16 = 24,
+  TENON_F16 = 25,
+  TENON_F32 = 26,
+  TENON_F64 = 27,
+  TENON_COMPLEX_F32 = 28,
+  TENON_COMPLEX_F64 = 29
+} tenon_element;
+
+typedef struct tenon_type {
+  tenon_element element;
+  int32_t rank;
+  /* Each a size or TENON_DYNAMIC. */
+  const int64_t *extents;
+  /* Each extent as text. An argument's dynamic extent is a symbol such as "s0", which must have
+   * one value wherever it appears. A result's is an expression in them, such as "s0 * 2". */
+  const char *const *formulas;
+} tenon_type;
+
+typedef void (*tenon_task)(void *closure, int64_t index, int32_t worker);
+
+/* A source of threads. `run` calls `task` once for each index below `count` and returns when all
+ * have ended. Tasks that run at the same time must get different workers, all below `threads`. */
+typedef struct tenon_executor {
+  void (*run)(void *self, int32_t threads, int64_t count, tenon_task task, void *closure);
+  void *self;
+} tenon_executor;
+
+/* The state of one call at a time. Start from all zeros. */
+typedef struct tenon_context {
+  /* Memory for intermediate values, aligned to TENON_WORKSPACE_ALIGNMENT. Its contents do not
+   * matter between calls. */
+  void *workspace;
+  size_t workspace_bytes;
+  /* The most threads to use, the caller's included; 0 for as many as the process may use. */
+  int32_t threads;
+  /* Null for the library's own pool, which starts when it is first needed. */
+  const tenon_executor *executor;
+  /* Null, or a flag that any thread may raise to stop the program's loops. Once raised, it must
+   * stay so until the call returns. */
+  const volatile int32_t *cancel;
+  /* Reserved for a table of foreign functions. Must be null. */
+  const void *ffi;
+  /* Says what went wrong, after any status but TENON_OK. */
+  char error[1024];
+} tenon_context;
+
+/* In both operations `shapes[i]` points at the extents of argument i. It may be null where the
+ * argument's type is static, and `shapes` itself may be null where all are. */
+typedef struct tenon_function tenon_function;
+struct tenon_function {
+  const char *name;
+  int32_t argument_count;
+  int32_t result_count;
+  const tenon_type *arguments;
+  const tenon_type *results;
+  int64_t kernel_count;
+
+  /* Checks the shapes, then gives the workspace that a call with them and context->threads needs.
+   * Unless `result_shapes` is null, it also writes the extents of result i to result_shapes[i]. */
+  tenon_status (*prepare)(const tenon_function *self, tenon_context *context,
+                          const int64_t *const *shapes, int64_t *const *result_shapes,
+                          size_t *workspace_bytes);
+
+  /* Runs the program. It never writes to an argument and allocates nothing. A result must overlap
+   * no argument and no other result. Calls with different contexts may run at the same time. */
+  tenon_status (*call)(const tenon_function *self, tenon_context *context,
+                       const int64_t *const *shapes, const void *const *arguments,
+                       void *const *results);
+};
+
+typedef struct tenon_library {
+  /* The processor that the code was compiled for. */
+  const char *cpu;
+  int32_t function_count;
+  const tenon_function *const *functions;
+} tenon_library;
+
+/* Pass TENON_ABI_VERSION. Returns null if the library has another version or needs instructions
+ * that this processor lacks, and then points *error, unless `error` is null, at the reason. */
+const tenon_library *tenon_query(uint32_t abi_version, const char **error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TENON_RUNTIME_H */
