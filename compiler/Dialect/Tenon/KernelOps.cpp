@@ -11,6 +11,8 @@ LogicalResult KernelOp::verifyRegions() {
   if (!findYield(getBody()))
     return emitOpError("must end with tenon.yield");
   bool isRow = getKind() == KernelKind::Row;
+  if (isRow != getRows().has_value())
+    return emitOpError("must count its rows if, and only if, its kind is row");
   for (Operation &op : getBody()->without_terminator())
     if (isa<StageOp>(op) != isRow)
       return emitOpError("must hold stages if, and only if, its kind is row");

@@ -20,13 +20,13 @@ def Tenon_KernelOp : Tenon_Op<"kernel", [IsolatedFromAbove, Symbol, SingleBlock]
     The body is StableHLO. Its arguments and what it yields live in dense row-major buffers; every
     other value is computed where it is needed. `tenon.launch` runs it.
 
-    A kernel of kind `row` holds only `tenon.stage` ops, which agree on their first `row_rank`
-    dimensions and run one after another on a few rows at a time.
+    A kernel of kind `row` holds only `tenon.stage` ops, whose leading dimensions multiply to
+    `rows`. They run one after another on a few rows at a time.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, EnumProp<Tenon_KernelKind>:$kind,
-                       DefaultValuedProp<I64Prop, "0">:$row_rank);
+                       OptionalAttr<AffineMapAttr>:$rows);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$sym_name $kind (`rows` $row_rank^)? attr-dict-with-keyword $region";
+  let assemblyFormat = "$sym_name $kind (`rows` $rows^)? attr-dict-with-keyword $region";
   let hasRegionVerifier = 1;
 }
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "Emit/Kernel/Evaluator.h"
+
+namespace tenon {
+
+/// The rows that a stage of a row kernel works on, out of `total`.
+struct RowBlock {
+  Index total;
+  Index begin;
+  Index end;
+};
+
+/// What one emitter turns into code: the body of a kernel, or of a stage of a row kernel. The
+/// evaluator already knows the buffers that the body reads.
+struct Stage {
+  struct Output {
+    mlir::Value tensor;
+    Buffer buffer;
+  };
+
+  mlir::Block *body;
+  llvm::SmallVector<Output> outputs;
+  std::optional<RowBlock> rows;
+  /// Off, the code is the plainest that gives the result.
+  bool optimize = true;
+
+  /// Evaluates and stores each output that has as many elements as `shape`, at the row-major
+  /// position that `index` has in `shape`.
+  void storeOutputs(Evaluator &b, llvm::ArrayRef<Index> shape, llvm::ArrayRef<Index> index) const;
+};
+
+} // namespace tenon
