@@ -1,6 +1,8 @@
 #include "Pipeline.h"
 
 #include "Dialect/Tenon/Tenon.h"
+#include "tenon/Dialect/CHLO.h"
+#include "tenon/Dialect/Sdy.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -8,6 +10,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -18,8 +21,9 @@ void tenon::registerDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, complex::ComplexDialect, func::FuncDialect,
                   LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, tensor::TensorDialect,
                   vector::VectorDialect, TenonDialect>();
+  registry.insert<chlo::ChloDialect, quant::QuantDialect, sdy::SdyDialect,
+                  stablehlo::StablehloDialect>();
   func::registerInlinerExtension(registry);
 }
 
-void tenon::registerPasses() {
-}
+void tenon::registerPasses() {}

@@ -3,6 +3,9 @@
 
 #include "PrecompiledUpstream.h"
 
+#include "tenon/Dialect/CHLO.h"
+#include "tenon/Dialect/StableHLO.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

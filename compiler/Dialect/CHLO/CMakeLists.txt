@@ -1,0 +1,15 @@
+set(ods ${PROJECT_SOURCE_DIR}/include/tenon/Dialect/CHLO)
+
+tenon_tablegen(${ods}/Base.td Dialect.h.inc -gen-dialect-decls -dialect=chlo)
+tenon_tablegen(${ods}/Base.td Dialect.cpp.inc -gen-dialect-defs -dialect=chlo)
+tenon_tablegen(${ods}/Base.td Enums.h.inc -gen-enum-decls)
+tenon_tablegen(${ods}/Base.td Enums.cpp.inc -gen-enum-defs)
+tenon_tablegen(${ods}/Base.td Attributes.h.inc -gen-attrdef-decls)
+tenon_tablegen(${ods}/Base.td Attributes.cpp.inc -gen-attrdef-defs)
+tenon_tablegen(${ods}/Ops.td Ops.h.inc -gen-op-decls)
+
+tenon_base_sources(Dialect.cpp)
+foreach(family Element Structured)
+  tenon_tablegen(${ods}/${family}.td ${family}.cpp.inc -gen-op-defs)
+  tenon_base_sources(${family}.cpp)
+endforeach()

@@ -1,0 +1,69 @@
+#include "Dialect/StableHLO/Tensors.h"
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include "tenon/Dialect/StableHLO/Dialect.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "tenon/Dialect/StableHLO/Types.cpp.inc"
+
+using namespace mlir;
+
+namespace tenon::stablehlo {
+namespace {
+
+struct Inliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  using DialectInlinerInterface::handleTerminator;
+
+  bool isLegalToInline(Operation *, Operation *, bool) const final { return true; }
+  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final { return true; }
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final { return true; }
+
+  void handleTerminator(Operation *terminator, ValueRange results) const final {
+    for (auto [result, returned] : llvm::zip_equal(results, terminator->getOperands()))
+      result.replaceAllUsesWith(returned);
+  }
+};
+
+} // namespace
+
+void StablehloDialect::initialize() {
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "tenon/Dialect/StableHLO/Types.cpp.inc"
+      >();
+  addInterfaces<Inliner>();
+  registerAttributes();
+  registerBinaryOps();
+  registerCallOps();
+  registerCommunicationOps();
+  registerContractionOps();
+  registerControlOps();
+  registerDynamicOps();
+  registerIndexingOps();
+  registerNumericsOps();
+  registerReductionOps();
+  registerShapeOps();
+  registerUnaryOps();
+}
+
+Operation *StablehloDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                                 Location location) {
+  auto elements = dyn_cast<ElementsAttr>(value);
+  if (!elements || !isa<RankedTensorType>(type))
+    return nullptr;
+  return ConstantOp::create(builder, location, type, elements);
+}
+
+bool isElementOp(Operation *op) {
+  if (auto bitcast = dyn_cast<BitcastConvertOp>(op))
+    return rankOf(bitcast.getOperand()) == rankOf(bitcast.getResult());
+  return op->hasTrait<ElementOp>();
+}
+
+} // namespace tenon::stablehlo

@@ -1,0 +1,4 @@
+// Every op family.
+
+include "tenon/Dialect/CHLO/Element.td"
+include "tenon/Dialect/CHLO/Structured.td"
