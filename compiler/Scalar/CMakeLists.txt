@@ -1,1 +1,5 @@
 tenon_passes(Scalar)
+tenon_sources(
+  Complex.cpp ElementOps.cpp Elementary.cpp EmulateNarrowFloats.cpp Exact.cpp ExpandComplex.cpp
+  ExpandMath.cpp Expr.cpp Memory.cpp NarrowFloats.cpp Passes.cpp Rules.cpp ScalarsToArith.cpp
+  Special.cpp)
