@@ -146,7 +146,7 @@ Compensated longLog(Expr x) {
   return {high, low - (high - sum.high)};
 }
 
-/// x^y for f64 x that is positive, and anything else that `special` holds the logarithm of.
+/// x^y for f64 x >= 0. `special` is log(x) where x is not ordinary: zero, infinite or a NaN.
 Expr powOfMagnitudeF64(Expr x, Expr y, Expr isOrdinary, Expr special) {
   Compensated log = longLog(x);
   Compensated product = exactProduct(y, select(isOrdinary, log.high, special));
@@ -168,6 +168,19 @@ Expr powOfMagnitudeF32(Expr x, Expr y, Expr isOrdinary, Expr special) {
   Expr r = fma(n.value, -ln2, product);
   Expr reduced = expOfReduced(r, polynomial(r, kShortExp));
   return (reduced * powerOfTwo(n.biased, r)).toFloat(x.elementType());
+}
+
+/// (1 + excess) / (1 + 1.75 a).
+Expr erfcQuotient(Expr excess, Expr a) {
+  Expr divisor = fma(a, 1.75, 1);
+  if (!a.isF64())
+    return (excess + 1) / divisor;
+  // In f64, the roundings of the two sums would take erfc past 3 ULP, so they are made good.
+  Expr divisorLow = fma(a, 1.75, 1 - divisor);
+  Expr inverse = 1 / divisor;
+  Expr quotient = fma(excess, inverse, inverse);
+  Expr negated = -quotient;
+  return fma(fma(negated, divisorLow, fma(negated, divisor, 1) + excess), inverse, quotient);
 }
 
 /// sin(x + quarterTurns pi / 2).
@@ -240,8 +253,8 @@ Expr expandErfc(Expr x) {
   Expr r = fma(n.value, -ln2Low(x), fma(negated, a, n.value * -ln2High(x)));
   Expr gauss = expm1OfReduced(r);
 
-  Expr numerator = (fma(gauss, correction, correction) + gauss) + 1;
-  Expr result = scale(numerator / fma(a, 1.75, 1), n);
+  Expr excess = fma(gauss, correction, correction) + gauss;
+  Expr result = scale(erfcQuotient(excess, a), n);
   return select(x < 0, 2 - result, result);
 }
 

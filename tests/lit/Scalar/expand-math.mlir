@@ -1,0 +1,57 @@
+// RUN: tenon-opt %s --split-input-file --verify-diagnostics --tenon-expand-math | FileCheck %s
+// RUN: tenon-opt %s --split-input-file --verify-diagnostics --tenon-expand-math=fma=false \
+// RUN:   | FileCheck %s --check-prefix=NOFMA
+
+// CHECK-LABEL: @common_functions_are_inline
+// CHECK-NOT: {{math.(exp|log|tanh|erf|pow)|call|scf\.}}
+// CHECK: return
+// NOFMA-LABEL: @common_functions_are_inline
+// NOFMA-NOT: math.fma
+// NOFMA: call @exp
+func.func @common_functions_are_inline(%x: vector<7xf32>) -> vector<7xf32> {
+  %0 = math.exp %x : vector<7xf32>
+  %1 = math.log1p %0 : vector<7xf32>
+  %2 = math.tanh %1 : vector<7xf32>
+  %3 = math.erfc %2 : vector<7xf32>
+  %4 = math.powf %3, %x : vector<7xf32>
+  return %4 : vector<7xf32>
+}
+
+// CHECK-LABEL: @constant_power
+// CHECK: %[[SQUARE:.*]] = arith.mulf %arg0, %arg0
+// CHECK-NEXT: return %[[SQUARE]]
+func.func @constant_power(%x: vector<4xf64>) -> vector<4xf64> {
+  %two = arith.constant 2.0 : f64
+  %0 = vector.broadcast %two : f64 to vector<4xf64>
+  %1 = math.powf %x, %0 : vector<4xf64>
+  return %1 : vector<4xf64>
+}
+
+// CHECK-LABEL: @huge_angles_take_a_branch
+// CHECK: %[[ANY:.*]] = vector.reduction <or>
+// CHECK: scf.if %[[ANY]]
+// CHECK: call @sin
+// CHECK: else
+func.func @huge_angles_take_a_branch(%x: vector<8xf32>) -> vector<8xf32> {
+  %0 = math.sin %x : vector<8xf32>
+  return %0 : vector<8xf32>
+}
+
+// CHECK-LABEL: @rare_functions_are_called_in_f64
+// CHECK: scf.for
+// CHECK: arith.extf %{{.*}} : f32 to f64
+// CHECK: call @asinh
+// CHECK: func.func private @sin(f64) -> f64 attributes {passthrough = ["cold"]}
+// CHECK: func.func private @asinh(f64) -> f64
+func.func @rare_functions_are_called_in_f64(%x: vector<8xbf16>) -> vector<8xbf16> {
+  %0 = math.asinh %x : vector<8xbf16>
+  return %0 : vector<8xbf16>
+}
+
+// -----
+
+// expected-error @below {{the name 'tan' is needed for the C library's function}}
+func.func @tan(%x: f64) -> f64 {
+  %0 = math.tan %x : f64
+  return %0 : f64
+}
