@@ -1,6 +1,7 @@
 #include "Pipeline.h"
 
 #include "Dialect/Tenon/Tenon.h"
+#include "Scalar/Passes.h"
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
 
@@ -26,4 +27,4 @@ void tenon::registerDialects(DialectRegistry &registry) {
   func::registerInlinerExtension(registry);
 }
 
-void tenon::registerPasses() {}
+void tenon::registerPasses() { registerScalarPasses(); }

@@ -183,9 +183,7 @@ Complex expm1(Complex z) {
   return {select(abs(z.re) < 1, near, power.re - 1), power.im};
 }
 
-Complex log(Complex z) {
-  return {logAbs(z, addSquares(z.re.constant(-1), z)), atan2(z.im, z.re)};
-}
+Complex log(Complex z) { return {logAbs(z, addSquares(z.re.constant(-1), z)), atan2(z.im, z.re)}; }
 
 Complex log1p(Complex z) {
   Complex sum{z.re + 1, z.im};

@@ -67,7 +67,8 @@ void addEncodings(AttrTypeReplacer &replacer) {
   });
 }
 
-/// An op that computes, with the formats that its operands and results had before they were retyped.
+/// An op that computes, with the formats that its operands and results had before they were
+/// retyped.
 struct Computation {
   Operation *op;
   SmallVector<FloatType, 3> operandFormats, resultFormats;

@@ -41,10 +41,12 @@ public:
   /// A constant of this shape.
   Expr splat(mlir::TypedAttr element) const;
 
-  template <typename Op, typename... Rest> Expr apply(Rest... rest) const {
+  template <typename Op, typename... Rest>
+  Expr apply(Rest... rest) const {
     return {*b, Op::create(*b, v, mlir::Value(rest)...)};
   }
-  template <typename CastOp> Expr cast(mlir::Type element) const {
+  template <typename CastOp>
+  Expr cast(mlir::Type element) const {
     return element == elementType() ? *this : Expr(*b, CastOp::create(*b, shaped(element), v));
   }
   /// Converts between float types, rounding once.
@@ -68,14 +70,16 @@ template <typename L, typename R>
 concept Operands = Operand<L> && Operand<R> && (std::same_as<L, Expr> || std::same_as<R, Expr>);
 
 /// `operand` as an `Expr` of the type of `like`.
-template <Operand T> Expr lift(T operand, Expr like) {
+template <Operand T>
+Expr lift(T operand, Expr like) {
   if constexpr (std::same_as<T, Expr>)
     return operand;
   else
     return like.constant(operand);
 }
 
-template <typename L, typename R> std::pair<Expr, Expr> liftBoth(L lhs, R rhs) {
+template <typename L, typename R>
+std::pair<Expr, Expr> liftBoth(L lhs, R rhs) {
   if constexpr (std::same_as<L, Expr>)
     return {lhs, lift(rhs, lhs)};
   else
@@ -94,11 +98,13 @@ Expr compare(mlir::arith::CmpFPredicate predicate, Expr lhs, Expr rhs);
                        : x.template apply<mlir::arith::IntegerOp>(y);                              \
   }
 #define TENON_BITWISE(symbol, Op)                                                                  \
-  template <Operand R> Expr operator symbol(Expr lhs, R rhs) {                                     \
+  template <Operand R>                                                                             \
+  Expr operator symbol(Expr lhs, R rhs) {                                                          \
     return lhs.apply<mlir::arith::Op>(lift(rhs, lhs));                                             \
   }
 #define TENON_COMPARISON(symbol, floatPredicate, integerPredicate)                                 \
-  template <Operand R> Expr operator symbol(Expr lhs, R rhs) {                                     \
+  template <Operand R>                                                                             \
+  Expr operator symbol(Expr lhs, R rhs) {                                                          \
     return lhs.isFloat()                                                                           \
                ? compare(mlir::arith::CmpFPredicate::floatPredicate, lhs, lift(rhs, lhs))          \
                : compare(mlir::arith::CmpIPredicate::integerPredicate, lhs, lift(rhs, lhs));       \
@@ -136,12 +142,14 @@ Expr select(Expr condition, L ifTrue, R ifFalse) {
 }
 
 /// `x * y + z`, rounded once.
-template <Operand Y, Operand Z> Expr fma(Expr x, Y y, Z z) {
+template <Operand Y, Operand Z>
+Expr fma(Expr x, Y y, Z z) {
   Expr factor = lift(y, x);
   return x.apply<mlir::math::FmaOp>(factor, lift(z, x));
 }
 
-template <typename L> Expr copySign(L magnitude, Expr sign) {
+template <typename L>
+Expr copySign(L magnitude, Expr sign) {
   return lift(magnitude, sign).template apply<mlir::math::CopySignOp>(sign);
 }
 

@@ -90,7 +90,8 @@ Expr encodeFloat(Expr x, FloatType type) {
 
   Format format(type.getFloatSemantics()), wide(x.semantics());
   Expr a = abs(x);
-  Expr normal = shiftRightToNearestEven(a.bits() - format.rebias(wide), wide.mantissa - format.mantissa);
+  Expr normal =
+      shiftRightToNearestEven(a.bits() - format.rebias(wide), wide.mantissa - format.mantissa);
   // The last place of this sum is worth one subnormal, so the addition does the rounding.
   Expr shift = a.constant(std::ldexp(1.0, format.minExponent - format.mantissa + wide.mantissa));
   Expr sum = (a + shift).bits();

@@ -21,37 +21,50 @@ bool isSigned(const Element &e) { return isSignedInteger(e.operandType()); }
 
 // Ways to make an emitter.
 
-template <typename Op> Value unary(const Element &e) { return Op::create(e.b, e.operands[0]); }
+template <typename Op>
+Value unary(const Element &e) {
+  return Op::create(e.b, e.operands[0]);
+}
 
-template <typename Op> Value binary(const Element &e) {
+template <typename Op>
+Value binary(const Element &e) {
   return Op::create(e.b, e.operands[0], e.operands[1]);
 }
 
-template <Emitter Signed, Emitter Unsigned> Value bySign(const Element &e) {
+template <Emitter Signed, Emitter Unsigned>
+Value bySign(const Element &e) {
   return isSigned(e) ? Signed(e) : Unsigned(e);
 }
 
-template <Expr (*F)(Expr, Expr)> Value of(const Element &e) { return F(e[0], e[1]); }
+template <Expr (*F)(Expr, Expr)>
+Value of(const Element &e) {
+  return F(e[0], e[1]);
+}
 
-template <Expr (*F)(Expr, Expr, bool)> Value of(const Element &e) {
+template <Expr (*F)(Expr, Expr, bool)>
+Value of(const Element &e) {
   return F(e[0], e[1], isSigned(e));
 }
 
 /// Computes in f32 at least, so that a narrow float is rounded once.
-template <Expr (*F)(Expr)> Value inF32(const Element &e) {
+template <Expr (*F)(Expr)>
+Value inF32(const Element &e) {
   return F(widenNarrow(e[0])).toFloat(e.resultType());
 }
 
-template <Expr (*F)(Expr)> Value inF64(const Element &e) {
+template <Expr (*F)(Expr)>
+Value inF64(const Element &e) {
   return F(e[0].toFloat(e.b.getF64Type())).toFloat(e.resultType());
 }
 
-template <Expr (*F)(Expr, Expr)> Value inF64(const Element &e) {
+template <Expr (*F)(Expr, Expr)>
+Value inF64(const Element &e) {
   Expr first = e[0].toFloat(e.b.getF64Type());
   return F(first, e[1].toFloat(e.b.getF64Type())).toFloat(e.resultType());
 }
 
-template <Complex (*F)(Complex)> Value onParts(const Element &e) {
+template <Complex (*F)(Complex)>
+Value onParts(const Element &e) {
   Complex z = e.complex(0);
   return F(z.toFloat(e.b.getF64Type())).toFloat(z.re.elementType()).pack();
 }
@@ -115,7 +128,8 @@ Value compareComplex(const Element &e) {
 }
 
 /// The operand that wins the comparison, or else one that holds a NaN.
-template <CmpFPredicate Wins> Value extremeComplex(const Element &e) {
+template <CmpFPredicate Wins>
+Value extremeComplex(const Element &e) {
   Complex lhs = e.complex(0), rhs = e.complex(1);
   auto hasNaN = [](Complex z) { return compare(CmpFPredicate::UNO, z.re, z.im); };
   Expr wins = compareLexically(Wins, lhs, rhs);
@@ -130,7 +144,8 @@ constexpr Emitter kMinFloat = binary<arith::MinimumFOp>;
 constexpr Emitter kMaxComplex = extremeComplex<CmpFPredicate::OGT>;
 constexpr Emitter kMinComplex = extremeComplex<CmpFPredicate::OLT>;
 
-template <Emitter Max, Emitter Min> Value clamp(const Element &e) {
+template <Emitter Max, Emitter Min>
+Value clamp(const Element &e) {
   Value raised = Max({e.b, e.op, {e.operands[1], e.operands[0]}});
   return Min({e.b, e.op, {raised, e.operands[2]}});
 }
@@ -154,7 +169,8 @@ Value isNegInf(const Element &e) { return widenNarrow(e[0]) == -kInfinity; }
 Value addIntegers(const Element &e) { return e[0].width() == 1 ? e[0] | e[1] : e[0] + e[1]; }
 Value multiplyIntegers(const Element &e) { return e[0].width() == 1 ? e[0] & e[1] : e[0] * e[1]; }
 
-template <typename Op> Value highProduct(const Element &e) {
+template <typename Op>
+Value highProduct(const Element &e) {
   return Op::create(e.b, e.operands[0], e.operands[1]).getHigh();
 }
 
@@ -189,15 +205,18 @@ Expr logisticOfFloat(Expr x) {
   return numerator / (small + 1);
 }
 
-template <typename Op> Rule rule(int64_t cost, Emitter integer, Emitter real, Emitter complex) {
+template <typename Op>
+Rule rule(int64_t cost, Emitter integer, Emitter real, Emitter complex) {
   return {Op::getOperationName(), cost, integer, real, complex};
 }
 
-template <typename Op> Rule integerRule(int64_t cost, Emitter integer) {
+template <typename Op>
+Rule integerRule(int64_t cost, Emitter integer) {
   return rule<Op>(cost, integer, nullptr, nullptr);
 }
 
-template <typename Op> Rule floatRule(int64_t cost, Emitter real, Emitter complex = nullptr) {
+template <typename Op>
+Rule floatRule(int64_t cost, Emitter real, Emitter complex = nullptr) {
   return rule<Op>(cost, nullptr, real, complex);
 }
 

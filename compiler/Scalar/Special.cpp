@@ -13,9 +13,9 @@ namespace {
 using std::numbers::pi;
 
 /// The Bernoulli numbers B2, B4, ..., B24.
-constexpr double kBernoulli[] = {1.0 / 6,       -1.0 / 30,       1.0 / 42,       -1.0 / 30,
-                                 5.0 / 66,      -691.0 / 2730,   7.0 / 6,        -3617.0 / 510,
-                                 43867.0 / 798, -174611.0 / 330, 854513.0 / 138, -236364091.0 / 2730};
+constexpr double kBernoulli[] = {
+    1.0 / 6, -1.0 / 30,     1.0 / 42,      -1.0 / 30,       5.0 / 66,       -691.0 / 2730,
+    7.0 / 6, -3617.0 / 510, 43867.0 / 798, -174611.0 / 330, 854513.0 / 138, -236364091.0 / 2730};
 
 /// From here on, the asymptotic series of the gamma function reach f64 precision in 8 terms.
 constexpr int kAsymptotic = 10;

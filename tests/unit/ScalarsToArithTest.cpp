@@ -65,7 +65,8 @@ TEST_F(ScalarsToArith, ConvertsEverythingWithoutAFilter) {
 TEST_F(ScalarsToArith, OwnsItsFilter) {
   auto name = std::make_shared<std::string>("stablehlo.add");
   std::weak_ptr<std::string> watcher = name;
-  populate([name = std::move(name)](Operation *op) { return op->getName().getStringRef() == *name; });
+  populate(
+      [name = std::move(name)](Operation *op) { return op->getName().getStringRef() == *name; });
   ASSERT_FALSE(watcher.expired());
   convert();
   EXPECT_EQ(count("arith.addi"), 1);
