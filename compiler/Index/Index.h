@@ -76,6 +76,9 @@ Index min(const Index &a, const Index &b);
 Index max(const Index &a, const Index &b);
 Index clamp(const Index &value, const Index &low, const Index &high);
 
+/// The lanes across which any coordinate varies.
+int64_t getWidth(llvm::ArrayRef<Index> index);
+
 Index product(llvm::ArrayRef<Index> factors);
 /// The row-major position of `index` in `shape`, and its inverse.
 Index linearize(llvm::ArrayRef<Index> index, llvm::ArrayRef<Index> shape);

@@ -29,6 +29,8 @@ public:
   mlir::Value splat(mlir::Value value, int64_t width);
   /// Splats the scalars among `values` to the width of the vectors.
   void matchWidths(llvm::MutableArrayRef<mlir::Value> values);
+  /// The given lanes of a vector, as a scalar if there is one.
+  mlir::Value pickLanes(mlir::Value vector, llvm::ArrayRef<int64_t> lanes);
   mlir::Value select(mlir::Value condition, mlir::Value onTrue, mlir::Value onFalse);
 
   /// Runs `body` for begin <= i < end, passing values from one trip to the next. A range that is
@@ -36,6 +38,9 @@ public:
   Values loop(const Index &begin, const Index &end, mlir::ValueRange initial,
               llvm::function_ref<Values(const Index &, mlir::ValueRange)> body);
   void loop(const Index &begin, const Index &end, llvm::function_ref<void(const Index &)> body);
+  /// Runs `body` at each point of `shape` in row-major order, unrolled where there are few.
+  Values sweep(llvm::ArrayRef<Index> shape, mlir::ValueRange initial,
+               llvm::function_ref<Values(llvm::ArrayRef<Index>, mlir::ValueRange)> body);
   /// Runs `body` on the call's threads for each task below `count`. Tasks do not nest.
   void tasks(const Index &count, llvm::function_ref<void(const Index &)> body);
   /// Runs `body` if each of `conditions`, which are the same in all lanes, is at least 0.
@@ -67,6 +72,10 @@ protected:
 private:
   mlir::Value emitAtom(const Atom &atom);
   mlir::Value constant(int64_t value);
+  /// Each lane's offset from lane 0, if they are all constants.
+  std::optional<llvm::SmallVector<int64_t>> getLanePattern(const Index &offset);
+  /// The i64 offset of each lane.
+  Values emitLaneOffsets(const Index &offset);
   /// Runs `body` at the end of `block`, and then forgets what it emitted.
   void inBlock(mlir::Block *block, llvm::function_ref<void()> body);
 

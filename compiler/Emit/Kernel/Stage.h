@@ -4,6 +4,8 @@
 
 namespace tenon {
 
+class Trace;
+
 /// The rows that a stage of a row kernel works on, out of `total`.
 struct RowBlock {
   Index total;
@@ -17,6 +19,9 @@ struct Stage {
   struct Output {
     mlir::Value tensor;
     Buffer buffer;
+
+    mlir::Value load(Evaluator &b, llvm::ArrayRef<Index> index) const;
+    void store(Evaluator &b, mlir::Value element, llvm::ArrayRef<Index> index) const;
   };
 
   mlir::Block *body;
@@ -28,6 +33,9 @@ struct Stage {
   /// Evaluates and stores each output that has as many elements as `shape`, at the row-major
   /// position that `index` has in `shape`.
   void storeOutputs(Evaluator &b, llvm::ArrayRef<Index> shape, llvm::ArrayRef<Index> index) const;
+  /// The dry run of storeOutputs.
+  void traceOutputs(Evaluator &b, Trace &trace, llvm::ArrayRef<Index> shape,
+                    llvm::ArrayRef<Index> index) const;
 };
 
 } // namespace tenon

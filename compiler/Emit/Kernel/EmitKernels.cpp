@@ -1,0 +1,95 @@
+#include "Emit/Contraction/Contraction.h"
+#include "Emit/Kernel/Emitters.h"
+#include "Emit/Kernel/Passes.h"
+#include "Index/IndexMaps.h"
+
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_EMITKERNELSPASS
+#include "Emit/Kernel/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+
+static void emitContractionStage(Evaluator &b, const Stage &stage) {
+  Operation &op =
+      *llvm::find_if(*stage.body, llvm::IsaPred<stablehlo::DotGeneralOp, stablehlo::ConvolutionOp>);
+  if (!stage.optimize || failed(emitContraction(b, stage, &op)))
+    emitLoopStage(b, stage);
+}
+
+void tenon::emitStage(Evaluator &b, const Stage &stage, KernelKind kind) {
+  switch (kind) {
+  case KernelKind::Loop:
+    return emitLoopStage(b, stage);
+  case KernelKind::Reduce:
+    return emitReduceStage(b, stage);
+  case KernelKind::Contraction:
+    return emitContractionStage(b, stage);
+  case KernelKind::Scatter:
+    return emitScatterStage(b, stage);
+  case KernelKind::Scan:
+    return emitScanStage(b, stage);
+  case KernelKind::Sort:
+    return emitSortStage(b, stage);
+  case KernelKind::Row:
+    llvm_unreachable("row kernels do not nest");
+  }
+}
+
+static void emitKernel(KernelOp kernel, const CpuTarget &target, bool optimize) {
+  Evaluator b(kernel.getLoc(), target);
+  b.setInsertionPoint(kernel);
+  Block *body = kernel.getBody();
+  ValueRange results = body->back().getOperands();
+  size_t updates = countUpdatedOperands(results.front().getDefiningOp());
+
+  SmallVector<Type> pointers(body->getNumArguments() + results.size() - updates,
+                             LLVM::LLVMPointerType::get(b.getContext()));
+  auto function = func::FuncOp::create(b, kernel.getSymName(), b.getFunctionType(pointers, {}));
+  function.setPrivate();
+  for (unsigned number = 0; number < pointers.size(); ++number)
+    function.setArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+  b.setInsertionPointToStart(function.addEntryBlock());
+
+  for (BlockArgument argument : body->getArguments())
+    b.bind(argument, {function.getArgument(argument.getArgNumber())});
+  Stage stage{.body = body, .optimize = optimize};
+  for (auto [number, result] : llvm::enumerate(results)) {
+    size_t position = number < updates ? number : body->getNumArguments() + number - updates;
+    stage.outputs.push_back({result, {function.getArgument(position)}});
+  }
+
+  if (std::optional<AffineMap> rows = kernel.getRows())
+    emitRowKernel(b, stage, b.indices.fromExtent(rows->getResult(0)));
+  else
+    emitStage(b, stage, kernel.getKind());
+  func::ReturnOp::create(b);
+}
+
+namespace {
+struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    llvm::Expected<CpuTarget> target = CpuTarget::get(cpu);
+    if (!target) {
+      emitError(getOperation().getLoc(), llvm::toString(target.takeError()));
+      return signalPassFailure();
+    }
+    for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
+      emitKernel(kernel, *target, optimize);
+      kernel.erase();
+    }
+  }
+};
+} // namespace

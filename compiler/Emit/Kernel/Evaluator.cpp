@@ -1,0 +1,198 @@
+#include "Emit/Kernel/Evaluator.h"
+
+#include "Index/IndexMaps.h"
+#include "Scalar/ElementOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tenon;
+
+static Value emitSplatConstant(Evaluator &b, stablehlo::ConstantOp op) {
+  auto value = cast<DenseElementsAttr>(op.getValue());
+  return emitElementConstant(b, value.getSplatValue<Attribute>(), value.getElementType());
+}
+
+static Value emitIota(Evaluator &b, const Index &coordinate, Type element) {
+  // Vector units convert 32-bit integers far more cheaply.
+  Type counter = coordinate.getRange().max <= INT32_MAX ? b.getI32Type() : b.getI64Type();
+  return b.convert(b.convert(b.emit(coordinate), b.getI64Type(), counter), counter, element);
+}
+
+/// Products of floats are summed in the widest of their types, and at least in f32.
+static Type getSumType(Operation *op) {
+  Type factor = getElementTypeOrSelf(op->getOperand(0));
+  Type sum = getElementTypeOrSelf(op->getResult(0));
+  if (!isa<FloatType>(sum))
+    return sum;
+  return sum.isF64() || factor.isF64() ? Type(Float64Type::get(op->getContext()))
+                                       : Float32Type::get(op->getContext());
+}
+
+void Evaluator::define(Value tensor, ArrayRef<Index> index, Value element) {
+  remember({tensor, linearize(index, indices.shapeOf(tensor))}, element);
+}
+
+Value Evaluator::evaluate(Value tensor, ArrayRef<Index> index) {
+  Place place{tensor, linearize(index, indices.shapeOf(tensor))};
+  if (Value known = recall(place))
+    return known;
+  Value element;
+  if (auto found = buffers.find(tensor); found != buffers.end()) {
+    Buffer buffer = found->second;
+    element = load(buffer.pointer, place.offset - buffer.origin, getElementTypeOrSelf(tensor));
+  } else {
+    element = compute(tensor, index);
+  }
+  remember(place, element);
+  return element;
+}
+
+Value Evaluator::compute(Value tensor, ArrayRef<Index> index) {
+  Operation *op = tensor.getDefiningOp();
+  Type element = getElementTypeOrSelf(tensor);
+  if (auto constant = dyn_cast<stablehlo::ConstantOp>(op))
+    return emitSplatConstant(*this, constant);
+  if (auto iota = dyn_cast<stablehlo::IotaOp>(op))
+    return emitIota(*this, index[iota.getIotaDimension()], element);
+  if (movesData(op))
+    return choose(getSources(op, index, indices), element, getWidth(index));
+  if (accumulates(op)) {
+    Values totals = reduce(op, index);
+    for (auto [result, total] : llvm::zip_equal(op->getResults(), totals))
+      define(result, index, total);
+    return totals[cast<OpResult>(tensor).getResultNumber()];
+  }
+  Values operands;
+  for (Value operand : op->getOperands())
+    operands.push_back(evaluate(operand, getOperandIndex(operand, index)));
+  matchWidths(operands);
+  return emitElementOp(*this, op, operands);
+}
+
+Value Evaluator::choose(ArrayRef<Source> sources, Type element, int64_t width) {
+  if (sources.size() == 1)
+    return evaluate(sources[0].tensor, sources[0].index);
+  ArrayRef<Source> front = sources.take_front(sources.size() / 2);
+  ArrayRef<Source> back = sources.drop_front(front.size());
+  Value isFront = emitConditions(front.back().conditions);
+
+  // Sources are in bounds even when they are not meant, and padding is not worth a branch.
+  if (getWidth(isFront) > 1 || back.back().index.empty()) {
+    Value first = choose(front, element, width);
+    return select(isFront, first, choose(back, element, width));
+  }
+  Type type = getScalarType(element);
+  if (width > 1)
+    type = VectorType::get(width, type);
+  auto side = [&](ArrayRef<Source> part) {
+    return [=, this] { return Values{splat(choose(part, element, width), width)}; };
+  };
+  return branch(isFront, type, side(front), side(back)).front();
+}
+
+Values Evaluator::reduce(Operation *op, ArrayRef<Index> index) {
+  bool hasReducer = op->getNumRegions() > 0;
+  Values totals;
+  if (hasReducer) {
+    for (Value initial : op->getOperands().drop_front(op->getNumResults()))
+      totals.push_back(evaluate(initial, {}));
+  } else {
+    totals.push_back(convert(emit(0), getI64Type(), getSumType(op)));
+  }
+  for (Value &total : totals)
+    total = splat(total, getWidth(index));
+
+  totals = sweep(getTermShape(op, indices), totals, [&](ArrayRef<Index> point, ValueRange sofar) {
+    return addTerm(op, index, point, sofar);
+  });
+  if (!hasReducer)
+    totals[0] = convert(totals[0], getSumType(op), getElementTypeOrSelf(op->getResult(0)));
+  return totals;
+}
+
+Values Evaluator::addTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> point,
+                          ValueRange totals) {
+  SmallVector<Source, 2> sources = getTerm(op, index, point, indices);
+  Values terms;
+  for (const Source &source : sources)
+    terms.push_back(evaluate(source.tensor, source.index));
+  ArrayRef<Index> conditions = sources.front().conditions;
+  Value isInside = conditions.empty() ? Value() : emitConditions(conditions);
+
+  if (op->getNumRegions() > 0) {
+    // A window is padded with the initial values.
+    Values arguments = totals;
+    for (auto [term, initial] : llvm::zip_equal(terms, op->getOperands().drop_front(terms.size())))
+      arguments.push_back(isInside ? select(isInside, term, evaluate(initial, {})) : term);
+    return apply(op->getRegion(0), arguments);
+  }
+  Type type = getSumType(op);
+  for (auto [term, source] : llvm::zip_equal(terms, sources))
+    term = convert(term, getElementTypeOrSelf(source.tensor), type);
+  Value term = apply(stablehlo::MulOp::getOperationName(), terms, type, type);
+  Value sum = apply(stablehlo::AddOp::getOperationName(), {totals[0], term}, type, type);
+  return {isInside ? select(isInside, sum, totals[0]) : sum};
+}
+
+Values Evaluator::apply(Region &body, ValueRange arguments) {
+  Values widened = arguments;
+  matchWidths(widened);
+  int64_t width = getWidth(widened.front());
+  IRMapping values;
+  values.map(body.getArguments(), widened);
+  auto operandsOf = [&](Operation &op) {
+    return llvm::map_to_vector(op.getOperands(), [&](Value v) { return values.lookup(v); });
+  };
+  for (Operation &op : body.front().without_terminator()) {
+    auto constant = dyn_cast<stablehlo::ConstantOp>(op);
+    values.map(op.getResult(0), constant ? splat(emitSplatConstant(*this, constant), width)
+                                         : emitElementOp(*this, &op, operandsOf(op)));
+  }
+  return operandsOf(body.front().back());
+}
+
+Value Evaluator::apply(StringRef opName, ValueRange operands, Type operandElement,
+                       Type resultElement) {
+  // The element mapping reads its instructions off an op, so make one that belongs nowhere.
+  Block holder;
+  Value operand = holder.addArgument(RankedTensorType::get({}, operandElement), getLoc());
+  OperationState state(getLoc(), opName, Values(operands.size(), operand),
+                       RankedTensorType::get({}, resultElement));
+  holder.push_back(Operation::create(state));
+  Values widened = operands;
+  matchWidths(widened);
+  return emitElementOp(*this, &holder.front(), widened);
+}
+
+Value Evaluator::convert(Value value, Type fromElement, Type toElement) {
+  if (fromElement == toElement)
+    return value;
+  return apply(stablehlo::ConvertOp::getOperationName(), value, fromElement, toElement);
+}
+
+Value Evaluator::emitLookup(const Atom &atom) {
+  Type element = getElementTypeOrSelf(atom.value);
+  Value value = convert(evaluate(atom.value, atom.operands), element, getI64Type());
+  if (element.getIntOrFloatBitWidth() < 64)
+    return value;
+  auto bound = [&](int64_t limit) { return splat(emit(limit), getWidth(value)); };
+  if (element.isUnsignedInteger())
+    return arith::MinUIOp::create(*this, value, bound(IndexContext::kLookupBound));
+  value = arith::MaxSIOp::create(*this, value, bound(-IndexContext::kLookupBound));
+  return arith::MinSIOp::create(*this, value, bound(IndexContext::kLookupBound));
+}
+
+std::optional<Evaluator::Address> Evaluator::locate(Value tensor, ArrayRef<Index> index) {
+  if (auto found = buffers.find(tensor); found != buffers.end()) {
+    Index position = linearize(index, indices.shapeOf(tensor));
+    return Address{found->second.pointer, position - found->second.origin};
+  }
+  Operation *op = tensor.getDefiningOp();
+  if (!isView(op))
+    return std::nullopt;
+  Source source = getSources(op, index, indices).front();
+  return locate(source.tensor, source.index);
+}

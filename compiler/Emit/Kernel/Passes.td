@@ -1,0 +1,14 @@
+include "mlir/Pass/PassBase.td"
+
+def EmitKernelsPass : Pass<"tenon-emit-kernels", "::mlir::ModuleOp"> {
+  let summary = "Turn each kernel into a function of loops, vectors and pointers";
+  let options = [
+    Option<"cpu", "cpu", "std::string", [{""}], "The processor's name in LLVM; empty for this one">,
+    Option<"optimize", "optimize", "bool", "true", "Off, all code is scalar and in source order">,
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}

@@ -1,0 +1,54 @@
+#include "Index/Reducers.h"
+
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tenon::stablehlo;
+
+static Attribute getIntegerIdentity(Operation *op, IntegerType type) {
+  unsigned bits = type.getWidth();
+  bool isSigned = !type.isUnsigned() && bits > 1;
+  APInt zero(bits, 0), ones = APInt::getAllOnes(bits);
+  if (isa<AddOp, OrOp, XorOp>(op))
+    return IntegerAttr::get(type, zero);
+  if (isa<MulOp, AndOp>(op))
+    return IntegerAttr::get(type, isa<MulOp>(op) ? APInt(bits, 1) : ones);
+  if (isa<MaxOp>(op))
+    return IntegerAttr::get(type, isSigned ? APInt::getSignedMinValue(bits) : zero);
+  if (isa<MinOp>(op))
+    return IntegerAttr::get(type, isSigned ? APInt::getSignedMaxValue(bits) : ones);
+  return {};
+}
+
+static Attribute getFloatIdentity(Operation *op, FloatType type) {
+  // The narrower formats lack infinities or a negative zero.
+  if (type.getWidth() < 16)
+    return {};
+  if (isa<AddOp, MulOp>(op))
+    return FloatAttr::get(type, isa<AddOp>(op) ? -0.0 : 1.0);
+  if (isa<MaxOp, MinOp>(op))
+    return FloatAttr::get(type, APFloat::getInf(type.getFloatSemantics(), isa<MaxOp>(op)));
+  return {};
+}
+
+Attribute tenon::getIdentity(Region &reducer) {
+  Block &body = reducer.front();
+  if (body.getNumArguments() != 2 || !llvm::hasNItems(body, 2))
+    return {};
+  Operation *op = &body.front();
+  if (op->getNumOperands() != 2 || op->getOperand(0) == op->getOperand(1) ||
+      body.back().getOperand(0).getDefiningOp() != op ||
+      !llvm::all_of(op->getOperands(), [&](Value v) { return v.getParentBlock() == &body; }))
+    return {};
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  if (auto integer = dyn_cast<IntegerType>(element))
+    return getIntegerIdentity(op, integer);
+  if (auto real = dyn_cast<FloatType>(element))
+    return getFloatIdentity(op, real);
+  if (!isa<AddOp>(op))
+    return {};
+  Attribute zero = FloatAttr::get(cast<ComplexType>(element).getElementType(), -0.0);
+  return ArrayAttr::get(op->getContext(), {zero, zero});
+}
