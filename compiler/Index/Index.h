@@ -87,6 +87,9 @@ Indices delinearize(const Index &position, llvm::ArrayRef<Index> shape);
 Indices reshapeIndex(llvm::ArrayRef<Index> index, llvm::ArrayRef<Index> from,
                      llvm::ArrayRef<Index> to);
 
+/// How many leading dimensions of `shape` multiply to `rows`, if any do.
+std::optional<size_t> getRowRank(llvm::ArrayRef<Index> shape, const Index &rows);
+
 /// A figure for cost models, with a typical size in place of each run-time extent.
 double estimate(const Index &extent);
 

@@ -66,6 +66,13 @@ Indices tenon::reshapeIndex(ArrayRef<Index> index, ArrayRef<Index> from, ArrayRe
   return result;
 }
 
+std::optional<size_t> tenon::getRowRank(ArrayRef<Index> shape, const Index &rows) {
+  for (size_t rank = 0; rank <= shape.size(); ++rank)
+    if (product(shape.take_front(rank)) == rows)
+      return rank;
+  return std::nullopt;
+}
+
 double tenon::estimate(const Index &extent) {
   constexpr double kTypicalExtent = 128;
   if (std::optional<int64_t> constant = extent.getConstant())

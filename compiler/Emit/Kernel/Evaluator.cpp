@@ -1,10 +1,10 @@
 #include "Emit/Kernel/Evaluator.h"
 
 #include "Index/IndexMaps.h"
+#include "Scalar/Apply.h"
 #include "Scalar/ElementOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -132,45 +132,23 @@ Values Evaluator::addTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> 
   Type type = getSumType(op);
   for (auto [term, source] : llvm::zip_equal(terms, sources))
     term = convert(term, getElementTypeOrSelf(source.tensor), type);
-  Value term = apply(stablehlo::MulOp::getOperationName(), terms, type, type);
-  Value sum = apply(stablehlo::AddOp::getOperationName(), {totals[0], term}, type, type);
+  matchWidths(terms);
+  Value term = applyElementOp(*this, stablehlo::MulOp::getOperationName(), terms, type, type);
+  Value sum = applyElementOp(*this, stablehlo::AddOp::getOperationName(),
+                             {totals[0], splat(term, getWidth(totals[0]))}, type, type);
   return {isInside ? select(isInside, sum, totals[0]) : sum};
 }
 
 Values Evaluator::apply(Region &body, ValueRange arguments) {
   Values widened = arguments;
   matchWidths(widened);
-  int64_t width = getWidth(widened.front());
-  IRMapping values;
-  values.map(body.getArguments(), widened);
-  auto operandsOf = [&](Operation &op) {
-    return llvm::map_to_vector(op.getOperands(), [&](Value v) { return values.lookup(v); });
-  };
-  for (Operation &op : body.front().without_terminator()) {
-    auto constant = dyn_cast<stablehlo::ConstantOp>(op);
-    values.map(op.getResult(0), constant ? splat(emitSplatConstant(*this, constant), width)
-                                         : emitElementOp(*this, &op, operandsOf(op)));
-  }
-  return operandsOf(body.front().back());
-}
-
-Value Evaluator::apply(StringRef opName, ValueRange operands, Type operandElement,
-                       Type resultElement) {
-  // The element mapping reads its instructions off an op, so make one that belongs nowhere.
-  Block holder;
-  Value operand = holder.addArgument(RankedTensorType::get({}, operandElement), getLoc());
-  OperationState state(getLoc(), opName, Values(operands.size(), operand),
-                       RankedTensorType::get({}, resultElement));
-  holder.push_back(Operation::create(state));
-  Values widened = operands;
-  matchWidths(widened);
-  return emitElementOp(*this, &holder.front(), widened);
+  return applyRegion(*this, body, widened);
 }
 
 Value Evaluator::convert(Value value, Type fromElement, Type toElement) {
   if (fromElement == toElement)
     return value;
-  return apply(stablehlo::ConvertOp::getOperationName(), value, fromElement, toElement);
+  return applyElementOp(*this, stablehlo::ConvertOp::getOperationName(), value, fromElement, toElement);
 }
 
 Value Evaluator::emitLookup(const Atom &atom) {

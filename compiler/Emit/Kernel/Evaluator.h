@@ -40,9 +40,6 @@ public:
 
   /// Runs a reducer or comparator on scalars or vectors.
   Values apply(mlir::Region &body, mlir::ValueRange arguments);
-  /// Applies a StableHLO element op, by name, to scalars or vectors of `operandElement`.
-  mlir::Value apply(llvm::StringRef opName, mlir::ValueRange operands, mlir::Type operandElement,
-                    mlir::Type resultElement);
   mlir::Value convert(mlir::Value value, mlir::Type fromElement, mlir::Type toElement);
 
 private:

@@ -13,7 +13,7 @@ static constexpr double kBlockElements = 2048;
 
 static Index getRowSize(Evaluator &b, Value tensor, const Index &rows) {
   Indices shape = b.indices.shapeOf(tensor);
-  return product(ArrayRef(shape).drop_front(getRowRank(shape, rows)));
+  return product(ArrayRef(shape).drop_front(*getRowRank(shape, rows)));
 }
 
 namespace {

@@ -26,13 +26,6 @@ int64_t tenon::countTasks(double instructions) {
   return llvm::bit_floor(uint64_t(std::clamp(instructions / kInstructionsPerTask, 1.0, kMaxTasks)));
 }
 
-size_t tenon::getRowRank(ArrayRef<Index> shape, const Index &rows) {
-  size_t rank = 0;
-  while (rank < shape.size() && product(shape.take_front(rank)) != rows)
-    ++rank;
-  return rank;
-}
-
 namespace {
 class Scheduler {
 public:
@@ -62,7 +55,7 @@ private:
 
   void startWithDimensions() {
     ArrayRef<Index> shape = nest.shape;
-    size_t rowRank = stage.rows ? getRowRank(shape, stage.rows->total) : 0;
+    size_t rowRank = stage.rows ? *getRowRank(shape, stage.rows->total) : 0;
     for (size_t begin = 0, end; begin < shape.size(); begin = end) {
       end = std::max(begin + 1, rowRank);
       while (end < shape.size() && shape[end].getConstant())

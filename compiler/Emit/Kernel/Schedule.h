@@ -43,7 +43,4 @@ Schedule scheduleNest(Evaluator &b, const Stage &stage, const Nest &nest);
 /// How many tasks work of so many instructions is worth.
 int64_t countTasks(double instructions);
 
-/// How many leading dimensions of `shape` make up `rows`.
-size_t getRowRank(llvm::ArrayRef<Index> shape, const Index &rows);
-
 } // namespace tenon

@@ -1,0 +1,179 @@
+#include "Fuse/Group.h"
+
+#include "Index/Reducers.h"
+#include "Index/Trace.h"
+
+using namespace mlir;
+using namespace tenon;
+
+/// Beyond these, a stage runs out of registers or prefetch streams, or is slow to compile.
+static constexpr size_t kMaxReads = 24, kMaxStages = 8;
+static constexpr double kMaxStageCost = 1024;
+
+/// The operands that a stage walks point by point for `root`, or else its results.
+static ValueRange getWalkedValues(Operation *root) {
+  if (getKernelKind(root) == KernelKind::Loop)
+    return root->getResults().take_front();
+  return root->getOperands().drop_front(countUpdatedOperands(root));
+}
+
+double Grouper::traceRoot(
+    Operation *root, const Index &rows,
+    function_ref<void(const Place &, std::optional<Place>, const Index &)> visit) {
+  KernelKind kind = *getKernelKind(root);
+  bool isPointwise =
+      kind == KernelKind::Loop || kind == KernelKind::Reduce || kind == KernelKind::Scan;
+  double cost = 0;
+  for (auto [number, value] : llvm::enumerate(getWalkedValues(root))) {
+    Indices shape = context.shapeOf(value);
+    bool isTied = isPointwise && number < root->getNumResults();
+    size_t rowRank = isTied ? *getRowRank(shape, rows) : 0;
+    Index row = context.counter(rows);
+    Indices index = delinearize(row, ArrayRef(shape).take_front(rowRank));
+    llvm::append_range(index, context.counters(ArrayRef(shape).drop_front(rowRank)));
+
+    Trace trace(context, [&](Value tensor) {
+      Operation *op = tensor.getDefiningOp();
+      return op != root && !storage.inlined.contains(op);
+    });
+    trace.read(value, index);
+    Place position{value, linearize(index, shape)};
+    for (const Trace::Access &access : trace.accesses)
+      visit(access.place, isTied ? std::optional(position) : std::nullopt, row);
+    cost += trace.cost;
+  }
+  return cost;
+}
+
+Group Grouper::start(Operation *root) {
+  StagePlan stage{*getKernelKind(root), root, {root}};
+  stage.cost = traceRoot(root, 1, [&](const Place &load, std::optional<Place> at, const Index &) {
+    bool isAligned =
+        at && load.offset == at->offset && context.sizeOf(load.tensor) == context.sizeOf(at->tensor);
+    stage.reads.try_emplace(load.tensor, true).first->second &= isAligned;
+  });
+  // The trace skips operands that no element comes from, yet the kernel must name them.
+  SetVector<Operation *> ops;
+  ops.insert(root);
+  for (size_t i = 0; i < ops.size(); ++i)
+    for (Value operand : ops[i]->getOperands().drop_front(countUpdatedOperands(ops[i]))) {
+      if (storage.inlined.contains(operand.getDefiningOp()))
+        ops.insert(operand.getDefiningOp());
+      else
+        stage.reads.try_emplace(operand, false);
+    }
+
+  Group group{{stage}};
+  std::optional<int64_t> rowRank;
+  if (stage.kind == KernelKind::Reduce)
+    rowRank = *llvm::min_element(cast<stablehlo::ReduceOp>(root).getDimensions());
+  if (auto scan = dyn_cast<ScanOp>(root))
+    rowRank = scan.getDimension();
+  if (rowRank)
+    group.rows = product(ArrayRef<Index>(context.shapeOf(root->getOperand(0))).take_front(*rowRank));
+  return group;
+}
+
+static bool computes(const Group &group, Value tensor) {
+  return llvm::any_of(group.stages, [&](const StagePlan &stage) {
+    return llvm::is_contained(stage.roots, tensor.getDefiningOp());
+  });
+}
+
+bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
+  auto reduce = dyn_cast<stablehlo::ReduceOp>(host.lead);
+  // Sharing a pass with a reduction that must go in order would cost the guest its vectors.
+  bool sharesInputs = host.kind == KernelKind::Reduce && getIdentity(reduce.getBody());
+  if (guest.kind == KernelKind::Reduce) {
+    auto other = cast<stablehlo::ReduceOp>(guest.lead);
+    return sharesInputs && getIdentity(other.getBody()) &&
+           other.getDimensions() == reduce.getDimensions() &&
+           context.shapeOf(other.getOperand(0)) == context.shapeOf(reduce.getOperand(0));
+  }
+  if (guest.kind != KernelKind::Loop ||
+      !llvm::is_contained({KernelKind::Loop, KernelKind::Reduce, KernelKind::Contraction},
+                          host.kind))
+    return false;
+  Index size = context.sizeOf(guest.lead->getResult(0));
+  return size == context.sizeOf(host.lead->getResult(0)) ||
+         (sharesInputs && size == context.sizeOf(reduce.getOperand(0)));
+}
+
+bool Grouper::canShareStage(const Group &earlier, const Group &later) {
+  const StagePlan &first = earlier.stages.front(), &second = later.stages.front();
+  if (first.cost + second.cost > kMaxStageCost ||
+      !(fitsSpace(first, second) || fitsSpace(second, first)))
+    return false;
+  size_t reads = first.reads.size();
+  bool isConsumer = false;
+  for (auto [tensor, isAligned] : second.reads) {
+    if (!computes(earlier, tensor))
+      reads += !first.reads.contains(tensor);
+    else if (isAligned)
+      isConsumer = true;
+    else
+      return false;
+  }
+  bool hasContraction =
+      first.kind == KernelKind::Contraction || second.kind == KernelKind::Contraction;
+  return reads <= kMaxReads && (isConsumer || !hasContraction);
+}
+
+void Grouper::shareStage(Group &earlier, Group &later) {
+  StagePlan &first = earlier.stages.front(), &second = later.stages.front();
+  for (auto [tensor, isAligned] : second.reads)
+    if (!computes(earlier, tensor))
+      first.reads.try_emplace(tensor, true).first->second &= isAligned;
+  llvm::append_range(first.roots, second.roots);
+  first.cost += second.cost;
+  if (first.kind == KernelKind::Loop) {
+    first.kind = second.kind;
+    first.lead = second.lead;
+    earlier.rows = later.rows;
+  }
+}
+
+bool Grouper::hasRows(const Group &group, const Index &rows) {
+  // A row must fit the cache, and threads must have rows to share unless the whole is small.
+  constexpr double kMaxRowElements = 1 << 16, kEnoughRows = 8, kSmallTensor = 1 << 15;
+  double limit = estimate(rows) >= kEnoughRows ? kMaxRowElements * estimate(rows) : kSmallTensor;
+  auto fits = [&](Value tensor) {
+    Indices shape = context.shapeOf(tensor);
+    return getRowRank(shape, rows) && estimate(product(shape)) <= limit;
+  };
+  if (group.rows && *group.rows != rows)
+    return false;
+  return llvm::all_of(group.stages, [&](const StagePlan &stage) {
+    return (group.rows || stage.kind == KernelKind::Loop) &&
+           llvm::all_of(stage.roots, [&](Operation *root) {
+             return fits(root->getResult(0)) && fits(getWalkedValues(root).front());
+           });
+  });
+}
+
+bool Grouper::canShareRows(const Group &earlier, const Group &later) {
+  std::optional<Index> rows = earlier.rows ? earlier.rows : later.rows;
+  if (!rows || earlier.stages.size() + later.stages.size() > kMaxStages ||
+      !hasRows(earlier, *rows) || !hasRows(later, *rows))
+    return false;
+  bool staysInRow = true;
+  auto check = [&](const Place &load, std::optional<Place> at, const Index &row) {
+    if (!computes(earlier, load.tensor))
+      return;
+    // Loads are in bounds for the first and the last row, so an offset into the row that is the
+    // same for all rows cannot leave it.
+    Indices shape = context.shapeOf(load.tensor);
+    Index rowSize = product(ArrayRef(shape).drop_front(*getRowRank(shape, *rows)));
+    staysInRow &= at && !(load.offset - row * rowSize).dependsOn(row);
+  };
+  for (const StagePlan &stage : later.stages)
+    for (Operation *root : stage.roots)
+      traceRoot(root, *rows, check);
+  return staysInRow;
+}
+
+void Grouper::shareRows(Group &earlier, Group &later) {
+  llvm::append_range(earlier.stages, later.stages);
+  if (!earlier.rows)
+    earlier.rows = later.rows;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "Fuse/Merging.h"
+
+#include <unordered_map>
+
+namespace tenon {
+
+/// Turns groups into kernels and their launches. Equal kernels are one.
+class Outliner {
+public:
+  Outliner(mlir::func::FuncOp function, const Storage &storage)
+      : function(function), storage(storage), symbols(function->getParentOp()) {}
+
+  /// Rewrites `block` as `steps`.
+  void rewrite(mlir::Block &block, llvm::ArrayRef<Step> steps);
+
+private:
+  KernelOp keepUnique(mlir::OwningOpRef<KernelOp> kernel);
+
+  mlir::func::FuncOp function;
+  const Storage &storage;
+  mlir::SymbolTable symbols;
+  std::unordered_multimap<size_t, KernelOp> kernels;
+};
+
+} // namespace tenon

@@ -1,0 +1,17 @@
+#include "Fuse/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+void tenon::addFusePasses(OpPassManager &pm, bool optimize) {
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  function.addPass(createControlFlowToScfPass());
+  if (optimize) {
+    function.addPass(createScalarizePass());
+    function.addPass(createSplitReductionsPass());
+    function.addPass(createCSEPass());
+  }
+  pm.addPass(createFormKernelsPass({.fuse = optimize}));
+}

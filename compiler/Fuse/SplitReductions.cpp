@@ -1,0 +1,123 @@
+#include "Fuse/Passes.h"
+#include "Index/Reducers.h"
+
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_SPLITREDUCTIONSPASS
+#include "Fuse/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+using namespace tenon::stablehlo;
+
+using Dims = SmallVector<int64_t>;
+
+/// How many partial results each result should be made from.
+static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
+  constexpr int64_t kEnoughRows = 8, kMaxPartsForThreads = 64, kMinElementsPerPart = 1 << 14;
+  constexpr int64_t kMinTermsPerPart = 32, kMaxTermsPerPart = 1 << 15;
+  int64_t terms = 1;
+  for (int64_t dim : dims)
+    terms *= shape[dim];
+  int64_t parts = terms / kMaxTermsPerPart;
+  if (ShapedType::getNumElements(shape.take_front(dims.front())) >= kEnoughRows)
+    return parts;
+  int64_t elements = ShapedType::getNumElements(shape);
+  return std::max(parts, std::min({kMaxPartsForThreads, elements / kMinElementsPerPart,
+                                   terms / kMinTermsPerPart}));
+}
+
+/// A size near `wanted` that divides `extent`, or else one that whole vectors fill.
+static int64_t choosePartSize(int64_t extent, int64_t wanted) {
+  constexpr int64_t kVector = 64;
+  for (int64_t size = wanted; size <= 2 * wanted; ++size)
+    if (extent % size == 0)
+      return size;
+  return wanted > kVector ? wanted / kVector * kVector : wanted;
+}
+
+namespace {
+class Splitter {
+public:
+  explicit Splitter(ReduceOp op)
+      : op(op), b(op.getLoc(), op), element(getElementTypeOrSelf(op.getResult(0))) {}
+
+  /// Keeps the first `position` reduced dimensions, and parts of the next, for a second step.
+  Value split(const Dims &dims, size_t position, int64_t size) {
+    Value input = op.getInputs().front();
+    Value identity = ConstantOp::create(
+        b, DenseElementsAttr::get(RankedTensorType::get({}, element), getIdentity(op.getBody())));
+    Dims shape(cast<ShapedType>(input.getType()).getShape());
+    int64_t dim = dims[position], extent = shape[dim], whole = extent / size * size;
+
+    shape[dim] = size;
+    shape.insert(shape.begin() + dim, extent / size);
+    Value parts =
+        ReshapeOp::create(b, RankedTensorType::get(shape, element), slice(input, dim, 0, whole));
+    Dims inner = llvm::map_to_vector(ArrayRef(dims).drop_front(position),
+                                     [](int64_t reduced) { return reduced + 1; });
+    Value total = reduce(reduce(parts, identity, inner), op.getInitValues().front(),
+                         ArrayRef(dims).take_front(position + 1));
+    if (whole == extent)
+      return total;
+    Operation *sum = b.clone(op.getBody().front().front());
+    b.setInsertionPoint(sum);
+    sum->setOperands({total, reduce(slice(input, dim, whole, extent), identity, dims)});
+    sum->getResult(0).setType(total.getType());
+    return sum->getResult(0);
+  }
+
+private:
+  Value slice(Value input, int64_t dim, int64_t begin, int64_t end) {
+    auto type = cast<RankedTensorType>(input.getType());
+    Dims starts(type.getRank()), limits(type.getShape()), shape(limits);
+    starts[dim] = begin, limits[dim] = end, shape[dim] = end - begin;
+    return b.createOrFold<SliceOp>(type.clone(shape), input, starts, limits,
+                                   Dims(type.getRank(), 1));
+  }
+
+  Value reduce(Value input, Value initial, ArrayRef<int64_t> dims) {
+    Dims kept;
+    for (auto [dim, extent] : llvm::enumerate(cast<ShapedType>(input.getType()).getShape()))
+      if (!llvm::is_contained(dims, dim))
+        kept.push_back(extent);
+    auto copy = cast<ReduceOp>(b.clone(*op));
+    copy->setOperands({input, initial});
+    copy.setDimensions(dims);
+    copy.getResult(0).setType(RankedTensorType::get(kept, element));
+    return copy.getResult(0);
+  }
+
+  ReduceOp op;
+  ImplicitLocOpBuilder b;
+  Type element;
+};
+
+struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
+  void runOnOperation() override {
+    getOperation().walk([](ReduceOp op) {
+      auto type = cast<ShapedType>(op.getInputs().front().getType());
+      Dims dims(op.getDimensions());
+      if (!type.hasStaticShape() || dims.empty() || !getIdentity(op.getBody()))
+        return;
+      llvm::sort(dims);
+      int64_t parts = countParts(type.getShape(), dims);
+      if (parts < 4)
+        return;
+      // Only one dimension is cut, so that broadcasts along the others stay plain strides.
+      size_t position = 0;
+      while (position + 1 < dims.size() && type.getDimSize(dims[position]) < parts)
+        parts /= type.getDimSize(dims[position++]);
+      int64_t extent = type.getDimSize(dims[position]);
+      int64_t size = choosePartSize(extent, std::max<int64_t>(extent / parts, 1));
+      op.getResult(0).replaceAllUsesWith(Splitter(op).split(dims, position, size));
+      op.erase();
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "Dialect/Tenon/Tenon.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace tenon {
+
+/// The kind of kernel that `op` needs; nothing for an op that stays outside kernels.
+std::optional<KernelKind> getKernelKind(mlir::Operation *op);
+
+/// The tensor whose buffer `tensor` is a reshape of, or `tensor` itself.
+mlir::Value lookThroughReshapes(mlir::Value tensor);
+
+/// The first step of fusion: which ops' results go to memory, and which ops are computed again
+/// inside each kernel that reads them. A view can be both.
+struct Storage {
+  /// Without `fuse`, nothing but constants and reshapes is inlined.
+  static Storage decide(mlir::func::FuncOp function, bool fuse);
+
+  llvm::DenseSet<mlir::Operation *> stored;
+  llvm::DenseSet<mlir::Operation *> inlined;
+};
+
+} // namespace tenon
