@@ -37,8 +37,8 @@ static Operation *convert(IRRewriter &rewriter, stablehlo::WhileOp op) {
 }
 
 static Operation *convert(IRRewriter &rewriter, stablehlo::IfOp op) {
-  auto branch =
-      scf::IfOp::create(rewriter, op.getLoc(), op.getResultTypes(), extract(rewriter, op.getPred()));
+  auto branch = scf::IfOp::create(rewriter, op.getLoc(), op.getResultTypes(),
+                                  extract(rewriter, op.getPred()));
   moveBody(rewriter, op.getTrueBranch(), branch.getThenRegion());
   moveBody(rewriter, op.getFalseBranch(), branch.getElseRegion());
   return branch;

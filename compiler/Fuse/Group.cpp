@@ -17,9 +17,9 @@ static ValueRange getWalkedValues(Operation *root) {
   return root->getOperands().drop_front(countUpdatedOperands(root));
 }
 
-double Grouper::traceRoot(
-    Operation *root, const Index &rows,
-    function_ref<void(const Place &, std::optional<Place>, const Index &)> visit) {
+double
+Grouper::traceRoot(Operation *root, const Index &rows,
+                   function_ref<void(const Place &, std::optional<Place>, const Index &)> visit) {
   KernelKind kind = *getKernelKind(root);
   bool isPointwise =
       kind == KernelKind::Loop || kind == KernelKind::Reduce || kind == KernelKind::Scan;
@@ -48,8 +48,8 @@ double Grouper::traceRoot(
 Group Grouper::start(Operation *root) {
   StagePlan stage{*getKernelKind(root), root, {root}};
   stage.cost = traceRoot(root, 1, [&](const Place &load, std::optional<Place> at, const Index &) {
-    bool isAligned =
-        at && load.offset == at->offset && context.sizeOf(load.tensor) == context.sizeOf(at->tensor);
+    bool isAligned = at && load.offset == at->offset &&
+                     context.sizeOf(load.tensor) == context.sizeOf(at->tensor);
     stage.reads.try_emplace(load.tensor, true).first->second &= isAligned;
   });
   // The trace skips operands that no element comes from, yet the kernel must name them.
@@ -70,7 +70,8 @@ Group Grouper::start(Operation *root) {
   if (auto scan = dyn_cast<ScanOp>(root))
     rowRank = scan.getDimension();
   if (rowRank)
-    group.rows = product(ArrayRef<Index>(context.shapeOf(root->getOperand(0))).take_front(*rowRank));
+    group.rows =
+        product(ArrayRef<Index>(context.shapeOf(root->getOperand(0))).take_front(*rowRank));
   return group;
 }
 

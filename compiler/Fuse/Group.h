@@ -46,8 +46,9 @@ public:
 private:
   /// Calls `visit` for each load that computing `root` makes, with the position being computed
   /// and its row among `rows`. The position is absent where the load is not tied to one.
-  double traceRoot(mlir::Operation *root, const Index &rows,
-                   llvm::function_ref<void(const Place &, std::optional<Place>, const Index &)> visit);
+  double
+  traceRoot(mlir::Operation *root, const Index &rows,
+            llvm::function_ref<void(const Place &, std::optional<Place>, const Index &)> visit);
   bool fitsSpace(const StagePlan &host, const StagePlan &guest);
   bool hasRows(const Group &group, const Index &rows);
 

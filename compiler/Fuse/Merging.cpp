@@ -22,9 +22,7 @@ struct Node {
   Node *mergedInto = nullptr;
 
   Group *getGroup() { return std::get_if<Group>(&step); }
-  Node *resolve() {
-    return mergedInto ? (mergedInto = mergedInto->resolve()) : this;
-  }
+  Node *resolve() { return mergedInto ? (mergedInto = mergedInto->resolve()) : this; }
 };
 
 class Graph {
@@ -83,7 +81,8 @@ private:
     Node &node = add(root, grouper.start(root));
     for (Value target : root->getOperands().take_front(countUpdatedOperands(root))) {
       // Readers that stay ahead of the update let it happen in place.
-      llvm::append_range(node.predecessors, std::exchange(readers[lookThroughReshapes(target)], {}));
+      llvm::append_range(node.predecessors,
+                         std::exchange(readers[lookThroughReshapes(target)], {}));
       addRead(node, target);
     }
     for (Value tensor : node.getGroup()->stages.front().reads.keys())
@@ -99,9 +98,8 @@ private:
       if (!node->getGroup())
         continue;
       SmallVector<Node *> candidates = node->producers;
-      llvm::stable_sort(candidates, [](Node *a, Node *b) {
-        return a->resolve()->position > b->resolve()->position;
-      });
+      llvm::sort(candidates,
+                 [](Node *a, Node *b) { return a->resolve()->position > b->resolve()->position; });
       if (withSiblings)
         addSiblings(node, siblings, candidates);
       for (Node *candidate : candidates)

@@ -13,7 +13,8 @@ namespace {
 class KernelWriter {
 public:
   KernelWriter(const Group &group, const Storage &storage, const DenseSet<Value> &shared)
-      : storage(storage), b(group.stages.back().lead->getLoc(), group.stages[0].lead->getContext()) {
+      : storage(storage),
+        b(group.stages.back().lead->getLoc(), group.stages[0].lead->getContext()) {
     bool isRow = group.stages.size() > 1;
     AffineMapAttr rows;
     if (isRow)

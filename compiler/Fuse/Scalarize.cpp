@@ -149,7 +149,8 @@ private:
     SmallVector<Type> expanded;
     for (Type type : types) {
       if (isTiny(type))
-        expanded.append(cast<ShapedType>(type).getNumElements(), getSignless(type).getElementType());
+        expanded.append(cast<ShapedType>(type).getNumElements(),
+                        getSignless(type).getElementType());
       else
         expanded.push_back(type);
     }
@@ -213,9 +214,10 @@ private:
         values = applyRegion(b, reduce.getBody(), values);
         return;
       }
-      values = {values.size() == 2 ? Value(arith::MulFOp::create(b, values[0], values[1]))
-                                   : arith::AddFOp::create(
-                                         b, values[0], arith::MulFOp::create(b, values[1], values[2]))};
+      values = {values.size() == 2
+                    ? Value(arith::MulFOp::create(b, values[0], values[1]))
+                    : arith::AddFOp::create(b, values[0],
+                                            arith::MulFOp::create(b, values[1], values[2]))};
     });
     return values;
   }

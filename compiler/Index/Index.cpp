@@ -26,6 +26,8 @@ static int64_t multiplyBounds(int64_t a, int64_t b) {
   return saturate(__int128(a) * b);
 }
 
+namespace tenon {
+
 static Interval operator+(Interval a, Interval b) {
   bool hasMin = !isUnbounded(a.min) && !isUnbounded(b.min);
   bool hasMax = !isUnbounded(a.max) && !isUnbounded(b.max);
@@ -38,6 +40,8 @@ static Interval operator*(Interval a, Interval b) {
                                   multiplyBounds(a.max, b.min), multiplyBounds(a.max, b.max)});
   return {low, high};
 }
+
+} // namespace tenon
 
 static Interval divideRange(Interval range, int64_t divisor) {
   auto divide = [&](int64_t bound) {

@@ -252,7 +252,8 @@ static Source interleave(Value tensor, Dims dims, ArrayRef<Index> fixed, ArrayRe
   Source source{tensor};
   for (int64_t dim = 0; dim < cast<ShapedType>(tensor.getType()).getRank(); ++dim) {
     const int64_t *found = llvm::find(dims, dim);
-    source.index.push_back(found != dims.end() ? fixed[found - dims.begin()] : free.consume_front());
+    source.index.push_back(found != dims.end() ? fixed[found - dims.begin()]
+                                               : free.consume_front());
   }
   return source;
 }

@@ -16,7 +16,8 @@ struct Source {
   Indices conditions;
 };
 
-/// Whether `op` shows a buffer through other strides: broadcast, reshape, transpose, slice, reverse.
+/// Whether `op` shows a buffer through other strides: broadcast, reshape, transpose, slice,
+/// reverse.
 bool isView(mlir::Operation *op);
 
 /// Whether each element of the result is an element of an operand: the views, pad, concatenate,

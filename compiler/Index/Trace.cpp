@@ -68,7 +68,8 @@ void Trace::readResult(Operation *op, ArrayRef<Index> index) {
     Indices shape = getTermShape(op, context);
     for (Value result : op->getResults())
       define(result, index);
-    for (Value initial : op->getOperands().drop_front(op->getNumRegions() ? op->getNumResults() : 2))
+    for (Value initial :
+         op->getOperands().drop_front(op->getNumRegions() ? op->getNumResults() : 2))
       read(initial, {});
     llvm::SaveAndRestore perTerm(repeats, repeats * estimate(product(shape)));
     for (const Source &source : getTerm(op, index, context.counters(shape), context))

@@ -148,7 +148,8 @@ Values Evaluator::apply(Region &body, ValueRange arguments) {
 Value Evaluator::convert(Value value, Type fromElement, Type toElement) {
   if (fromElement == toElement)
     return value;
-  return applyElementOp(*this, stablehlo::ConvertOp::getOperationName(), value, fromElement, toElement);
+  return applyElementOp(*this, stablehlo::ConvertOp::getOperationName(), value, fromElement,
+                        toElement);
 }
 
 Value Evaluator::emitLookup(const Atom &atom) {

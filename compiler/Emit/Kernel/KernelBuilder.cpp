@@ -216,7 +216,8 @@ void KernelBuilder::when(ArrayRef<Index> conditions, function_ref<void()> body) 
 
 Values KernelBuilder::branch(Value condition, TypeRange types, function_ref<Values()> onTrue,
                              function_ref<Values()> onFalse) {
-  auto op = scf::IfOp::create(*this, types, condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
+  auto op =
+      scf::IfOp::create(*this, types, condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
   inBlock(op.thenBlock(), [&] { scf::YieldOp::create(*this, onTrue()); });
   inBlock(op.elseBlock(), [&] { scf::YieldOp::create(*this, onFalse()); });
   return op.getResults();

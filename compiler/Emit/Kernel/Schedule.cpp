@@ -67,8 +67,8 @@ private:
           continue;
         int64_t stride = *product(shape.slice(dim + 1, end - dim - 1)).getConstant();
         if (dim + 1 == rowRank)
-          schedule.loops.push_back(
-              {stage.rows->end - stage.rows->begin, Role::Parallel, run, stride, stage.rows->begin});
+          schedule.loops.push_back({stage.rows->end - stage.rows->begin, Role::Parallel, run,
+                                    stride, stage.rows->begin});
         else if (shape[dim] != 1)
           schedule.loops.push_back({shape[dim], nest.roles[dim], run, stride});
       }
@@ -219,9 +219,10 @@ private:
       schedule.unrolled.insert(schedule.unrolled.begin(), end - 1);
     }
     llvm::append_range(schedule.order, llvm::seq(end));
-    llvm::stable_sort(schedule.order, [&](unsigned x, unsigned y) {
+    llvm::sort(schedule.order, [&](unsigned x, unsigned y) {
       auto key = [&](unsigned loop) {
-        return std::pair(schedule.loops[loop].role == Role::Reduced, loop == schedule.vectorLoop);
+        return std::tuple(schedule.loops[loop].role == Role::Reduced, loop == schedule.vectorLoop,
+                          loop);
       };
       return key(x) < key(y);
     });
