@@ -84,6 +84,14 @@ inline constexpr double kCosF64[] = { // Error 2^-64.5
 };
 inline constexpr Coefficients kCos = {kCosF32, kCosF64};
 
+// atan(t) = t + t^3 P(t^2) for |t| <= 1, in f64 for an f32 result.
+inline constexpr double kShortAtan[] = { // Error 2^-31.4
+    -3.3333327434564580e-01, 1.9999692659305587e-01, -1.4280131394273057e-01,
+    1.1060248920660332e-01, -8.8188650355549694e-02, 6.7596109821381145e-02,
+    -4.4947003699558799e-02, 2.2760824411331291e-02, -7.4228693855917533e-03,
+    1.1349254528476159e-03,
+};
+
 // erf(a) = 1 - e^(-a - a P(a)) up to 4 or 6.
 inline constexpr double kErfF32[] = { // Error 2^-27.9
     1.28379166e-01, 6.36619389e-01, 1.02777831e-01,

@@ -281,4 +281,42 @@ Expr expandCos(Expr x) { return shiftedSin(x, 1); }
 
 Expr isHugeAngle(Expr x) { return abs(x) > byType(x, 0x1p17, 0x1p40); }
 
+Expr single::expandAtan2(Expr y, Expr x) {
+  Expr rise = abs(y), run = abs(x);
+  Expr steep = rise > run;
+  Expr lesser = select(steep, run, rise), greater = select(steep, rise, run);
+  // The bounds, which no finite non-zero f32 reaches, give 0 / 0 and inf / inf their limits.
+  Expr t = atMost(lesser, 0x1p500) / atMost(atLeast(greater, 0x1p-500), 0x1p500);
+  Expr square = t * t;
+  Expr angle = fma(polynomial(square, kShortAtan) * square, t, t);
+  angle = select(steep, std::numbers::pi / 2 - angle, angle);
+  return copySign(select(x.bits() < 0, std::numbers::pi - angle, angle), y);
+}
+
+Expr single::expandAsin(Expr x) { return expandAtan2(x, sqrt(fma(-x, x, 1))); }
+
+Expr single::expandAcos(Expr x) { return expandAtan2(sqrt(fma(-x, x, 1)), x); }
+
+Expr single::expandSinh(Expr x) {
+  Expr grown = boundedExpm1(atMost(abs(x), 100));
+  return copySign((grown + grown / (grown + 1)) * 0.5, x);
+}
+
+Expr single::expandCosh(Expr x) {
+  Expr power = expandExp(abs(x));
+  return (power + 1 / power) * 0.5;
+}
+
+Expr single::expandAsinh(Expr x) {
+  Expr a = abs(x);
+  return select(a < 0x1p-15, x, copySign(expandLog(a + sqrt(fma(a, a, 1))), x));
+}
+
+Expr single::expandAcosh(Expr x) { return select(x < 1, kNaN, expandLog(x + sqrt(fma(x, x, -1)))); }
+
+Expr single::expandAtanh(Expr x) {
+  Expr a = abs(x);
+  return copySign(expandLog1p(a * 2 / (1 - a)) * 0.5, x);
+}
+
 } // namespace tenon::scalar

@@ -20,4 +20,19 @@ Expr expandSin(Expr x);
 Expr expandCos(Expr x);
 Expr isHugeAngle(Expr x);
 
+/// Rarer functions, of f32 numbers held in f64. The spare precision and range let textbook formulas
+/// do, so the results are good only once rounded to f32.
+namespace single {
+
+Expr expandAtan2(Expr y, Expr x);
+Expr expandAsin(Expr x);
+Expr expandAcos(Expr x);
+Expr expandSinh(Expr x);
+Expr expandCosh(Expr x);
+Expr expandAsinh(Expr x);
+Expr expandAcosh(Expr x);
+Expr expandAtanh(Expr x);
+
+} // namespace single
+
 } // namespace tenon::scalar

@@ -60,6 +60,44 @@ Expr refineCubeRoot(Expr x, Expr root) {
   return select(isNaN(refined), root, refined);
 }
 
+/// The f32 functions that are inline only because f64 can compute them plainly.
+Value expandThroughF64(Operation *op, ArrayRef<Expr> operands) {
+  Builder b(op);
+  auto wide = [&](unsigned index) { return operands[index].toFloat(b.getF64Type()); };
+  auto tangent = [](Expr x) { return expandSin(x) / expandCos(x); };
+  auto arcTangent = [](Expr x) { return single::expandAtan2(x, x.constant(1)); };
+  Value result = TypeSwitch<Operation *, Value>(op)
+                     .Case([&](math::TanOp) { return tangent(wide(0)); })
+                     .Case([&](math::AtanOp) { return arcTangent(wide(0)); })
+                     .Case([&](math::Atan2Op) { return single::expandAtan2(wide(0), wide(1)); })
+                     .Case([&](math::AsinOp) { return single::expandAsin(wide(0)); })
+                     .Case([&](math::AcosOp) { return single::expandAcos(wide(0)); })
+                     .Case([&](math::SinhOp) { return single::expandSinh(wide(0)); })
+                     .Case([&](math::CoshOp) { return single::expandCosh(wide(0)); })
+                     .Case([&](math::AsinhOp) { return single::expandAsinh(wide(0)); })
+                     .Case([&](math::AcoshOp) { return single::expandAcosh(wide(0)); })
+                     .Case([&](math::AtanhOp) { return single::expandAtanh(wide(0)); })
+                     .Default(Value());
+  return result ? Expr(operands.front().builder(), result).toFloat(b.getF32Type()) : result;
+}
+
+/// Null where the function is left to the C library.
+Value expandInline(Operation *op, ArrayRef<Expr> operands) {
+  Expr x = operands.front();
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](math::ExpOp) { return expandExp(x); })
+      .Case([&](math::ExpM1Op) { return expandExpm1(x); })
+      .Case([&](math::LogOp) { return expandLog(x); })
+      .Case([&](math::Log1pOp) { return expandLog1p(x); })
+      .Case([&](math::TanhOp) { return expandTanh(x); })
+      .Case([&](math::ErfOp) { return expandErf(x); })
+      .Case([&](math::ErfcOp) { return expandErfc(x); })
+      .Case([&](math::SinOp) { return expandSin(x); })
+      .Case([&](math::CosOp) { return expandCos(x); })
+      .Case([&](math::PowFOp) { return expandPow(x, operands[1]); })
+      .Default([&](Operation *) { return x.isF64() ? Value() : expandThroughF64(op, operands); });
+}
+
 class Expander {
 public:
   Expander(ModuleOp module, bool hasFma)
@@ -89,35 +127,22 @@ private:
       if (std::optional<double> exponent = getUniformConstant(op->getOperand(1)))
         if (Value power = expandSimplePower(x, *exponent))
           return power;
-    if (Value result = hasFma ? expandInline(op, operands) : Value())
-      return result;
+    Value inlined = hasFma ? expandInline(op, operands) : Value();
+    if (inlined && !isa<math::SinOp, math::CosOp, math::TanOp>(op))
+      return inlined;
 
     func::FuncOp function = declare(op);
     if (!function)
       return {};
-    if (hasFma && isa<math::SinOp, math::CosOp>(op))
-      return expandTrigonometric(function, x, isa<math::SinOp>(op) ? expandSin(x) : expandCos(x));
+    if (inlined)
+      return correctHugeAngles(function, x, {b, inlined});
     Expr result = callPerLane(function, operands);
     return isa<math::CbrtOp>(op) && x.isF64() ? refineCubeRoot(x, result) : result;
   }
 
-  static Value expandInline(Operation *op, ArrayRef<Expr> operands) {
-    Expr x = operands.front();
-    return TypeSwitch<Operation *, Value>(op)
-        .Case([&](math::ExpOp) { return expandExp(x); })
-        .Case([&](math::ExpM1Op) { return expandExpm1(x); })
-        .Case([&](math::LogOp) { return expandLog(x); })
-        .Case([&](math::Log1pOp) { return expandLog1p(x); })
-        .Case([&](math::TanhOp) { return expandTanh(x); })
-        .Case([&](math::ErfOp) { return expandErf(x); })
-        .Case([&](math::ErfcOp) { return expandErfc(x); })
-        .Case([&](math::PowFOp) { return expandPow(x, operands[1]); })
-        .Default(Value());
-  }
-
   /// Takes the lanes with huge angles from the library, and only those, so that a lane's result
   /// does not depend on its neighbours.
-  Value expandTrigonometric(func::FuncOp function, Expr x, Expr usual) {
+  Value correctHugeAngles(func::FuncOp function, Expr x, Expr usual) {
     // This tells LLVM to spill registers on the rare path alone.
     function->setAttr("passthrough", b.getStrArrayAttr({"cold"}));
     Expr huge = isHugeAngle(x);

@@ -93,6 +93,10 @@ def cos(terms: int) -> Fit:
     return Fit(lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, lambda z: z, 0, 0.63, terms)
 
 
+def atan(terms: int) -> Fit:
+    return Fit(lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z, 0, 1, terms)
+
+
 def erf(terms: int, limit: float) -> Fit:
     def weight(a: Real) -> Real:
         return a * mp.erfc(a) / mp.erf(a)
@@ -131,6 +135,7 @@ POLYNOMIALS = [
     ("kLongLog", "2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2), for an f64 power", log(7, 2)),
     ("kSin", "sin(r) = r + r^3 P(r^2) for |r| <= pi / 4", sin(3), sin(6)),
     ("kCos", "cos(r) = 1 + r^2 P(r^2) for |r| <= pi / 4", cos(4), cos(7)),
+    ("kShortAtan", "atan(t) = t + t^3 P(t^2) for |t| <= 1, in f64 for an f32 result", atan(10)),
     ("kErf", "erf(a) = 1 - e^(-a - a P(a)) up to 4 or 6", erf(9, 4), erf(24, 6)),
     (
         "kErfc",

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import platform
 
 import ml_dtypes
 import numpy as np
@@ -79,6 +80,22 @@ def test_power(dtype):
     x, y = (np.concatenate(both) for both in zip((x, y), pairs(edges(dtype)), strict=True))
     x[np.isnan(x)] = np.nan  # IEEE 754 lets a signalling NaN to the power 0 be either 1 or NaN.
     assert_within(1.5, run("power", x, y), np.power(widened(x), widened(y)), x, y)
+
+
+@floats
+def test_atan2(dtype):
+    y, x = samples(dtype), np.random.default_rng(1).permutation(samples(dtype))
+    y, x = (np.concatenate(both) for both in zip((y, x), pairs(edges(dtype)), strict=True))
+    assert_within(1, run("atan2", y, x), np.arctan2(widened(y), widened(x)), y, x)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
+@pytest.mark.parametrize("op", ["exponential", "sine", "chlo.erf"])
+def test_a_processor_without_fma_or_half_conversions(op):
+    x = samples(np.float32, 200)
+    assert_within(1, run(op, x, cpu="x86-64"), REAL[op](widened(x)), x)
+    half = x.astype(np.float16)
+    assert_within(1, run(op, half, cpu="x86-64"), REAL[op](half.astype(np.float64)), half)
 
 
 @pytest.mark.parametrize("exponent", [1.0, 2.0, 3.0, -1.0, 0.5, -0.5])

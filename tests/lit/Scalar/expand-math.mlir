@@ -40,11 +40,11 @@ func.func @huge_angles_take_a_branch(%x: vector<8xf32>) -> vector<8xf32> {
 // CHECK-LABEL: @rare_functions_are_called_in_f64
 // CHECK: scf.for
 // CHECK: arith.extf %{{.*}} : f32 to f64
-// CHECK: call @asinh
+// CHECK: call @cbrt
 // CHECK: func.func private @sin(f64) -> f64 attributes {passthrough = ["cold"]}
-// CHECK: func.func private @asinh(f64) -> f64
+// CHECK: func.func private @cbrt(f64) -> f64
 func.func @rare_functions_are_called_in_f64(%x: vector<8xbf16>) -> vector<8xbf16> {
-  %0 = math.asinh %x : vector<8xbf16>
+  %0 = math.cbrt %x : vector<8xbf16>
   return %0 : vector<8xbf16>
 }
 
