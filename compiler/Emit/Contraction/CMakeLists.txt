@@ -1,0 +1,10 @@
+tenon_sources(
+  Blocks.cpp
+  Contraction.cpp
+  Convolution.cpp
+  Depthwise.cpp
+  Pack.cpp
+  Product.cpp
+  Schedule.cpp
+  Tile.cpp
+  Vectors.cpp)

@@ -1,0 +1,280 @@
+// The loops around a product's tiles:
+//
+//   for each task, a block of the result
+//     for each block of the depth
+//       pack rhs, which stays in the second-level cache
+//       for each strip of rows, which stays in the first
+//         for each tile: add to the sums
+//         after the last block, run the rest of the stage on the strip
+#include "Emit/Contraction/Pack.h"
+#include "Emit/Contraction/Tile.h"
+
+using namespace mlir;
+
+namespace tenon::contraction {
+namespace {
+
+/// The sums of each part of the depth, as [part][batch][row][column].
+struct PartialSums {
+  Value pointer;
+  int64_t pitch = 0;
+
+  Index offsetOf(const Product &p, const Index &part, const Point &point) const {
+    return ((part * p.batch.size() + point.batch) * p.rows.size() + point.row) * pitch +
+           point.column;
+  }
+};
+
+class TaskEmitter {
+public:
+  TaskEmitter(const Product &p, const Schedule &s, const PartialSums &partial, const Index &part,
+              const Index &rowBlock, const Index &columnBlock)
+      : b(p.b), p(p), s(s), partial(partial), part(part), rows(p.rows.size(), s.rowBlock, rowBlock),
+        columns(p.columns.size(), s.columnBlock, columnBlock), depth(p.depth.size()) {
+    // An empty depth still has a block, which makes the sums zero.
+    blocks = max(ceilDiv(p.depth.size(), s.depthBlock), 1);
+    if (s.parts > 1)
+      blocks = Span(blocks, s.blocksPerPart, part).count;
+    if (s.lhs != Schedule::InPlace)
+      packedLhs.emplace(p, s.rowBlock, s.depthBlock, s.lhs == Schedule::Rows ? 1 : s.tileRows);
+    if (s.rhs != Schedule::InPlace)
+      packedRhs.emplace(p, s.columnBlock, s.depthBlock, s.tileColumns);
+    int64_t keptRows = blocks == 1 ? s.tileRows : s.rowBlock;
+    sums =
+        s.parts > 1 ? partial.pointer : b.scratch(keptRows * s.columnBlock * getBytes(p.element));
+  }
+
+  void emit(const Index &member) {
+    batch = member;
+    b.loop(0, blocks, [&](const Index &number) {
+      block = number;
+      depth = Span(p.depth.size(), s.depthBlock, part * s.blocksPerPart + block);
+      pack();
+      b.loop(0, ceilDiv(rows.count, s.tileRows), [&](const Index &strip) { emitStrip(strip); });
+    });
+  }
+
+private:
+  /// The point at a distance from the corner of the current block.
+  Point at(const Index &row, const Index &column, const Index &step) const {
+    return {batch, rows.begin + row, columns.begin + column, depth.begin + step};
+  }
+
+  bool isContiguous(const Axes &axes, const Operand &operand) const {
+    std::optional<Axes::Run> run = axes.findRun(b.indices, operand.offset);
+    return run && run->stride == 1;
+  }
+
+  void pack() {
+    auto readLhs = [&](const Index &row, const Index &step, int64_t width) {
+      return p.read(p.lhs, at(row, 0, step), width);
+    };
+    auto readRhs = [&](const Index &column, const Index &step, int64_t width) {
+      return p.read(p.rhs, at(0, column, step), width);
+    };
+    if (s.lhs == Schedule::Rows)
+      packedLhs->copyTransposed({rows, depth, readLhs});
+    else if (s.lhs == Schedule::Panels)
+      packedLhs->copy({rows, depth, readLhs});
+    if (!packedRhs)
+      return;
+    if (isContiguous(p.depth, p.rhs) && !isContiguous(p.columns, p.rhs))
+      packedRhs->copyTransposed({columns, depth, readRhs});
+    else
+      packedRhs->copy({columns, depth, readRhs});
+  }
+
+  int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.columnBlock; }
+
+  Index offsetOfSums(const Index &strip) const {
+    if (s.parts > 1)
+      return partial.offsetOf(p, part, at(strip * s.tileRows, 0, 0));
+    return blocks == 1 ? 0 : strip * s.tileRows * getPitch();
+  }
+
+  void emitStrip(const Index &strip) {
+    Index left = rows.count - strip * s.tileRows;
+    std::optional<int64_t> edge = rows.getRemainder(s.tileRows);
+    if (edge.value_or(0) == 0) {
+      emitTiles(strip, s.tileRows);
+    } else {
+      b.when({left - s.tileRows}, [&] { emitTiles(strip, s.tileRows); });
+      b.when({Index(s.tileRows - 1) - left}, [&] { emitTiles(strip, *edge); });
+    }
+    if (s.parts == 1)
+      b.when({block + 1 - blocks},
+             [&] { finishStrip(strip, edge == 0 ? Index(s.tileRows) : min(left, s.tileRows)); });
+  }
+
+  void finishStrip(const Index &strip, const Index &height) {
+    b.loop(0, height, [&](const Index &row) {
+      forChunks(b, columns, p.finishWidth, [&](const Index &start, int64_t width) {
+        Index column = start + b.indices.lanes(width);
+        p.finish(at(strip * s.tileRows + row, column, 0),
+                 b.load(sums, offsetOfSums(strip) + row * getPitch() + column, p.element));
+      });
+    });
+  }
+
+  /// Row `row` of a strip. Where the edge is known only at run time, rows past it repeat the last.
+  Index rowOf(const Index &strip, const Index &row) const {
+    Index position = strip * s.tileRows + row;
+    return rows.getRemainder(s.tileRows) ? position : min(position, rows.count - 1);
+  }
+
+  /// Where the rows of a strip begin. Rows a constant distance apart share a pointer.
+  SmallVector<Evaluator::Address> locateRows(const Index &strip, int64_t height) {
+    SmallVector<Evaluator::Address> addresses;
+    Value pointer;
+    Index anchor;
+    for (int64_t row = 0; row < height; ++row) {
+      Index offset = p.at(p.lhs.offset, {batch, rows.begin + rowOf(strip, row), 0, 0});
+      if (!pointer || !(offset - anchor).getConstant()) {
+        pointer = advance(b, p.lhs.pointer, offset, p.element);
+        anchor = offset;
+      }
+      addresses.push_back({pointer, offset - anchor});
+    }
+    return addresses;
+  }
+
+  void emitTiles(const Index &strip, int64_t height) {
+    SmallVector<Evaluator::Address> addresses;
+    if (!packedLhs)
+      addresses = locateRows(strip, height);
+    auto readLhs = [&](const Index &row, const Index &segment, const Index &step) {
+      if (s.lhs == Schedule::Panels)
+        return packedLhs->load(strip, row, segment + step);
+      if (s.lhs == Schedule::Rows)
+        return packedLhs->load(rowOf(strip, row), 0, segment + step);
+      Index distance = p.at(p.lhs.offset, {batch, 0, 0, depth.begin + segment}) -
+                       p.at(p.lhs.offset, {batch, 0, 0, 0}) +
+                       step * p.depth.findRun(b.indices, p.lhs.offset)->stride;
+      const Evaluator::Address &address = addresses[*row.getConstant()];
+      return b.load(address.pointer, address.offset + distance, p.element);
+    };
+    forTiles([&](const Index &start, int64_t width) {
+      auto readRhs = [&](const Index &column, const Index &segment, const Index &step) {
+        if (packedRhs)
+          return packedRhs->load(floorDiv(start, s.tileColumns), column, segment + step);
+        Point point = at(0, start + column, segment + step);
+        if (s.prefetch)
+          prefetchInPlace(point, column);
+        return p.read(p.rhs, point);
+      };
+      if (s.prefetch && packedRhs)
+        prefetchNextBlock(strip * (s.columnBlock / s.tileColumns) + floorDiv(start, s.tileColumns));
+      emitTile(p, s,
+               {height, width, depth, readLhs, readRhs, sums, offsetOfSums(strip) + start,
+                getPitch(), block});
+    });
+  }
+
+  /// Packed panels are filled up, so their tiles need no partial vector.
+  void forTiles(function_ref<void(const Index &, int64_t)> body) {
+    if (packedRhs && !columns.getRemainder(s.tileColumns))
+      return b.loop(0, ceilDiv(columns.count, s.tileColumns),
+                    [&](const Index &tile) { body(tile * s.tileColumns, s.tileColumns); });
+    forChunks(b, columns, s.tileColumns, [&](const Index &start, int64_t width) {
+      body(start, packedRhs ? llvm::alignTo(width, p.width) : width);
+    });
+  }
+
+  int64_t strideOf(const Axes &axes) const { return *axes.findStride(b.indices, p.rhs.offset); }
+
+  /// Asks for what will be read in place of `point` one tile or one block of the depth later.
+  void prefetchInPlace(const Point &point, const Index &column) {
+    if (!s.alongDepth && column.getConstantTerm() * getBytes(p.rhs.element) % kCacheLine != 0)
+      return;
+    Index offset = p.at(p.rhs.offset, point);
+    if (int64_t width = offset.getWidth(); width > 1)
+      offset = offset.substitute(b.indices.lanes(width), 0);
+    int64_t ahead = s.alongDepth ? s.tileColumns * strideOf(p.columns)
+                                 : std::min<int64_t>(s.depthBlock, 16) * strideOf(p.depth);
+    prefetch(b, p.rhs.pointer, offset + ahead, p.rhs.element);
+  }
+
+  /// Asks for one tile's share of the block of rhs that this thread is likely to pack next: the
+  /// next in depth, or else the first of the next task.
+  void prefetchNextBlock(const Index &tile) {
+    int64_t across = strideOf(p.columns), down = strideOf(p.depth);
+    if (across != 1 && down != 1)
+      return;
+    int64_t line = kCacheLine / getBytes(p.rhs.element);
+    int64_t runs = across == 1 ? s.depthBlock : s.columnBlock;
+    int64_t linesPerRun = llvm::divideCeil(across == 1 ? s.columnBlock : s.depthBlock, line) + 1;
+    int64_t tiles = (s.rowBlock / s.tileRows) * (s.columnBlock / s.tileColumns);
+    int64_t share = llvm::divideCeil(runs * linesPerRun, tiles);
+
+    Index isLast = max(block + 2 - blocks, 0);
+    Index nextTask = Index(s.columnBlock * across) - blocks * (s.depthBlock * down);
+    Index corner = p.at(p.rhs.offset, at(0, 0, 0)) + s.depthBlock * down + isLast * nextTask;
+    Value pointer = advance(b, p.rhs.pointer, corner, p.rhs.element);
+    b.loop(0, share, [&](const Index &i) {
+      Index number = tile * share + i;
+      prefetch(b, pointer,
+               floorDiv(number, linesPerRun) * (across == 1 ? down : across) +
+                   mod(number, linesPerRun) * line,
+               p.rhs.element);
+    });
+  }
+
+  Evaluator &b;
+  const Product &p;
+  const Schedule &s;
+  const PartialSums &partial;
+  Index part;
+  Span rows, columns, depth;
+  Index batch;
+  /// The number of this task's blocks in depth, and the current one.
+  Index blocks, block;
+  std::optional<PackedPanels> packedLhs, packedRhs;
+  Value sums;
+};
+
+/// Adds up `parts` partial sums, in order, and runs the rest of the stage.
+void finishParts(const Product &p, const PartialSums &partial, int64_t parts) {
+  Evaluator &b = p.b;
+  Indices lines = {p.batch.size(), p.rows.size()};
+  double cycles = estimate(p.columns.size()) / p.width * (2 * parts + 4);
+  forItems(b, product(lines), cycles, [&](const Index &line) {
+    Indices position = delinearize(line, lines);
+    forChunks(b, Span(p.columns.size()), p.finishWidth, [&](const Index &start, int64_t width) {
+      Point point{position[0], position[1], start + b.indices.lanes(width), 0};
+      auto addPart = [&](const Index &part, ValueRange sum) -> Values {
+        Value term = b.load(partial.pointer, partial.offsetOf(p, part, point), p.element);
+        return {emitAdd(b, sum.front(), term)};
+      };
+      p.finish(point, b.loop(0, parts, emitZero(b, p.element, width), addPart).front());
+    });
+  });
+}
+
+} // namespace
+
+void emitProduct(Product p) {
+  Evaluator &b = p.b;
+  PartialSums partial;
+  if (p.depth.size() == 0)
+    return finishParts(p, partial, 0);
+
+  orient(p);
+  Schedule s = chooseSchedule(p);
+  if (s.parts > 1) {
+    int64_t bytes = getBytes(p.element);
+    partial.pitch = llvm::alignTo(*p.columns.size().getConstant(), kCacheLine / bytes);
+    partial.pointer = b.scratch(partial.offsetOf(p, s.parts, {}) * bytes);
+  }
+  Indices grid = {ceilDiv(p.batch.size(), s.batchBlock), s.parts,
+                  ceilDiv(p.rows.size(), s.rowBlock), ceilDiv(p.columns.size(), s.columnBlock)};
+  forTasks(b, product(grid), s.parallel, [&](const Index &number) {
+    Indices place = delinearize(number, grid);
+    TaskEmitter task(p, s, partial, place[1], place[2], place[3]);
+    Span batch(p.batch.size(), s.batchBlock, place[0]);
+    b.loop(0, batch.count, [&](const Index &member) { task.emit(batch.begin + member); });
+  });
+  if (s.parts > 1)
+    finishParts(p, partial, s.parts);
+}
+
+} // namespace tenon::contraction

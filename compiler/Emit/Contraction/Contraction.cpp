@@ -1,0 +1,56 @@
+#include "Emit/Contraction/Contraction.h"
+
+#include "Emit/Contraction/Convolution.h"
+#include "Emit/Contraction/Product.h"
+
+using namespace mlir;
+using namespace tenon::contraction;
+
+namespace tenon {
+
+/// Gives each dimension of an operand that has no index yet an axis among `axes`.
+static void addFreeAxes(Product &p, Axes &axes, Value operand, ArrayRef<int64_t> batching,
+                        ArrayRef<int64_t> contracting, Indices &index) {
+  for (auto [number, extent] : llvm::enumerate(p.b.indices.shapeOf(operand)))
+    if (!llvm::is_contained(batching, int64_t(number)) &&
+        !llvm::is_contained(contracting, int64_t(number)))
+      p.resultIndex.push_back(index[number] = axes.add(p.b.indices, extent));
+}
+
+static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGeneralOp op,
+                             Type element) {
+  auto numbers = op.getDotDimensionNumbers();
+  Product p(b, stage, op.getResult(), element);
+  Indices shape = b.indices.shapeOf(op.getLhs());
+  Indices lhs(shape.size()), rhs(b.indices.shapeOf(op.getRhs()).size());
+  for (auto [left, right] :
+       llvm::zip_equal(numbers.getLhsBatchingDimensions(), numbers.getRhsBatchingDimensions()))
+    p.resultIndex.push_back(lhs[left] = rhs[right] = p.batch.add(b.indices, shape[left]));
+  for (auto [left, right] : llvm::zip_equal(numbers.getLhsContractingDimensions(),
+                                            numbers.getRhsContractingDimensions()))
+    lhs[left] = rhs[right] = p.depth.add(b.indices, shape[left]);
+  addFreeAxes(p, p.rows, op.getLhs(), numbers.getLhsBatchingDimensions(),
+              numbers.getLhsContractingDimensions(), lhs);
+  addFreeAxes(p, p.columns, op.getRhs(), numbers.getRhsBatchingDimensions(),
+              numbers.getRhsContractingDimensions(), rhs);
+  // With nothing to sum, this is an elementwise product.
+  if (p.depth.size() == 1)
+    return failure();
+  p.lhs = Operand::of(b, op.getLhs(), lhs);
+  p.rhs = Operand::of(b, op.getRhs(), rhs);
+  emitProduct(p);
+  return success();
+}
+
+LogicalResult emitContraction(Evaluator &b, const Stage &stage, Operation *op) {
+  Type element = getSumType(op);
+  auto isEmpty = [&](Value tensor) { return b.indices.sizeOf(tensor) == 0; };
+  if (!element || !stage.optimize || stage.rows || llvm::any_of(op->getOperands(), isEmpty) ||
+      isEmpty(op->getResult(0)))
+    return failure();
+  if (auto dot = dyn_cast<stablehlo::DotGeneralOp>(op))
+    return emitDot(b, stage, dot, element);
+  return emitConvolution(b, stage, cast<stablehlo::ConvolutionOp>(op), element);
+}
+
+} // namespace tenon

@@ -1,0 +1,256 @@
+#include "Emit/Contraction/Schedule.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using namespace mlir;
+
+namespace tenon::contraction {
+namespace {
+
+/// With this few rows, copying rhs costs more than it saves.
+constexpr int64_t kFewRows = 12;
+/// Each row of a tile may need an address register.
+constexpr int64_t kMaxTileRows = 8;
+constexpr int64_t kFirstLevelBytes = 32 << 10;
+
+int64_t divideUp(int64_t x, int64_t y) { return llvm::divideCeilSigned(x, y); }
+int64_t roundUp(int64_t x, int64_t unit) { return divideUp(x, unit) * unit; }
+
+int64_t typicalSize(const Axes &axes) {
+  return static_cast<int64_t>(std::clamp(estimate(axes.size()), 1.0, 0x1p60));
+}
+
+/// The block sizes, multiples of `unit` up to `limit`, that cut `extent` most evenly into some
+/// number of blocks; the largest first.
+SmallVector<int64_t> evenBlocks(int64_t extent, int64_t unit, int64_t limit) {
+  int64_t units = divideUp(extent, unit);
+  SmallVector<int64_t> sizes;
+  for (int64_t size = std::clamp<int64_t>(limit / unit, 1, units); size >= 1; --size) {
+    size = divideUp(units, divideUp(units, size));
+    sizes.push_back(size * unit);
+  }
+  return sizes;
+}
+
+class Scheduler {
+public:
+  explicit Scheduler(const Product &p)
+      : p(p), context(p.b.indices), bytes(getBytes(p.element)), batch(typicalSize(p.batch)),
+        rows(typicalSize(p.rows)), columns(typicalSize(p.columns)), depth(typicalSize(p.depth)) {}
+
+  Schedule run() {
+    chooseRhsAccess();
+    s.alongDepth ? chooseDepthTile() : chooseColumnTile();
+    chooseLhsAccess();
+    chooseDepthBlock();
+    chooseTasks();
+    return s;
+  }
+
+private:
+  static bool isStatic(const Axes &axes) { return axes.size().getConstant().has_value(); }
+  bool hasFewRows() const { return isStatic(p.rows) && rows <= kFewRows; }
+  double rhsBytes() const { return double(columns) * depth * bytes; }
+
+  void chooseRhsAccess() {
+    std::optional<int64_t> across = p.columns.findStride(context, p.rhs.offset);
+    std::optional<int64_t> down = p.depth.findStride(context, p.rhs.offset);
+    s.prefetch = p.rhs.pointer && across && down && batch * rhsBytes() >= 4 * kFirstLevelBytes;
+    s.alongDepth = hasFewRows() && down == 1 && depth >= p.width / 2;
+    bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
+    bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
+                   double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2;
+    streams = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
+    s.rhs = s.alongDepth || streams || isSmall ? Schedule::InPlace : Schedule::Panels;
+  }
+
+  void chooseDepthTile() {
+    s.tileRows = divideUp(rows, divideUp(rows, 3));
+    s.tileColumns = std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), p.width, columns});
+  }
+
+  /// The cycles that one step in depth takes: two multiplications or loads a cycle, four cycles
+  /// until a sum is ready again, and a little for each load, more for those that miss.
+  static double tileCycles(int64_t height, int64_t vectors) {
+    if (height == 0 || vectors == 0)
+      return 0;
+    return std::max(height * vectors / 2.0, 4.0) + 0.1 * height + 0.35 * vectors;
+  }
+
+  double tilingCycles(int64_t height, int64_t vectors) const {
+    int64_t across = divideUp(columns, p.width);
+    int64_t edgeRows = rows % height, edgeVectors = across % vectors;
+    auto strip = [&](int64_t stripRows) {
+      int64_t whole = across / vectors;
+      return whole * tileCycles(stripRows, vectors) + tileCycles(stripRows, edgeVectors);
+    };
+    int64_t strips = rows / height;
+    // An edge tile is more code to compile.
+    return (strips * strip(height) + strip(edgeRows)) * (edgeRows ? 1.005 : 1) *
+           (edgeVectors ? 1.015 : 1);
+  }
+
+  void chooseColumnTile() {
+    bool fuses = p.b.target.hasFma && isa<FloatType>(p.element);
+    int64_t registers = p.b.target.vectorRegisters - (fuses ? 1 : 2);
+    int64_t maxRows = isStatic(p.rows) ? std::min(rows, kMaxTileRows) : kMaxTileRows;
+    int64_t maxVectors = std::min<int64_t>(divideUp(columns, p.width), hasFewRows() ? 12 : 4);
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t height = 1; height <= maxRows; ++height)
+      for (int64_t vectors = 1; vectors <= maxVectors; ++vectors) {
+        double cycles = tilingCycles(height, vectors);
+        if (height * vectors + std::min(height, vectors) > registers || cycles >= best)
+          continue;
+        best = cycles;
+        s.tileRows = height;
+        s.tileColumns = vectors * p.width;
+      }
+  }
+
+  int64_t maxDepthBlock() const {
+    if (s.alongDepth)
+      return kFirstLevelBytes / 2 / bytes / s.tileRows;
+    // Few enough rows of rhs at a time that the processor follows each as a stream.
+    if (streams && columns > s.tileColumns)
+      return rows == 1 ? 8 : 16;
+    return 384;
+  }
+
+  /// Whether the offset is one part for the row plus one for the depth.
+  bool isSeparable(const Index &offset) const {
+    Index top = p.rows.at(offset, 0);
+    return offset - top == p.depth.at(offset, 0) - p.depth.at(top, 0);
+  }
+
+  /// A length that divides `run` and suits a depth block.
+  std::optional<int64_t> findSegment(const Axes::Run &run) const {
+    std::optional<int64_t> extent = run.extent.getConstant();
+    if (!extent)
+      return std::nullopt;
+    int64_t length = std::min(*extent, maxDepthBlock());
+    while (*extent % length != 0)
+      --length;
+    return length == *extent || length >= 16 ? std::optional(length) : std::nullopt;
+  }
+
+  void chooseLhsAccess() {
+    std::optional<Axes::Run> down = p.depth.findRun(context, p.lhs.offset);
+    std::optional<Axes::Run> across = p.rows.findRun(context, p.lhs.offset);
+    s.lhs = !s.alongDepth && across && across->stride == 1 ? Schedule::Panels : Schedule::Rows;
+    if (!p.lhs.pointer || p.lhs.element != p.element || !down || !isSeparable(p.lhs.offset))
+      return;
+    if (s.alongDepth) {
+      if (down->isWhole && down->stride == 1)
+        s.lhs = Schedule::InPlace;
+      return;
+    }
+    // Lines that lie far apart crowd into a few sets of the cache, and are gone before their reuse.
+    bool isReused = columns > s.tileColumns && depth > 8 && !hasFewRows();
+    if (isReused && std::abs(down->stride) * bytes > 512)
+      return;
+    if (std::optional<int64_t> segment = down->isWhole ? 0 : findSegment(*down)) {
+      s.lhs = Schedule::InPlace;
+      s.segment = *segment;
+    }
+  }
+
+  void chooseDepthBlock() {
+    int64_t unit = s.segment ? s.segment : s.alongDepth ? 8 * p.width : streams ? 4 : p.width;
+    s.depthBlock = isStatic(p.depth) ? evenBlocks(depth, unit, maxDepthBlock()).front()
+                                     : roundUp(maxDepthBlock(), unit);
+  }
+
+  /// The cycles of one task of `plan` for one member of the batch.
+  double taskCycles(const Schedule &plan) const {
+    double m = std::min(plan.rowBlock, rows), n = std::min(plan.columnBlock, columns);
+    double k = std::min(plan.blocksPerPart * plan.depthBlock, depth);
+    double multiply = m * n * k / 2;
+    double fetchLhs = m * k * (s.lhs == Schedule::InPlace ? 2 : 7);
+    double fetchRhs = n * k * (s.rhs == Schedule::Panels || hasFewRows() ? 4 : 1);
+    double sums = m * n * (plan.parts > 1 ? 16 : 3);
+    // Each broken row of rhs or of the result starts a new stream.
+    double breaks = n < columns && !s.alongDepth ? (m + k) * (streams ? 60 : 10) : 0;
+    return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + 20;
+  }
+
+  /// The cycles that all cores spend, waiting included, averaged over small and large machines.
+  double weigh(const Schedule &plan) const {
+    double tasks = double(divideUp(batch, plan.batchBlock)) * divideUp(rows, plan.rowBlock) *
+                   divideUp(columns, plan.columnBlock) * plan.parts;
+    double task = taskCycles(plan) * plan.batchBlock + 200;
+    double serial = plan.parts > 1 ? 1000 + double(plan.parts) * batch * rows * columns / 32 : 0;
+    double cycles = 0;
+    for (auto [cores, weight] : {std::pair{2, 1.0}, {8, 0.08}, {32, 0.008}})
+      cycles += weight * cores * ((std::ceil(tasks / cores) + 0.25) * task + serial);
+    return cycles;
+  }
+
+  int64_t maxColumnBlock() const {
+    if (s.rhs == Schedule::InPlace)
+      return kFirstLevelBytes / 2 / bytes / std::min(rows, kFewRows);
+    // Processors with wider vectors have larger second-level caches.
+    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * 6144;
+    return std::min<int64_t>(packedBytes / bytes / s.depthBlock, 512);
+  }
+
+  void chooseTasks() {
+    int64_t blocks = divideUp(depth, s.depthBlock);
+    s.blocksPerPart = blocks;
+    SmallVector<int64_t> heights = evenBlocks(rows, s.tileRows, 528);
+    SmallVector<int64_t> widths = evenBlocks(columns, s.tileColumns, maxColumnBlock());
+    s.rowBlock = heights.front();
+    s.columnBlock = widths.front();
+    bool isKnown =
+        isStatic(p.batch) && isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth);
+    double total =
+        taskCycles(s) * batch * divideUp(rows, s.rowBlock) * divideUp(columns, s.columnBlock);
+    s.parallel = !isKnown || total >= kParallelCycles;
+    if (!s.parallel)
+      return;
+    s.batchBlock = std::clamp<int64_t>(kParallelCycles / 4 / taskCycles(s), 1, batch);
+
+    // Partial sums have to stay in the cache.
+    double resultBytes = double(batch) * rows * columns * bytes;
+    int64_t maxParts = isKnown ? std::clamp<int64_t>((4 << 20) / resultBytes, 1, 64) : 1;
+    Schedule plan = s;
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t parts = 1; parts <= std::min(maxParts, blocks); parts += parts < 8 ? 1 : parts / 4)
+      for (int64_t height : heights)
+        for (int64_t width : widths) {
+          plan.blocksPerPart = divideUp(blocks, parts);
+          plan.parts = divideUp(blocks, plan.blocksPerPart);
+          plan.rowBlock = height;
+          plan.columnBlock = width;
+          if (double cycles = weigh(plan); cycles < best) {
+            best = cycles;
+            s = plan;
+          }
+        }
+  }
+
+  const Product &p;
+  IndexContext &context;
+  int64_t bytes, batch, rows, columns, depth;
+  /// Whether rhs passes once through the cache, a few of its rows at a time.
+  bool streams = false;
+  Schedule s;
+};
+
+} // namespace
+
+void orient(Product &p) {
+  // The result is contiguous along the columns, so they keep the vectors unless they are few.
+  std::optional<int64_t> columns = p.columns.size().getConstant();
+  if (columns && *columns <= p.width / 2 &&
+      typicalSize(p.rows) > (*columns == 1 ? 1 : 2 * p.width)) {
+    std::swap(p.rows, p.columns);
+    std::swap(p.lhs, p.rhs);
+  }
+  bool rhsDominates =
+      typicalSize(p.rows) <= kFewRows && typicalSize(p.depth) < typicalSize(p.columns) * 64;
+  p.depth.sortBy(rhsDominates ? p.rhs.offset : p.lhs.offset);
+}
+
+Schedule chooseSchedule(const Product &product) { return Scheduler(product).run(); }
+
+} // namespace tenon::contraction

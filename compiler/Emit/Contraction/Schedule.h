@@ -1,0 +1,43 @@
+#pragma once
+
+#include "Emit/Contraction/Product.h"
+
+namespace tenon::contraction {
+
+/// How a product is cut into tasks, cache blocks and register tiles. It follows from shapes,
+/// layouts and the target alone, so the order of every sum is the same on any number of threads.
+struct Schedule {
+  /// Whether vectors run along the depth, to be summed across their lanes at the end. Otherwise
+  /// they run along the columns, and each is multiplied by one element of lhs.
+  bool alongDepth = false;
+  int64_t tileRows = 1;
+  int64_t tileColumns = 1;
+
+  enum Packing {
+    InPlace,
+    Panels, ///< As [tile][depth][member of the tile].
+    Rows,   ///< As [row][depth].
+  };
+  Packing lhs = InPlace;
+  Packing rhs = InPlace;
+  /// If lhs is read in place and steps evenly only in stretches of the depth, their length.
+  int64_t segment = 0;
+  /// Whether rhs is large enough to be in main memory, and so is asked for ahead of its use.
+  bool prefetch = false;
+
+  int64_t batchBlock = 1;
+  int64_t rowBlock = 1;
+  int64_t columnBlock = 1;
+  int64_t depthBlock = 1;
+  /// The depth is shared out in this many parts, whose sums are added in a second pass.
+  int64_t parts = 1;
+  int64_t blocksPerPart = 0;
+  bool parallel = false;
+};
+
+/// Chooses which operand's side the vectors follow, and the order of the depth.
+void orient(Product &product);
+
+Schedule chooseSchedule(const Product &product);
+
+} // namespace tenon::contraction

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "Emit/Contraction/Schedule.h"
+
+namespace tenon::contraction {
+
+/// A rectangle of sums that stays in registers over one block of the depth.
+struct Tile {
+  /// Reads an operand at a row or column of the tile, and at the depth `segment + step` of the
+  /// block, where `segment` is the start of one of the schedule's segments.
+  using Reader =
+      llvm::function_ref<mlir::Value(const Index &member, const Index &segment, const Index &step)>;
+
+  int64_t rows;
+  int64_t columns;
+  Span depth;
+  Reader lhs;
+  Reader rhs;
+
+  /// The sums' place in memory: the offset of the first, and the distance between rows.
+  mlir::Value sums;
+  Index offset;
+  int64_t pitch;
+  /// How many blocks have already been added to that memory.
+  Index earlierBlocks;
+};
+
+void emitTile(const Product &product, const Schedule &schedule, const Tile &tile);
+
+} // namespace tenon::contraction
