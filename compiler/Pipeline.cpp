@@ -1,7 +1,10 @@
 #include "Pipeline.h"
 
 #include "Dialect/Tenon/Tenon.h"
+#include "Dispatch/Passes.h"
 #include "Scalar/Passes.h"
+#include "Simplify/Passes.h"
+#include "Specialize/Passes.h"
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
 
@@ -27,4 +30,9 @@ void tenon::registerDialects(DialectRegistry &registry) {
   func::registerInlinerExtension(registry);
 }
 
-void tenon::registerPasses() { registerScalarPasses(); }
+void tenon::registerPasses() {
+  registerSpecializePasses();
+  registerDispatchPasses();
+  registerSimplifyPasses();
+  registerScalarPasses();
+}

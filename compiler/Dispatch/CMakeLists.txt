@@ -1,0 +1,2 @@
+tenon_passes(Dispatch)
+tenon_sources(Composites.cpp)

@@ -1,0 +1,2 @@
+tenon_passes(Specialize)
+tenon_base_sources(SelectEntry.cpp)

@@ -1,0 +1,24 @@
+#include "Simplify/Expand/Patterns.h"
+#include "Simplify/Passes.h"
+
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace tenon {
+#define GEN_PASS_DEF_EXPANDPASS
+#include "Simplify/Passes.h.inc"
+
+namespace {
+struct ExpandPass : impl::ExpandPassBase<ExpandPass> {
+  void runOnOperation() override {
+    for (auto populate : {populateRareOpPatterns, populateImplicitOperandPatterns}) {
+      RewritePatternSet patterns(&getContext());
+      populate(patterns);
+      walkAndApplyPatterns(getOperation(), std::move(patterns));
+    }
+  }
+};
+} // namespace
+
+} // namespace tenon

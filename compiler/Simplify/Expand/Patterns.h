@@ -1,0 +1,16 @@
+// Each pattern builds only core ops, so one walk applies a whole set.
+#pragma once
+
+#include "mlir/IR/PatternMatch.h"
+
+namespace tenon {
+
+/// Ops that the core expresses in a few steps: dot, einsum, map, top_k and the like.
+void populateRareOpPatterns(mlir::RewritePatternSet &patterns);
+
+void populateBatchNormPatterns(mlir::RewritePatternSet &patterns);
+
+/// The broadcasts and conversions that core ops may leave implicit.
+void populateImplicitOperandPatterns(mlir::RewritePatternSet &patterns);
+
+} // namespace tenon

@@ -1,0 +1,272 @@
+#include "Simplify/Builder.h"
+#include "Simplify/Expand/Patterns.h"
+#include "tenon/Dialect/CHLO.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+/// The last `count` dimensions below `rank`.
+static Dims getTrailingDims(int64_t rank, int64_t count) {
+  return llvm::to_vector(llvm::seq(rank - count, rank));
+}
+
+static LogicalResult expandResource(stablehlo::ConstantOp op, PatternRewriter &rewriter) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
+  if (!resource)
+    return failure();
+  ArrayRef<char> bytes = resource.getData();
+  // A resource has a byte for each boolean, and a dense attribute a bit.
+  DenseElementsAttr value =
+      resource.getElementType().isInteger(1)
+          ? DenseElementsAttr::get(resource.getType(), ArrayRef(SmallVector<bool>(bytes)))
+          : DenseElementsAttr::getFromRawBuffer(resource.getType(), bytes);
+  rewriter.modifyOpInPlace(op, [&] { op.setValueAttr(value); });
+  return success();
+}
+
+static LogicalResult expandBroadcast(BroadcastOp op, PatternRewriter &rewriter) {
+  Dims dims = getTrailingDims(getRank(op.getResult()), getRank(op.getOperand()));
+  rewriter.replaceOp(
+      op, TensorBuilder(rewriter, op).broadcast(op.getOperand(), getExtents(op.getResult()), dims));
+  return success();
+}
+
+static LogicalResult expandDot(DotOp op, PatternRewriter &rewriter) {
+  DotDims dims;
+  dims.contracting = {Dims{getRank(op.getLhs()) - 1}, Dims{0}};
+  rewriter.replaceOp(op, TensorBuilder(rewriter, op)
+                             .dot(op.getLhs(), op.getRhs(), dims, getElementType(op.getResult()),
+                                  op.getPrecisionConfigAttr()));
+  return success();
+}
+
+static LogicalResult expandMap(MapOp op, PatternRewriter &rewriter) {
+  if (!isScalarRegion(op.getComputation()))
+    return rewriter.notifyMatchFailure(op, "the region is not elementwise");
+  rewriter.replaceOp(op, TensorBuilder(rewriter, op).map(op.getComputation(), op.getInputs()));
+  return success();
+}
+
+static LogicalResult expandIndexSelect(TorchIndexSelectOp op, PatternRewriter &rewriter) {
+  int64_t rank = getRank(op.getOperand()), indexRank = getRank(op.getIndex());
+  int64_t dim = op.getDim(), batchRank = op.getBatchDims();
+  dim += dim < 0 ? rank : 0;
+  batchRank += batchRank < 0 ? indexRank : 0;
+  if (batchRank < 0 || batchRank > std::min(dim, indexRank) || dim >= rank)
+    return rewriter.notifyMatchFailure(op, "the dimensions are out of range");
+  ArrayRef<int64_t> operand = getSizes(op.getOperand()), index = getSizes(op.getIndex());
+  Dims shape(operand.take_front(dim)), sizes(operand), batch = getOtherDims(batchRank, {});
+  llvm::append_range(shape, index.drop_front(batchRank));
+  llvm::append_range(shape, operand.drop_front(dim + 1));
+  if (getType(op.getOperand()).clone(shape) != op.getType() ||
+      operand.take_front(batchRank) != index.take_front(batchRank) ||
+      !isa<IntegerType>(getElementType(op.getIndex())))
+    return rewriter.notifyMatchFailure(op, "the types disagree");
+
+  Dims offsets = llvm::to_vector(llvm::seq(batchRank, dim));
+  offsets.append(getTrailingDims(shape.size(), rank - dim - 1));
+  for (int64_t collapsed : llvm::concat<int64_t>(batch, MutableArrayRef(dim)))
+    sizes[collapsed] = std::min<int64_t>(sizes[collapsed], 1);
+  auto numbers =
+      GatherDimensionNumbersAttr::get(op.getContext(), offsets, dim, batch, batch, dim, indexRank);
+  rewriter.replaceOpWithNewOp<GatherOp>(op, op.getType(), op.getOperand(), op.getIndex(), numbers,
+                                        sizes, false);
+  return success();
+}
+
+//===------------------------------------------------------------------------------------------===//
+// Einsum
+//===------------------------------------------------------------------------------------------===//
+
+/// The labels of each operand and then of the result, if they are distinct letters that agree with
+/// the shapes.
+static std::optional<SmallVector<Dims>> parseEinsum(Operation *op, StringRef config) {
+  auto [inputs, output] = config.split("->");
+  SmallVector<StringRef> terms(llvm::split(inputs, ','));
+  terms.push_back(output);
+  SmallVector<Value> values(op->getOperands());
+  values.push_back(op->getResult(0));
+  if (terms.size() != values.size())
+    return std::nullopt;
+
+  SmallVector<Dims> labels;
+  DenseMap<int64_t, int64_t> sizes;
+  for (auto [term, value] : llvm::zip_equal(terms, values)) {
+    Dims &letters = labels.emplace_back();
+    if (term.trim().size() != getRank(value))
+      return std::nullopt;
+    for (auto [letter, size] : llvm::zip_equal(term.trim(), getSizes(value))) {
+      auto [known, isNew] = sizes.try_emplace(letter, size);
+      if (!llvm::isAlpha(letter) || llvm::is_contained(letters, letter) || known->second != size ||
+          (isNew && value == op->getResult(0)))
+        return std::nullopt;
+      letters.push_back(letter);
+    }
+  }
+  return labels;
+}
+
+/// Sums `value` over the labels that `output` lacks, and orders the rest as it does.
+static Value finishEinsum(TensorBuilder &b, Value value, const Dims &labels, const Dims &output) {
+  Dims summed = getOtherDims(labels.size(), getPositions(output, labels));
+  return b.transpose(b.reduce<AddOp>(value, summed),
+                     getPositions(output, pick(labels, getOtherDims(labels.size(), summed))));
+}
+
+static LogicalResult expandUnaryEinsum(UnaryEinsumOp op, PatternRewriter &rewriter) {
+  std::optional<SmallVector<Dims>> labels = parseEinsum(op, op.getEinsumConfig());
+  if (!labels)
+    return rewriter.notifyMatchFailure(op, "the labels are not distinct letters");
+  TensorBuilder b(rewriter, op);
+  Value operand = b.convert(op.getOperand(), getElementType(op.getResult()));
+  rewriter.replaceOp(op, finishEinsum(b, operand, labels->front(), labels->back()));
+  return success();
+}
+
+static LogicalResult expandEinsum(EinsumOp op, PatternRewriter &rewriter) {
+  std::optional<SmallVector<Dims>> labels = parseEinsum(op, op.getEinsumConfig());
+  if (!labels)
+    return rewriter.notifyMatchFailure(op, "the labels are not distinct letters");
+  const Dims &lhs = (*labels)[0], &rhs = (*labels)[1], &output = (*labels)[2];
+  DotDims dims;
+  for (auto [position, label] : llvm::enumerate(lhs)) {
+    auto &shared = llvm::is_contained(output, label) ? dims.batch : dims.contracting;
+    for (int64_t other : getPositions(label, rhs)) {
+      shared[0].push_back(position);
+      shared[1].push_back(other);
+    }
+  }
+  Dims product = pick(lhs, dims.batch[0]);
+  product.append(pick(lhs, dims.getFree(0, lhs.size())));
+  product.append(pick(rhs, dims.getFree(1, rhs.size())));
+  TensorBuilder b(rewriter, op);
+  Value dot = b.dot(op.getLhs(), op.getRhs(), dims, getElementType(op.getResult()));
+  rewriter.replaceOp(op, finishEinsum(b, dot, product, output));
+  return success();
+}
+
+//===------------------------------------------------------------------------------------------===//
+// Bitcasts that change the width
+//===------------------------------------------------------------------------------------------===//
+
+static Type getBitsType(Type element) {
+  unsigned width = element.getIntOrFloatBitWidth();
+  return IntegerType::get(element.getContext(), width,
+                          width == 1 ? IntegerType::Signless : IntegerType::Unsigned);
+}
+
+/// The bit offset of each piece along the last dimension; the first piece is the lowest.
+static Value getPieceOffsets(TensorBuilder &b, ArrayRef<AffineExpr> shape, Type whole, Type piece) {
+  Value index = b.iota(shape, whole, shape.size() - 1);
+  return b.apply<MulOp>(index, b.splatLike(index, piece.getIntOrFloatBitWidth()));
+}
+
+static Value bitcastReal(TensorBuilder &b, Value value, Type element) {
+  Type from = getBitsType(getElementType(value)), to = getBitsType(element);
+  int64_t fromWidth = from.getIntOrFloatBitWidth(), toWidth = to.getIntOrFloatBitWidth();
+  int64_t rank = getRank(value);
+  Extents shape = getExtents(value);
+  Value bits = b.bitcast(value, from);
+  if (fromWidth < toWidth) {
+    bits = b.apply<ShiftLeftOp>(b.convert(bits, to), getPieceOffsets(b, shape, to, from));
+    return b.bitcast(b.reduce<OrOp>(bits, rank - 1), element);
+  }
+  shape.append(b.getShape(fromWidth / toWidth));
+  bits = b.apply<ShiftRightLogicalOp>(b.broadcast(bits, shape, getOtherDims(rank, {})),
+                                      getPieceOffsets(b, shape, from, to));
+  bits = b.apply<AndOp>(bits, b.splatLike(bits, llvm::maxUIntN(toWidth)));
+  return b.bitcast(b.convert(bits, to), element);
+}
+
+static LogicalResult expandBitcast(BitcastConvertOp op, PatternRewriter &rewriter) {
+  Value value = op.getOperand();
+  if (getRank(value) == getRank(op.getResult()))
+    return failure();
+  TensorBuilder b(rewriter, op);
+  Type element = getElementType(op.getResult());
+  auto from = dyn_cast<ComplexType>(getElementType(value)), to = dyn_cast<ComplexType>(element);
+  if (!from && !to) {
+    rewriter.replaceOp(op, bitcastReal(b, value, element));
+    return success();
+  }
+  if (!from || !to)
+    return failure();
+  // A complex number is its two parts, side by side in memory.
+  Value parts = b.concatenate({b.appendUnitDim(b.applyAs<RealOp>(from.getElementType(), value)),
+                               b.appendUnitDim(b.applyAs<ImagOp>(from.getElementType(), value))},
+                              getRank(value));
+  parts = bitcastReal(b, parts, to.getElementType());
+  int64_t last = getRank(parts) - 1;
+  rewriter.replaceOp(
+      op, b.applyAs<ComplexOp>(to, {b.pickAlong(parts, last, 0), b.pickAlong(parts, last, 1)}));
+  return success();
+}
+
+//===------------------------------------------------------------------------------------------===//
+// CHLO
+//===------------------------------------------------------------------------------------------===//
+
+template <typename Op, typename CoreOp>
+static LogicalResult expandBroadcasting(Op op, PatternRewriter &rewriter) {
+  TensorBuilder b(rewriter, op);
+  Extents shape = getExtents(op.getResult());
+  auto broadcast = [&](Value operand) {
+    Dims dims = getTrailingDims(shape.size(), getRank(operand));
+    if (dims.size() < shape.size() && op.getBroadcastDimensions())
+      dims = Dims(*op.getBroadcastDimensions());
+    return b.broadcast(operand, shape, dims);
+  };
+  rewriter.replaceOp(op, b.apply<CoreOp>(broadcast(op.getLhs()), broadcast(op.getRhs())));
+  return success();
+}
+
+static LogicalResult expandConstantLike(chlo::ConstantLikeOp op, PatternRewriter &rewriter) {
+  TensorBuilder b(rewriter, op);
+  Attribute value = op.getValue();
+  if (auto number = dyn_cast<complex::NumberAttr>(value)) {
+    Type part = cast<ComplexType>(number.getType()).getElementType();
+    value = rewriter.getArrayAttr(
+        {FloatAttr::get(part, number.getReal()), FloatAttr::get(part, number.getImag())});
+  } else if (!isa<IntegerAttr, FloatAttr>(value)) {
+    return failure();
+  }
+  rewriter.replaceOp(op,
+                     b.splat(value, getElementType(op.getResult()), getExtents(op.getResult())));
+  return success();
+}
+
+static LogicalResult expandTopK(chlo::TopKOp op, PatternRewriter &rewriter) {
+  TensorBuilder b(rewriter, op);
+  Value values = op.getOperand();
+  int64_t last = getRank(values) - 1;
+  Type element = getElementType(values), index = getElementType(op->getResult(1));
+  SmallVector<Value> inputs{values, b.iota(getExtents(values), index, last)};
+  auto sort = SortOp::create(rewriter, op.getLoc(), ValueRange(inputs).getTypes(), inputs, last,
+                             /*is_stable=*/true);
+  b.fillRegion(sort.getComparator(), {element, element, index, index}, [&](ValueRange pair) {
+    Value before = b.compare(ComparisonDirection::GT, pair[0], pair[1]);
+    if (isa<FloatType>(element))
+      before.getDefiningOp<CompareOp>().setCompareType(ComparisonType::TOTALORDER);
+    return before;
+  });
+  rewriter.replaceOp(op, {b.sliceAlong(sort.getResult(0), last, 0, op.getK()),
+                          b.sliceAlong(sort.getResult(1), last, 0, op.getK())});
+  return success();
+}
+
+void populateRareOpPatterns(RewritePatternSet &patterns) {
+  patterns.add(expandBroadcast).add(expandDot).add(expandMap).add(expandIndexSelect);
+  patterns.add(expandUnaryEinsum).add(expandEinsum).add(expandBitcast).add(expandTopK);
+  patterns.add(expandResource).add(expandConstantLike);
+  patterns.add(expandBroadcasting<chlo::BroadcastAddOp, AddOp>);
+  patterns.add(expandBroadcasting<chlo::BroadcastMaxOp, MaxOp>);
+  patterns.add(expandBroadcasting<chlo::BroadcastMinOp, MinOp>);
+  populateBatchNormPatterns(patterns);
+}
+
+} // namespace tenon

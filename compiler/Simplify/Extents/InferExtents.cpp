@@ -1,0 +1,275 @@
+#include "Simplify/Extents/Rules.h"
+#include "tenon/Dialect/CHLO.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+namespace {
+
+using MaybeShape = std::optional<Extents>;
+
+class Rules {
+public:
+  explicit Rules(ExtentSolver &solver) : solver(solver) {}
+
+  MaybeShape inferSameShape(Operation *op, size_t count);
+  MaybeShape infer(TransposeOp op) { return pick(getShape(op, 0), op.getPermutation()); }
+  MaybeShape infer(BroadcastOp op);
+  MaybeShape infer(BroadcastInDimOp op);
+  MaybeShape infer(stablehlo::ReshapeOp op);
+  MaybeShape infer(SliceOp op);
+  MaybeShape infer(DynamicSliceOp op);
+  MaybeShape infer(DynamicUpdateSliceOp op);
+  MaybeShape infer(PadOp op);
+  MaybeShape infer(ConcatenateOp op);
+  MaybeShape infer(GatherOp op);
+  MaybeShape infer(ScatterOp op);
+  MaybeShape infer(ReduceOp op);
+  MaybeShape infer(ReduceWindowOp op);
+  MaybeShape infer(DotOp op);
+  MaybeShape infer(DotGeneralOp op) { return inferDot(op, DotDims(op)); }
+  MaybeShape infer(ConvolutionOp op);
+  MaybeShape infer(BatchNormInferenceOp op);
+
+private:
+  Extents getShape(Operation *op, unsigned operand) {
+    return solver.getShape(op->getOperand(operand));
+  }
+  Extents getConstants(Operation *op, ArrayRef<int64_t> sizes) {
+    return getAffineConstantExprs(sizes, op->getContext());
+  }
+  void conformDims(OpOperand &operand, ArrayRef<int64_t> dims, ArrayRef<AffineExpr> extents);
+  void conformIndices(OpOperand &indices, int64_t vectorDim, int64_t length);
+  void requireFits(Operation *op, ArrayRef<AffineExpr> window, ArrayRef<AffineExpr> shape);
+  MaybeShape inferDot(Operation *op, const DotDims &dims);
+
+  ExtentSolver &solver;
+};
+
+} // namespace
+
+void Rules::conformDims(OpOperand &operand, ArrayRef<int64_t> dims, ArrayRef<AffineExpr> extents) {
+  Extents shape = solver.getShape(operand.get());
+  for (auto [dim, extent] : llvm::zip_equal(dims, extents))
+    shape[dim] = extent;
+  solver.conform(operand, shape);
+}
+
+void Rules::conformIndices(OpOperand &indices, int64_t vectorDim, int64_t length) {
+  if (vectorDim < getRank(indices.get()))
+    conformDims(indices, vectorDim, solver.getConstant(length));
+}
+
+void Rules::requireFits(Operation *op, ArrayRef<AffineExpr> window, ArrayRef<AffineExpr> shape) {
+  for (auto [small, large] : llvm::zip_equal(window, shape))
+    solver.requireAtLeast(op, large, small);
+}
+
+/// The first `count` operands have one shape, but for those of rank 0 that select and clamp allow.
+MaybeShape Rules::inferSameShape(Operation *op, size_t count) {
+  std::optional<Extents> shape;
+  for (OpOperand &operand : op->getOpOperands().take_front(count)) {
+    if (getRank(operand.get()) == 0)
+      continue;
+    if (!shape)
+      shape = solver.getShape(operand.get());
+    solver.conform(operand, *shape);
+  }
+  return shape.value_or(Extents());
+}
+
+MaybeShape Rules::infer(BroadcastOp op) {
+  Extents shape = getConstants(op, op.getBroadcastSizes());
+  shape.append(getShape(op, 0));
+  return shape;
+}
+
+MaybeShape Rules::infer(BroadcastInDimOp op) {
+  if (!isStatic(op.getResult()))
+    return std::nullopt;
+  Extents shape = getExtents(op.getResult());
+  for (auto [from, to] : llvm::enumerate(op.getBroadcastDimensions()))
+    if (getShape(op, 0)[from] != 1)
+      conformDims(op->getOpOperand(0), from, shape[to]);
+  return shape;
+}
+
+MaybeShape Rules::infer(stablehlo::ReshapeOp op) {
+  if (!isStatic(op.getResult()))
+    return std::nullopt;
+  solver.requireEqual(op, llvm::product_of(getShape(op, 0), solver.getConstant(1)),
+                      solver.getConstant(getType(op.getResult()).getNumElements()));
+  return getExtents(op.getResult());
+}
+
+MaybeShape Rules::infer(SliceOp op) {
+  requireFits(op, getConstants(op, op.getLimitIndices()), getShape(op, 0));
+  Dims sizes;
+  for (auto [start, limit, stride] :
+       llvm::zip_equal(op.getStartIndices(), op.getLimitIndices(), op.getStrides())) {
+    if (start < 0 || limit < start || stride < 1)
+      return std::nullopt;
+    sizes.push_back(llvm::divideCeilSigned(limit - start, stride));
+  }
+  return getConstants(op, sizes);
+}
+
+MaybeShape Rules::infer(DynamicSliceOp op) {
+  Extents shape = getConstants(op, op.getSliceSizes());
+  requireFits(op, shape, getShape(op, 0));
+  return shape;
+}
+
+MaybeShape Rules::infer(DynamicUpdateSliceOp op) {
+  requireFits(op, getShape(op, 1), getShape(op, 0));
+  return getShape(op, 0);
+}
+
+MaybeShape Rules::infer(PadOp op) {
+  Extents shape = getShape(op, 0);
+  for (auto [extent, low, high, interior] : llvm::zip_equal(
+           shape, op.getEdgePaddingLow(), op.getEdgePaddingHigh(), op.getInteriorPadding())) {
+    if (interior != 0 && extent != 0) {
+      solver.requireAtLeast(op, extent, solver.getConstant(1));
+      extent = extent + (extent - 1) * interior;
+    }
+    extent = extent + low + high;
+    solver.requireAtLeast(op, extent, solver.getConstant(0));
+  }
+  return shape;
+}
+
+MaybeShape Rules::infer(ConcatenateOp op) {
+  Extents shape = getShape(op, 0);
+  int64_t dim = op.getDimension();
+  Dims others = getOtherDims(shape.size(), dim);
+  for (OpOperand &piece : op->getOpOperands().drop_front()) {
+    conformDims(piece, others, pick(shape, others));
+    shape[dim] = solver.resolve(shape[dim] + getExtents(piece.get())[dim]);
+  }
+  return shape;
+}
+
+MaybeShape Rules::infer(GatherOp op) {
+  GatherDimensionNumbersAttr dims = op.getDimensionNumbers();
+  Extents operand = getShape(op, 0), window = getConstants(op, op.getSliceSizes());
+  Dims unbatched = getOtherDims(operand.size(), dims.getOperandBatchingDims());
+  requireFits(op, pick(window, unbatched), pick(operand, unbatched));
+  conformIndices(op->getOpOperand(1), dims.getIndexVectorDim(), dims.getStartIndexMap().size());
+  conformDims(op->getOpOperand(1), dims.getStartIndicesBatchingDims(),
+              pick(operand, dims.getOperandBatchingDims()));
+
+  Extents indices = getShape(op, 1);
+  Extents shape = pick(indices, getOtherDims(indices.size(), dims.getIndexVectorDim()));
+  llvm::erase_if(unbatched, [&](int64_t dim) {
+    return llvm::is_contained(dims.getCollapsedSliceDims(), dim);
+  });
+  for (auto [position, dim] : llvm::zip_equal(dims.getOffsetDims(), unbatched))
+    shape.insert(shape.begin() + position, window[dim]);
+  return shape;
+}
+
+MaybeShape Rules::infer(ScatterOp op) {
+  ScatterDimensionNumbersAttr dims = op.getScatterDimensionNumbers();
+  unsigned count = op.getInputs().size();
+  Extents shape = *inferSameShape(op, count);
+  OpOperand &indices = op->getOpOperand(count), &first = op->getOpOperand(count + 1);
+  conformIndices(indices, dims.getIndexVectorDim(), dims.getScatterDimsToOperandDims().size());
+  conformDims(indices, dims.getScatterIndicesBatchingDims(),
+              pick(shape, dims.getInputBatchingDims()));
+  conformDims(
+      first, getOtherDims(getRank(first.get()), dims.getUpdateWindowDims()),
+      pick(getShape(op, count), getOtherDims(getRank(indices.get()), dims.getIndexVectorDim())));
+  Extents updates = getShape(op, count + 1);
+  for (OpOperand &update : op->getOpOperands().drop_front(count + 2))
+    solver.conform(update, updates);
+
+  Dims hidden(dims.getInsertedWindowDims());
+  llvm::append_range(hidden, dims.getInputBatchingDims());
+  requireFits(op, pick(updates, dims.getUpdateWindowDims()),
+              pick(shape, getOtherDims(shape.size(), hidden)));
+  for (int64_t dim : dims.getInsertedWindowDims())
+    if (shape[dim] != 0)
+      solver.requireAtLeast(op, shape[dim], solver.getConstant(1));
+  return shape;
+}
+
+MaybeShape Rules::infer(ReduceOp op) {
+  Extents shape = *inferSameShape(op, op.getInputs().size());
+  return pick(shape, getOtherDims(shape.size(), op.getDimensions()));
+}
+
+/// Windows may not move along a dimension whose extent is unknown.
+MaybeShape Rules::infer(ReduceWindowOp op) {
+  Extents shape = *inferSameShape(op, op.getInputs().size());
+  for (auto [dim, size] : llvm::enumerate(getSizes(op.getResult(0)))) {
+    auto isOne = [&](std::optional<ArrayRef<int64_t>> steps) {
+      return !steps || (*steps)[dim] == 1;
+    };
+    auto isPadded = [&](int side) {
+      return op.getPadding() && op.getPadding()->getValues<int64_t>()[2 * dim + side] != 0;
+    };
+    if (isOne(op.getWindowDimensions()) && isOne(op.getWindowStrides()) &&
+        isOne(op.getBaseDilations()) && !isPadded(0) && !isPadded(1))
+      continue;
+    if (ShapedType::isDynamic(size) || !isa<AffineConstantExpr>(shape[dim]))
+      return std::nullopt;
+    shape[dim] = solver.getConstant(size);
+  }
+  return shape;
+}
+
+MaybeShape Rules::inferDot(Operation *op, const DotDims &dims) {
+  Extents lhs = getShape(op, 0);
+  conformDims(op->getOpOperand(1), dims.batch[1], pick(lhs, dims.batch[0]));
+  conformDims(op->getOpOperand(1), dims.contracting[1], pick(lhs, dims.contracting[0]));
+  Extents rhs = getShape(op, 1), shape = pick(lhs, dims.batch[0]);
+  shape.append(pick(lhs, dims.getFree(0, lhs.size())));
+  shape.append(pick(rhs, dims.getFree(1, rhs.size())));
+  return shape;
+}
+
+MaybeShape Rules::infer(DotOp op) {
+  DotDims dims;
+  dims.contracting = {Dims{getRank(op.getLhs()) - 1}, Dims{0}};
+  return inferDot(op, dims);
+}
+
+/// Only the batch may have a run-time extent.
+MaybeShape Rules::infer(ConvolutionOp op) {
+  ConvDimensionNumbersAttr dims = op.getDimensionNumbers();
+  Extents lhs = getShape(op, 0), shape = getConstants(op, getSizes(op.getResult()));
+  if (op.getBatchGroupCount() == 1)
+    shape[dims.getOutputBatchDimension()] =
+        std::exchange(lhs[dims.getInputBatchDimension()], solver.getConstant(1));
+  lhs.append(getShape(op, 1));
+  if (!llvm::all_of(lhs, llvm::IsaPred<AffineConstantExpr>) ||
+      llvm::is_contained(shape, ShapedType::kDynamic))
+    return std::nullopt;
+  return shape;
+}
+
+MaybeShape Rules::infer(BatchNormInferenceOp op) {
+  Extents shape = getShape(op, 0);
+  for (OpOperand &parameter : op->getOpOperands().drop_front())
+    solver.conform(parameter, shape[op.getFeatureIndex()]);
+  return shape;
+}
+
+std::optional<Extents> inferExtents(Operation *op, ExtentSolver &solver) {
+  Rules rules(solver);
+  if (isElementOp(op) || isa<MapOp, SortOp, ReverseOp, chlo::ConstantLikeOp>(op))
+    return rules.inferSameShape(op, op->getNumOperands());
+  return llvm::TypeSwitch<Operation *, MaybeShape>(op)
+      .Case<TransposeOp, BroadcastOp, BroadcastInDimOp, stablehlo::ReshapeOp, SliceOp,
+            DynamicSliceOp, DynamicUpdateSliceOp, PadOp, ConcatenateOp, GatherOp, ScatterOp,
+            ReduceOp, ReduceWindowOp, DotOp, DotGeneralOp, ConvolutionOp, BatchNormInferenceOp>(
+          [&](auto typed) { return rules.infer(typed); })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+} // namespace tenon

@@ -1,0 +1,185 @@
+#include "Simplify/Extents/Solver.h"
+
+#include "Dialect/Tenon/Tenon.h"
+#include "Simplify/Builder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace tenon {
+
+AffineExpr ExtentSolver::addSymbol() {
+  symbols.push_back(getAffineSymbolExpr(symbols.size(), context));
+  return symbols.back();
+}
+
+AffineExpr ExtentSolver::getConstant(int64_t value) const {
+  return getAffineConstantExpr(value, context);
+}
+
+/// A coefficient this large makes a size that is refused, whatever its exact value.
+static __int128 saturate(__int128 coefficient) {
+  constexpr __int128 kLimit = int64_t(1) << 62;
+  return std::clamp(coefficient, -kLimit, kLimit);
+}
+
+ExtentSolver::Polynomial ExtentSolver::expand(AffineExpr extent) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(extent))
+    return {{{}, saturate(constant.getValue())}};
+  auto binary = dyn_cast<AffineBinaryOpExpr>(extent);
+  if (extent.getKind() == AffineExprKind::Add) {
+    Polynomial sum = expand(binary.getLHS());
+    for (auto &[product, coefficient] : expand(binary.getRHS()))
+      sum[product] = saturate(sum[product] + coefficient);
+    return sum;
+  }
+  if (extent.getKind() == AffineExprKind::Mul) {
+    Polynomial result, rhs = expand(binary.getRHS());
+    for (auto &[left, a] : expand(binary.getLHS())) {
+      for (auto &[right, b] : rhs) {
+        Dims product;
+        std::ranges::merge(left, right, std::back_inserter(product));
+        result[product] = saturate(result[product] + a * b);
+      }
+    }
+    return result;
+  }
+  if (binary) {
+    AffineExpr inner =
+        getAffineBinaryOpExpr(extent.getKind(), normalize(binary.getLHS()), binary.getRHS());
+    if (inner.getKind() != extent.getKind())
+      return expand(inner);
+    extent = inner;
+  }
+  if (!llvm::is_contained(factors, extent))
+    factors.push_back(extent);
+  return {{{llvm::find(factors, extent) - factors.begin()}, 1}};
+}
+
+AffineExpr ExtentSolver::normalize(AffineExpr extent) {
+  AffineExpr sum = getConstant(0);
+  for (auto &[product, coefficient] : expand(extent)) {
+    AffineExpr term = getConstant(1);
+    for (int64_t factor : product)
+      term = term * factors[factor];
+    sum = sum + term * int64_t(coefficient);
+  }
+  return sum;
+}
+
+AffineExpr ExtentSolver::resolve(AffineExpr extent) {
+  if (isa<AffineConstantExpr>(extent))
+    return extent;
+  AffineExpr &known = resolved[extent];
+  if (!known)
+    known = normalize(extent.replaceSymbols(symbols));
+  return known;
+}
+
+Extents ExtentSolver::getShape(Value value) {
+  return llvm::map_to_vector(getExtents(value), [&](AffineExpr e) { return resolve(e); });
+}
+
+bool ExtentSolver::isNonNegative(AffineExpr extent) {
+  return llvm::all_of(expand(resolve(extent)), [](auto &term) { return term.second >= 0; });
+}
+
+bool ExtentSolver::unify(AffineExpr a, AffineExpr b) {
+  a = resolve(a);
+  b = resolve(b);
+  if (a == b)
+    return true;
+  if (!isa<AffineSymbolExpr>(b))
+    std::swap(a, b);
+  if (!isa<AffineSymbolExpr>(b) || !isa<AffineSymbolExpr, AffineConstantExpr>(a) ||
+      !isNonNegative(a))
+    return false;
+  llvm::replace(symbols, b, a);
+  resolved.clear();
+  return true;
+}
+
+void ExtentSolver::requireEqual(Operation *op, AffineExpr a, AffineExpr b) {
+  if (!unify(a, b))
+    requirements.push_back({op->getName(), op->getLoc(), a, b, true});
+}
+
+void ExtentSolver::requireAtLeast(Operation *op, AffineExpr large, AffineExpr small) {
+  if (!isNonNegative(large - small))
+    requirements.push_back({op->getName(), op->getLoc(), large, small, false});
+}
+
+void ExtentSolver::conform(OpOperand &operand, ArrayRef<AffineExpr> shape) {
+  for (auto [found, expected] : llvm::zip_equal(getExtents(operand.get()), shape))
+    requireEqual(operand.getOwner(), found, expected);
+  Extents expected = llvm::map_to_vector(shape, [&](AffineExpr e) { return resolve(e); });
+  OpBuilder builder(context);
+  if (getShape(operand.get()) != expected)
+    operand.set(TensorBuilder(builder, operand.getOwner()).reshape(operand.get(), expected));
+}
+
+Extents ExtentSolver::refine(Operation *op, Extents shape, Type declared) {
+  for (auto [extent, size] : llvm::zip_equal(shape, cast<ShapedType>(declared).getShape())) {
+    if (ShapedType::isDynamic(size))
+      continue;
+    requireEqual(op, extent, getConstant(size));
+    extent = getConstant(size);
+  }
+  return shape;
+}
+
+LogicalResult ExtentSolver::emitChecks(func::FuncOp function) {
+  auto builder = OpBuilder::atBlockBegin(&function.front());
+  DenseSet<std::pair<AffineExpr, char>> checked;
+  for (auto [op, loc, lhs, rhs, equal] : requirements) {
+    AffineExpr slack = resolve(lhs - rhs);
+    if ((equal ? slack == 0 : isNonNegative(slack)) || !checked.insert({slack, equal}).second)
+      continue;
+    std::string message = ("'" + op.getStringRef() + "' found an extent of {0} and expected " +
+                           (equal ? "" : "at least ") + "{1}")
+                              .str();
+    if (isa<AffineConstantExpr>(slack))
+      return emitError(loc, llvm::formatv(message.c_str(), resolve(lhs), resolve(rhs)).str());
+    Value found = ExtentOp::create(builder, loc, builder.getI64Type(), getExtentMap(lhs));
+    Value expected = ExtentOp::create(builder, loc, builder.getI64Type(), getExtentMap(rhs));
+    auto predicate = equal ? arith::CmpIPredicate::eq : arith::CmpIPredicate::sge;
+    CheckOp::create(builder, loc, arith::CmpIOp::create(builder, loc, predicate, found, expected),
+                    message, ValueRange{found, expected});
+  }
+  return success();
+}
+
+LogicalResult ExtentSolver::finish(func::FuncOp function) {
+  if (failed(emitChecks(function)))
+    return failure();
+
+  DenseMap<AffineExpr, AffineExpr> numbers;
+  for (AffineExpr symbol : symbols)
+    if (isa<AffineSymbolExpr>(symbol))
+      numbers.try_emplace(symbol, getAffineSymbolExpr(numbers.size(), context));
+  Extents numbered = llvm::map_to_vector(llvm::seq<unsigned>(symbols.size()), [&](unsigned index) {
+    return numbers.lookup_or(getAffineSymbolExpr(index, context), getConstant(0));
+  });
+  auto finalize = [&](AffineExpr extent) { return resolve(extent).replaceSymbols(numbered); };
+  auto retype = [&](ValueRange values) {
+    for (Value value : values)
+      if (isa<RankedTensorType>(value.getType()) && !isStatic(value))
+        value.setType(
+            getTensorType(llvm::map_to_vector(getExtents(value), finalize), getElementType(value)));
+  };
+  function.walk([&](Operation *op) {
+    if (auto extent = dyn_cast<ExtentOp>(op))
+      extent.setExpression(getExtentMap(finalize(extent.getExpression().getResult(0))));
+    retype(op->getResults());
+    for (Region &region : op->getRegions())
+      retype(region.getArguments());
+  });
+  Block &body = function.front();
+  function.setFunctionType(
+      FunctionType::get(context, body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+  return success();
+}
+
+} // namespace tenon

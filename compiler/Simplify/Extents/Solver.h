@@ -1,0 +1,66 @@
+#pragma once
+
+#include "Simplify/Queries.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <map>
+
+namespace tenon {
+
+/// The extent symbols of one function, and what its ops require of them.
+class ExtentSolver {
+public:
+  explicit ExtentSolver(mlir::MLIRContext *context) : context(context) {}
+
+  mlir::AffineExpr addSymbol();
+  mlir::AffineExpr getConstant(int64_t value) const;
+
+  /// The normal form of `extent` under the equalities found so far: a sum of products, so that
+  /// equal polynomials are the same expression.
+  mlir::AffineExpr resolve(mlir::AffineExpr extent);
+  Extents getShape(mlir::Value value);
+
+  bool isNonNegative(mlir::AffineExpr extent);
+
+  /// Makes a symbol stand for another symbol or for a constant. Fails on other expressions.
+  bool unify(mlir::AffineExpr a, mlir::AffineExpr b);
+
+  void requireEqual(mlir::Operation *op, mlir::AffineExpr a, mlir::AffineExpr b);
+  void requireAtLeast(mlir::Operation *op, mlir::AffineExpr large, mlir::AffineExpr small);
+
+  /// Requires an operand to have `shape`, and reshapes it if its type does not say so.
+  void conform(mlir::OpOperand &operand, llvm::ArrayRef<mlir::AffineExpr> shape);
+
+  /// `shape` with the sizes that `declared` states, which it is required to have.
+  Extents refine(mlir::Operation *op, Extents shape, mlir::Type declared);
+
+  /// Numbers the remaining symbols without gaps, rewrites every type, and checks at the start of
+  /// the function the requirements that are not proved.
+  mlir::LogicalResult finish(mlir::func::FuncOp function);
+
+private:
+  struct Requirement {
+    mlir::OperationName op;
+    mlir::Location loc;
+    mlir::AffineExpr lhs, rhs;
+    bool equal;
+  };
+  /// Coefficients by product, a sorted list of positions in `factors`.
+  using Polynomial = std::map<Dims, __int128>;
+
+  Polynomial expand(mlir::AffineExpr extent);
+  mlir::AffineExpr normalize(mlir::AffineExpr extent);
+  mlir::LogicalResult emitChecks(mlir::func::FuncOp function);
+
+  mlir::MLIRContext *context;
+  /// What each symbol stands for.
+  Extents symbols;
+  /// The symbols, quotients and remainders seen so far.
+  Extents factors;
+  llvm::DenseMap<mlir::AffineExpr, mlir::AffineExpr> resolved;
+  llvm::SmallVector<Requirement> requirements;
+};
+
+} // namespace tenon

@@ -1,0 +1,149 @@
+#include "Simplify/Builder.h"
+#include "Simplify/Passes.h"
+#include "tenon/Dialect/Sdy.h"
+
+#include "mlir/IR/PatternMatch.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+#define GEN_PASS_DEF_FLATTENPASS
+#include "Simplify/Passes.h.inc"
+
+static bool hasTuple(TypeRange types) { return llvm::any_of(types, llvm::IsaPred<TupleType>); }
+
+static SmallVector<Type> getLeafTypes(TypeRange types) {
+  SmallVector<Type> leaves;
+  for (Type type : types) {
+    if (auto tuple = dyn_cast<TupleType>(type))
+      tuple.getFlattenedTypes(leaves);
+    else
+      leaves.push_back(type);
+  }
+  return leaves;
+}
+
+static Value getElement(OpBuilder &builder, Value tuple, unsigned index) {
+  if (auto known = tuple.getDefiningOp<TupleOp>())
+    return known->getOperand(index);
+  Type type = cast<TupleType>(tuple.getType()).getType(index);
+  return GetTupleElementOp::create(builder, tuple.getLoc(), type, tuple, index);
+}
+
+static void unpack(OpBuilder &builder, Value value, SmallVectorImpl<Value> &leaves) {
+  auto tuple = dyn_cast<TupleType>(value.getType());
+  if (!tuple)
+    return leaves.push_back(value);
+  for (unsigned index : llvm::seq<unsigned>(tuple.size()))
+    unpack(builder, getElement(builder, value, index), leaves);
+}
+
+/// Builds a value of `type` from the front of `leaves`, which it consumes.
+static Value pack(OpBuilder &builder, Location loc, Type type, ValueRange &leaves) {
+  auto tuple = dyn_cast<TupleType>(type);
+  if (!tuple) {
+    Value leaf = leaves.front();
+    leaves = leaves.drop_front();
+    return leaf;
+  }
+  SmallVector<Value> elements;
+  for (Type element : tuple.getTypes())
+    elements.push_back(pack(builder, loc, element, leaves));
+  return TupleOp::create(builder, loc, tuple, elements);
+}
+
+static void flattenOperands(OpBuilder &builder, Operation *op) {
+  if (!hasTuple(op->getOperandTypes()))
+    return;
+  builder.setInsertionPoint(op);
+  SmallVector<Value> leaves;
+  for (Value operand : op->getOperands())
+    unpack(builder, operand, leaves);
+  op->setOperands(leaves);
+}
+
+static void flattenArguments(OpBuilder &builder, Block &block) {
+  if (!hasTuple(block.getArgumentTypes()))
+    return;
+  SmallVector<BlockArgument> old(block.getArguments());
+  builder.setInsertionPointToStart(&block);
+  for (BlockArgument argument : old) {
+    SmallVector<Value> added;
+    for (Type leaf : getLeafTypes(argument.getType()))
+      added.push_back(block.addArgument(leaf, argument.getLoc()));
+    ValueRange leaves = added;
+    argument.replaceAllUsesWith(pack(builder, argument.getLoc(), argument.getType(), leaves));
+  }
+  block.eraseArguments(0, old.size());
+}
+
+static Operation *flattenResults(RewriterBase &rewriter, Operation *op) {
+  if (!hasTuple(op->getResultTypes()))
+    return op;
+  rewriter.setInsertionPoint(op);
+  Operation *flat = recreate(rewriter, op, op->getOperands(), getLeafTypes(op->getResultTypes()));
+  ValueRange leaves = flat->getResults();
+  rewriter.replaceOp(op, llvm::map_to_vector(op->getResultTypes(), [&](Type type) {
+                       return pack(rewriter, op->getLoc(), type, leaves);
+                     }));
+  return flat;
+}
+
+static void flattenBlock(RewriterBase &rewriter, Block &block) {
+  flattenArguments(rewriter, block);
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+    if (isControlFlow(op) || op->hasTrait<OpTrait::IsTerminator>()) {
+      flattenOperands(rewriter, op);
+      op = flattenResults(rewriter, op);
+    }
+    for (Region &region : op->getRegions())
+      for (Block &inner : region)
+        flattenBlock(rewriter, inner);
+
+    if (isa<OptimizationBarrierOp, sdy::ShardingConstraintOp, sdy::ReshardOp>(op))
+      rewriter.replaceOp(op, op->getOperands());
+    else if (isa<sdy::ShardingGroupOp>(op))
+      rewriter.eraseOp(op);
+    else if (auto element = dyn_cast<GetTupleElementOp>(op))
+      if (auto tuple = element.getOperand().getDefiningOp<TupleOp>())
+        rewriter.replaceOp(op, tuple->getOperand(element.getIndex()));
+  }
+}
+
+/// Sharding attributes name meshes, which are gone.
+static void dropShardings(func::FuncOp function) {
+  auto name = StringAttr::get(function.getContext(), "sdy.sharding");
+  for (unsigned index : llvm::seq(function.getNumArguments()))
+    if (function.getArgAttr(index, name))
+      function.removeArgAttr(index, name);
+  for (unsigned index : llvm::seq(function.getNumResults()))
+    if (function.getResultAttr(index, name))
+      function.removeResultAttr(index, name);
+  function.walk([&](Operation *op) { op->removeDiscardableAttr(name); });
+}
+
+namespace {
+struct FlattenPass : impl::FlattenPassBase<FlattenPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.isExternal())
+      return;
+    dropShardings(function);
+    IRRewriter rewriter(&getContext());
+    flattenBlock(rewriter, function.front());
+
+    FunctionType type = function.getFunctionType();
+    if (!hasTuple(type.getInputs()) && !hasTuple(type.getResults()))
+      return;
+    // The attributes belong to positions that no longer exist.
+    function.removeArgAttrsAttr();
+    function.removeResAttrsAttr();
+    function.setFunctionType(
+        rewriter.getFunctionType(getLeafTypes(type.getInputs()), getLeafTypes(type.getResults())));
+  }
+};
+} // namespace
+
+} // namespace tenon

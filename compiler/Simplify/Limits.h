@@ -1,0 +1,21 @@
+// The limits on programs that the simplify phase enforces.
+#pragma once
+
+#include "mlir/IR/Operation.h"
+
+namespace tenon {
+
+constexpr int64_t kMaxRank = 32;
+constexpr int64_t kMaxTensorBytes = int64_t(1) << 46;
+/// Counted after inlining.
+constexpr int64_t kMaxOperations = 5'000'000;
+/// The depth of regions within regions, after inlining.
+constexpr int64_t kMaxNesting = 200;
+
+/// Starts an error at `op` with the name that its author knows it by.
+mlir::InFlightDiagnostic refuse(mlir::Operation *op);
+
+/// Refuses a type that the core cannot hold, in a message about `op`.
+mlir::LogicalResult checkTensorType(mlir::Operation *op, mlir::Type type);
+
+} // namespace tenon

@@ -1,0 +1,51 @@
+#include "Simplify/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tenon {
+
+static void addOptimizations(OpPassManager &pm) {
+  pm.addPass(createUnrollLoopsPass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createPeepholePass());
+  // Folding decides branches and shows more carries to be invariant.
+  pm.addPass(createPrunePass());
+
+  // These two wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
+  pm.addPass(createChannelsLastPass());
+  pm.addPass(createDropUnitDimsPass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createPeepholePass());
+
+  pm.addPass(createHoistInvariantsPass());
+  pm.addPass(createCSEPass());
+}
+
+static void addFinish(OpPassManager &pm) {
+  pm.addPass(createPrunePass());
+  pm.addPass(createPlaceConstantsPass());
+  pm.addPass(createCheckCorePass());
+}
+
+void addSimplifyPasses(OpPassManager &pm, bool optimize) {
+  pm.addPass(createInlinePass());
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  function.addPass(createFlattenPass());
+  // Only live code may be refused.
+  function.addPass(createPrunePass());
+  function.addPass(createBindExtentsPass());
+  function.addPass(createExpandPass());
+  function.addPass(createRemoveEmptyTensorsPass());
+  function.addPass(createRecognizeScansPass());
+  addFinish(function);
+  // The optimisations see only the core, and accept the same programs as -O0.
+  if (optimize) {
+    addOptimizations(function);
+    addFinish(function);
+  }
+}
+
+} // namespace tenon

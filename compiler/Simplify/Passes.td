@@ -1,0 +1,82 @@
+#ifndef TENON_SIMPLIFY_PASSES
+#define TENON_SIMPLIFY_PASSES
+
+include "mlir/Pass/PassBase.td"
+
+class FunctionPass<string name> : Pass<name, "mlir::func::FuncOp"> {
+  let dependentDialects = ["tenon::stablehlo::StablehloDialect"];
+}
+
+//===------------------------------------------------------------------------------------------===//
+// Reaching the core
+//===------------------------------------------------------------------------------------------===//
+
+def InlinePass : Pass<"tenon-inline", "mlir::ModuleOp"> {
+  let summary = "Inlines every call, and leaves only the public functions in the module";
+}
+
+def FlattenPass : FunctionPass<"tenon-flatten"> {
+  let summary = "Replaces tuples by their leaves, and drops barriers and sharding annotations";
+}
+
+def PrunePass : FunctionPass<"tenon-prune"> {
+  let summary = "Removes dead code, dead carries and results, and carries that never change";
+}
+
+def BindExtentsPass : FunctionPass<"tenon-bind-extents"> {
+  let summary = "Gives each `?` its expression in the extents of the function's arguments";
+  let description = [{
+    Shape arithmetic is evaluated symbolically, and the `dynamic_*` ops become their static
+    counterparts. Argument dimensions that must be equal share a symbol; any other requirement
+    that cannot be proved becomes a `tenon.check`.
+  }];
+  let dependentDialects = ["tenon::stablehlo::StablehloDialect", "tenon::TenonDialect",
+                           "mlir::arith::ArithDialect", "mlir::tensor::TensorDialect"];
+}
+
+def ExpandPass : FunctionPass<"tenon-expand"> {
+  let summary = "Expresses rare ops by the core, and makes implicit broadcasts and converts explicit";
+}
+
+def RemoveEmptyTensorsPass : FunctionPass<"tenon-remove-empty-tensors"> {
+  let summary = "Rewrites the ops that read or make tensors without elements";
+}
+
+def RecognizeScansPass : FunctionPass<"tenon-recognize-scans"> {
+  let summary = "Turns a cumulative `reduce_window` into a `tenon.scan`";
+  let dependentDialects = ["tenon::stablehlo::StablehloDialect", "tenon::TenonDialect"];
+}
+
+def PlaceConstantsPass : FunctionPass<"tenon-place-constants"> {
+  let summary = "Turns splats into broadcasts, and gives reducers their own constants";
+}
+
+def CheckCorePass : FunctionPass<"tenon-check-core"> {
+  let summary = "Refuses whatever is not in the core";
+}
+
+//===------------------------------------------------------------------------------------------===//
+// Optimisations, which keep every value
+//===------------------------------------------------------------------------------------------===//
+
+def UnrollLoopsPass : FunctionPass<"tenon-unroll-loops"> {
+  let summary = "Unrolls short loops of element ops, so that they fuse into one kernel";
+}
+
+def PeepholePass : FunctionPass<"tenon-peephole"> {
+  let summary = "Folds small constants and applies local rewrites to a fixed point";
+}
+
+def ChannelsLastPass : FunctionPass<"tenon-channels-last"> {
+  let summary = "Moves the features of convolutions, and of what follows them, to the last dimension";
+}
+
+def DropUnitDimsPass : FunctionPass<"tenon-drop-unit-dims"> {
+  let summary = "Computes on shapes without unit dimensions, so that the reshapes between cancel";
+}
+
+def HoistInvariantsPass : FunctionPass<"tenon-hoist-invariants"> {
+  let summary = "Moves out of a loop the work that is the same on every trip and worth storing";
+}
+
+#endif // TENON_SIMPLIFY_PASSES

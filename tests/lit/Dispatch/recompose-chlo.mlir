@@ -1,0 +1,15 @@
+// RUN: tenon-opt %s --tenon-recompose-chlo | FileCheck %s
+
+// Only the first composite has every mark of the serializer.
+// CHECK-LABEL: func.func @main
+// CHECK-NEXT: = chlo.erf
+// CHECK-COUNT-3: = stablehlo.composite "chlo.erf"
+func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = stablehlo.composite "chlo.erf" %x {decomposition = @chlo.erf.impl, version = 1 : i32} : (tensor<4xf32>) -> tensor<4xf32>
+  %1 = stablehlo.composite "chlo.erf" %0 {decomposition = @chlo.erf.impl, version = 2 : i32} : (tensor<4xf32>) -> tensor<4xf32>
+  %2 = stablehlo.composite "chlo.erf" %1 {decomposition = @mine, version = 1 : i32} : (tensor<4xf32>) -> tensor<4xf32>
+  %3 = stablehlo.composite "chlo.erf" %2 {composite_attributes = {scale = 2.0}, decomposition = @chlo.erf.impl, version = 1 : i32} : (tensor<4xf32>) -> tensor<4xf32>
+  return %3 : tensor<4xf32>
+}
+func.func private @chlo.erf.impl(tensor<4xf32>) -> tensor<4xf32>
+func.func private @mine(tensor<4xf32>) -> tensor<4xf32>

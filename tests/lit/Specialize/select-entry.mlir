@@ -1,0 +1,24 @@
+// RUN: tenon-opt %s --tenon-select-entry --symbol-dce | FileCheck %s --implicit-check-not=func.func
+// RUN: tenon-opt %s --tenon-select-entry=function=other --symbol-dce | FileCheck %s --check-prefix=OTHER --implicit-check-not=func.func
+// RUN: not tenon-opt %s --tenon-select-entry=function=absent 2>&1 | FileCheck %s --check-prefix=ABSENT
+// RUN: not tenon-opt %s --tenon-select-entry=function=portable 2>&1 | FileCheck %s --check-prefix=PORTABLE
+
+// CHECK: func.func @main
+// CHECK: func.func private @helper
+// OTHER: func.func @other
+// ABSENT: defines no function 'absent'; choose one of 'main', 'helper', 'other', 'portable'
+// PORTABLE: a multi-platform export is not supported: 'portable' takes a platform index
+
+func.func @main(%x: tensor<f32>) -> tensor<f32> {
+  %0 = call @helper(%x) : (tensor<f32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}
+func.func @helper(%x: tensor<f32>) -> tensor<f32> {
+  return %x : tensor<f32>
+}
+func.func @other() {
+  return
+}
+func.func @portable(%index: tensor<i32> {jax.global_constant = "_platform_index"}) {
+  return
+}
