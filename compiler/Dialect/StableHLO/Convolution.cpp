@@ -256,44 +256,40 @@ void ConvDimensionNumbersAttr::print(AsmPrinter &printer) const {
 }
 
 /// `[[0, 1], [2, 2]]`
-static ParseResult parsePadding(OpAsmParser &parser, DenseIntElementsAttr &padding) {
-  Shape amounts;
-  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
-        return failure(parser.parseLSquare() || parser.parseInteger(amounts.emplace_back()) ||
-                       parser.parseComma() || parser.parseInteger(amounts.emplace_back()) ||
-                       parser.parseRSquare());
-      }))
-    return failure();
-  auto type =
-      RankedTensorType::get({int64_t(amounts.size() / 2), 2}, parser.getBuilder().getI64Type());
-  padding = DenseIntElementsAttr::get(type, Dims(amounts));
-  return success();
+static ParseResult parsePadding(OpAsmParser &parser, Shape &amounts) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+    return failure(parser.parseLSquare() || parser.parseInteger(amounts.emplace_back()) ||
+                   parser.parseComma() || parser.parseInteger(amounts.emplace_back()) ||
+                   parser.parseRSquare());
+  });
 }
 
-/// `[true, false]`, or `[1, 0]`
-static ParseResult parseReversal(OpAsmParser &parser, DenseBoolArrayAttr &reversal) {
-  Shape flags;
-  if (parseIntegers(parser, flags))
-    return failure();
-  reversal =
-      parser.getBuilder().getDenseBoolArrayAttr(SmallVector<bool>(flags.begin(), flags.end()));
-  return success();
-}
-
+// An empty list asks for the default, like an absent one. `true` and `false` read as integers.
 ParseResult parseWindow(OpAsmParser &parser, DenseI64ArrayAttr &strides,
                         DenseIntElementsAttr &padding, DenseI64ArrayAttr &lhsDilation,
                         DenseI64ArrayAttr &rhsDilation, DenseBoolArrayAttr &reversal) {
-  auto into = [&](DenseI64ArrayAttr &steps) {
-    return [&] { return parser.parseCustomAttributeWithFallback(steps); };
+  Shape stride, pad, lhs, rhs, reverse;
+  if (parser.parseLBrace() || parseFields(parser,
+                                          {{"stride", &stride},
+                                           {"pad", [&] { return parsePadding(parser, pad); }},
+                                           {"lhs_dilate", &lhs},
+                                           {"rhs_dilate", &rhs},
+                                           {"reverse", &reverse}},
+                                          '}'))
+    return failure();
+  Builder &builder = parser.getBuilder();
+  auto unlessEmpty = [&](Dims steps) {
+    return steps.empty() ? nullptr : builder.getDenseI64ArrayAttr(steps);
   };
-  return failure(parser.parseLBrace() ||
-                 parseFields(parser,
-                             {{"stride", into(strides)},
-                              {"pad", [&] { return parsePadding(parser, padding); }},
-                              {"lhs_dilate", into(lhsDilation)},
-                              {"rhs_dilate", into(rhsDilation)},
-                              {"reverse", [&] { return parseReversal(parser, reversal); }}},
-                             '}'));
+  strides = unlessEmpty(stride);
+  lhsDilation = unlessEmpty(lhs);
+  rhsDilation = unlessEmpty(rhs);
+  if (int64_t rank = pad.size() / 2)
+    padding = DenseIntElementsAttr::get(RankedTensorType::get({rank, 2}, builder.getI64Type()),
+                                        Dims(pad));
+  if (!reverse.empty())
+    reversal = builder.getDenseBoolArrayAttr(SmallVector<bool>(reverse.begin(), reverse.end()));
+  return success();
 }
 
 void printWindow(OpAsmPrinter &printer, Operation *, DenseI64ArrayAttr strides,

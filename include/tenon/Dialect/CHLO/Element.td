@@ -50,7 +50,8 @@ class Chlo_BinaryOp<string mnemonic, string text, Type type, string a, string b>
       "operands attr-dict `:` type($" # a # ") `,` type($" # b # ") `->` type($result)";
 }
 
-def Chlo_MulhiOp : Chlo_BinaryOp<"mulhi", "The high half of a product", Hlo_IntTensor, "lhs", "rhs">;
+def Chlo_MulhiOp
+    : Chlo_BinaryOp<"mulhi", "The high half of a product", Hlo_IntTensor, "lhs", "rhs">;
 def Chlo_NextAfterOp
     : Chlo_BinaryOp<"next_after", "The float next to x towards y", Hlo_FloatTensor, "x", "y">;
 def Chlo_PolygammaOp

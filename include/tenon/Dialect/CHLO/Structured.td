@@ -16,7 +16,8 @@ class Chlo_BroadcastOp<string mnemonic, string text>
 }
 
 def Chlo_BroadcastAddOp : Chlo_BroadcastOp<"broadcast_add", "Broadcasts, then adds">;
-def Chlo_BroadcastMaxOp : Chlo_BroadcastOp<"broadcast_maximum", "Broadcasts, then takes the larger">;
+def Chlo_BroadcastMaxOp
+    : Chlo_BroadcastOp<"broadcast_maximum", "Broadcasts, then takes the larger">;
 def Chlo_BroadcastMinOp
     : Chlo_BroadcastOp<"broadcast_minimum", "Broadcasts, then takes the smaller">;
 

@@ -78,7 +78,8 @@ def Hlo_TypeExtensions : Hlo_Attr<"TypeExtensions", "bounds", "upper bounds of d
 def Hlo_ResultAccuracy : Hlo_Attr<"ResultAccuracy", "result_accuracy", "a requested accuracy"> {
   let parameters = (ins APFloatParameter<"">:$atol, APFloatParameter<"">:$rtol, "int64_t":$ulps,
                         Hlo_ResultAccuracyModeAttr:$mode);
-  let builders = [AttrBuilder<(ins CArg<"ResultAccuracyMode", "ResultAccuracyMode::DEFAULT">:$mode), [{
+  let builders = [AttrBuilder<(ins CArg<"ResultAccuracyMode",
+                                        "ResultAccuracyMode::DEFAULT">:$mode), [{
     return $_get($_ctxt, ::llvm::APFloat(0.0), ::llvm::APFloat(0.0), 0,
                  ResultAccuracyModeAttr::get($_ctxt, mode));
   }]>];

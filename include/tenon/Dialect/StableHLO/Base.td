@@ -125,7 +125,8 @@ class Hlo_Infers<string match = "Exact", string shared = ""> : TraitList<[
     static ::tenon::stablehlo::Inferred infer(const ::tenon::stablehlo::Checker &check, Adaptor op);
     }], "") # [{
     static bool isCompatibleReturnTypes(::mlir::TypeRange lhs, ::mlir::TypeRange rhs) {
-      return ::tenon::stablehlo::areCompatible(lhs, rhs, ::tenon::stablehlo::Match::}] # match # [{);
+      return ::tenon::stablehlo::areCompatible(lhs, rhs, ::tenon::stablehlo::Match::}]
+          # match # [{);
     }
   }], [{
     ::llvm::LogicalResult $cppClass::inferReturnTypes(

@@ -57,7 +57,8 @@ def Hlo_CompareOp
   let builders = [OpBuilder<(ins "::mlir::Value":$lhs, "::mlir::Value":$rhs,
                                  "ComparisonDirection":$direction,
                                  CArg<"ComparisonType", "ComparisonType::NOTYPE">:$type)>];
-  let assemblyFormat = "$comparison_direction `,` $lhs `,` $rhs (`,` $compare_type^)?" # signature;
+  let assemblyFormat =
+      "`` $comparison_direction `,` $lhs `,` $rhs (`,` `` $compare_type^)?" # signature;
 }
 
 def Hlo_SelectOp : Hlo_Op<"select", "Chooses by a predicate, which may have rank 0",

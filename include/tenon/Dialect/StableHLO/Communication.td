@@ -31,7 +31,8 @@ def Hlo_CollectiveBroadcastOp : Hlo_CollectiveOp<"collective_broadcast",
     "Copies the root's tensors to the group", !con(Groups, (ins UnitAttr:$has_dynamic_root))>;
 
 let regions = (region SizedRegion<1>:$computation) in {
-  def Hlo_AllReduceOp : Hlo_CollectiveOp<"all_reduce", "Combines the group's tensors", GlobalGroups>;
+  def Hlo_AllReduceOp
+      : Hlo_CollectiveOp<"all_reduce", "Combines the group's tensors", GlobalGroups>;
 
   def Hlo_CollectiveReduceOp : Hlo_CollectiveOp<"collective_reduce",
       "Combines the group's tensors at the root",

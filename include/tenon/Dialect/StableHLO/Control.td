@@ -74,7 +74,8 @@ def Hlo_AfterAllOp : Hlo_Op<"after_all", "A token that follows all of its operan
   }];
 }
 
-def Hlo_CreateTokenOp : Hlo_Op<"create_token", "A token that follows nothing (deprecated)", [Pure]> {
+def Hlo_CreateTokenOp
+    : Hlo_Op<"create_token", "A token that follows nothing (deprecated)", [Pure]> {
   let results = (outs Hlo_Token:$output);
   let assemblyFormat = "attr-dict `:` qualified(type($output))";
 }

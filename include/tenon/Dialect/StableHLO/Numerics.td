@@ -53,7 +53,8 @@ def Hlo_FftOp
   let arguments = (ins Hlo_FloatOrComplexTensor:$operand, Hlo_FftTypeAttr:$fft_type,
                        DenseI64ArrayAttr:$fft_length);
   let results = (outs Hlo_FloatOrComplexTensor:$result);
-  let assemblyFormat = "$operand `,` `type` `=` $fft_type `,` `length` `=` $fft_length" # signature;
+  let assemblyFormat =
+      "$operand `,` `type` `=` `` $fft_type `,` `length` `=` $fft_length" # signature;
 }
 
 defvar Random = [Bool] # Integers # [Float];
@@ -63,7 +64,8 @@ def Hlo_RngOp : Hlo_Op<"rng", "Draws from a hidden generator (deprecated)",
   let arguments = (ins Hlo_TensorOf<Random, 0>:$a, Hlo_TensorOf<Random, 0>:$b,
                        Hlo_ShapeTensor:$shape, Hlo_RngDistributionAttr:$rng_distribution);
   let results = (outs Hlo_TensorOf<Random>:$result);
-  let assemblyFormat = "$a `,` $b `,` $shape `,` `distribution` `=` $rng_distribution" # signature;
+  let assemblyFormat =
+      "$a `,` $b `,` $shape `,` `distribution` `=` `` $rng_distribution" # signature;
 }
 
 def Hlo_RandomBits : Hlo_TensorOf<Integers # [Float]>;
@@ -72,7 +74,7 @@ def Hlo_RngBitGeneratorOp
     : Hlo_Op<"rng_bit_generator", "Draws bits from a given state", [Hlo_Pure]> {
   let arguments = (ins Hlo_RngAlgorithmAttr:$rng_algorithm, Hlo_RandomBits:$initial_state);
   let results = (outs Hlo_RandomBits:$output_state, Hlo_RandomBits:$output);
-  let assemblyFormat = "$initial_state `,` `algorithm` `=` $rng_algorithm" # signature;
+  let assemblyFormat = "$initial_state `,` `algorithm` `=` `` $rng_algorithm" # signature;
   let hasVerifier = 1;
 }
 
