@@ -1,0 +1,33 @@
+# The runtime, which goes into every compiled library, and what linking one needs besides.
+
+add_library(TenonRuntime STATIC call.c parallel.c pool.c query.c quota.c)
+target_include_directories(TenonRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+# The archive must need only what stubs/ lists, whatever flags the rest of the project is built with.
+target_compile_options(TenonRuntime PRIVATE
+  -std=c11 -O2 -g0 -march=x86-64 -fvisibility=hidden -ffunction-sections -fdata-sections
+  -fno-stack-protector -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -D_GNU_SOURCE)
+
+# Stand-ins for libc and libm, so that linking needs no development files.
+foreach(name c m)
+  set(map ${CMAKE_CURRENT_SOURCE_DIR}/stubs/${name}.map)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${map})
+  file(READ ${map} text)
+  string(REPLACE ";" "," text "${text}")
+  string(REGEX MATCHALL "[a-z0-9_]+," symbols "${text}")
+  list(TRANSFORM symbols REPLACE "(.+)," "void \\1(void) {}\n")
+  string(JOIN "" source ${symbols})
+  file(CONFIGURE OUTPUT stub_${name}.c CONTENT "${source}")
+  add_custom_command(
+    OUTPUT stub_${name}.so
+    COMMAND ${CMAKE_C_COMPILER} stub_${name}.c -o stub_${name}.so -shared -fPIC -fno-builtin -w
+            -nostdlib -fuse-ld=lld -s -Wl,-soname,lib${name}.so.6 -Wl,--version-script,${map}
+    DEPENDS ${map} ${CMAKE_CURRENT_BINARY_DIR}/stub_${name}.c)
+endforeach()
+
+add_library(TenonEmbedded STATIC embedded.c)
+add_dependencies(TenonEmbedded TenonRuntime)
+target_compile_options(TenonEmbedded PRIVATE -std=c23 -fvisibility=hidden
+  --embed-dir=${CMAKE_CURRENT_BINARY_DIR} --embed-dir=${PROJECT_SOURCE_DIR}/include)
+set(embedded_files libTenonRuntime.a stub_c.so stub_m.so)
+list(TRANSFORM embedded_files PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+set_source_files_properties(embedded.c PROPERTIES OBJECT_DEPENDS "${embedded_files}")

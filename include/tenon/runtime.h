@@ -27,7 +27,8 @@ typedef enum tenon_status {
   TENON_BAD_SHAPE = 1,    /* The arguments' shapes do not fit the signature, or are too large. */
   TENON_BAD_CONTEXT = 2,  /* The workspace is too small or misaligned, or threads is negative. */
   TENON_CHECK_FAILED = 3, /* An assertion of the program does not hold. */
-  TENON_CANCELLED = 4
+  TENON_CANCELLED = 4,
+  TENON_UNUSABLE = 5 /* From a generated header's functions: tenon_query refused. */
 } tenon_status;
 
 typedef enum tenon_element {

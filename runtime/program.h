@@ -1,0 +1,87 @@
+// What the compiler writes into a library and what generated code may call. The runtime is linked
+// into each library, so none of this is ABI.
+#pragma once
+
+#include "tenon/runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TENON_MAX_SYMBOLS 64
+
+// Every library holds an ELF note of this name and type, whose contents are its ABI version.
+#define TENON_NOTE_NAME "Tenon"
+#define TENON_NOTE_TYPE 1
+
+typedef enum tenon_node_kind {
+  TENON_NODE_CONSTANT, // `left` is the value.
+  TENON_NODE_SYMBOL,   // `left` is the symbol's number.
+  TENON_NODE_ADD,
+  TENON_NODE_MUL,
+  TENON_NODE_FLOOR_DIV,
+  TENON_NODE_CEIL_DIV,
+  TENON_NODE_MOD,
+  TENON_NODE_MAX
+} tenon_node_kind;
+
+// An expression in the extent symbols. Operands are positions in the program's `nodes`.
+typedef struct tenon_node {
+  int64_t kind, left, right;
+} tenon_node;
+
+// An expression that must be neither negative nor too large for a call to go ahead.
+typedef struct tenon_requirement {
+  int64_t node;
+  const char *formula;
+} tenon_requirement;
+
+// The state of a running call, which generated code passes to every kernel.
+typedef struct tenon_frame {
+  char *arena;
+  char *shared_scratch;
+  char *task_scratch;
+  int64_t task_scratch_bytes;
+  const volatile int32_t *cancel;
+  tenon_context *context;
+  int32_t threads;
+  int64_t symbols[TENON_MAX_SYMBOLS];
+} tenon_frame;
+
+typedef struct tenon_program {
+  tenon_function function;
+  tenon_status (*entry)(const void *const *arguments, void *const *results, tenon_frame *frame);
+  const tenon_node *nodes;
+  // A node for each dynamic extent of the arguments, in order; likewise for the results.
+  const int64_t *argument_nodes;
+  const int64_t *result_nodes;
+  const tenon_requirement *requirements;
+  int64_t requirement_count;
+  int64_t arena_node, shared_scratch_node, task_scratch_node;
+} tenon_program;
+
+typedef struct tenon_image {
+  tenon_library library;
+  // Bit i is set if the code may use the i-th entry of cpu_features.def.
+  uint64_t features;
+} tenon_image;
+
+extern const tenon_image tenon_compiled_image;
+
+tenon_status tenon_prepare(const tenon_function *self, tenon_context *context,
+                           const int64_t *const *shapes, int64_t *const *result_shapes,
+                           size_t *workspace_bytes);
+
+tenon_status tenon_call(const tenon_function *self, tenon_context *context,
+                        const int64_t *const *shapes, const void *const *arguments,
+                        void *const *results);
+
+void tenon_parallel(const tenon_frame *frame, int64_t count, tenon_task task, void *closure);
+
+// Makes `message`, with values[i] in place of each "{i}", the call's error.
+tenon_status tenon_fail_check(const tenon_frame *frame, const char *message, const int64_t *values,
+                              int64_t count);
+
+#ifdef __cplusplus
+}
+#endif
