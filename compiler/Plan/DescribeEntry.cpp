@@ -1,0 +1,59 @@
+#include "Dialect/Tenon/Extents.h"
+#include "Plan/Passes.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_DESCRIBEENTRYPASS
+#include "Plan/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+
+/// Every run-time extent of a tensor, and every symbol that the program reads.
+static SmallVector<AffineExpr> collectExtents(ModuleOp module) {
+  llvm::SetVector<AffineExpr> extents;
+  auto addTypes = [&](TypeRange types) {
+    for (Type type : types)
+      if (auto tensor = dyn_cast<RankedTensorType>(type);
+          tensor && !tensor.hasStaticShape() && hasKnownExtents(tensor))
+        extents.insert_range(getExtents(tensor));
+  };
+  module.walk([&](Block *block) {
+    addTypes(block->getArgumentTypes());
+    for (Operation &op : *block) {
+      addTypes(op.getResultTypes());
+      if (auto extent = dyn_cast<ExtentOp>(op))
+        extent.getExpression().walkExprs([&](AffineExpr part) {
+          if (isa<AffineSymbolExpr>(part))
+            extents.insert(part);
+        });
+    }
+  });
+  extents.remove_if(llvm::IsaPred<AffineConstantExpr>);
+  return {extents.begin(), extents.end()};
+}
+
+namespace {
+struct DescribeEntry : tenon::impl::DescribeEntryPassBase<DescribeEntry> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SmallVector<func::FuncOp> functions(module.getOps<func::FuncOp>());
+    if (functions.size() != 1 || functions.front().isExternal()) {
+      emitError(module.getLoc(), "expected one function, with a body");
+      return signalPassFailure();
+    }
+    func::FuncOp function = functions.front();
+    StringAttr publicName = function.getSymNameAttr();
+    function.setSymName("tenon.main");
+
+    OpBuilder builder(function);
+    SmallVector<AffineExpr> extents = collectExtents(module);
+    EntryOp::create(builder, function.getLoc(), publicName, function.getSymName(),
+                    function.getFunctionType(), llvm::range_size(module.getOps<KernelOp>()),
+                    extents.empty() ? nullptr : AffineMapAttr::get(getExtentMap(extents)),
+                    /*arena=*/nullptr, /*shared_scratch=*/nullptr, /*task_scratch=*/nullptr);
+  }
+};
+} // namespace
