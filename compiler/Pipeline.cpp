@@ -2,6 +2,8 @@
 
 #include "Dialect/Tenon/Tenon.h"
 #include "Dispatch/Passes.h"
+#include "Emit/Host/Passes.h"
+#include "Plan/Passes.h"
 #include "Scalar/Passes.h"
 #include "Simplify/Passes.h"
 #include "Specialize/Passes.h"
@@ -10,6 +12,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -22,9 +25,9 @@
 using namespace mlir;
 
 void tenon::registerDialects(DialectRegistry &registry) {
-  registry.insert<arith::ArithDialect, complex::ComplexDialect, func::FuncDialect,
-                  LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, tensor::TensorDialect,
-                  vector::VectorDialect, TenonDialect>();
+  registry.insert<arith::ArithDialect, cf::ControlFlowDialect, complex::ComplexDialect,
+                  func::FuncDialect, LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect,
+                  tensor::TensorDialect, vector::VectorDialect, TenonDialect>();
   registry.insert<chlo::ChloDialect, quant::QuantDialect, sdy::SdyDialect,
                   stablehlo::StablehloDialect>();
   func::registerInlinerExtension(registry);
@@ -34,5 +37,7 @@ void tenon::registerPasses() {
   registerSpecializePasses();
   registerDispatchPasses();
   registerSimplifyPasses();
+  registerPlanPasses();
+  registerHostPasses();
   registerScalarPasses();
 }

@@ -1,0 +1,241 @@
+#include "Dialect/Tenon/Tenon.h"
+#include "Emit/Host/Frame.h"
+#include "Emit/Host/Passes.h"
+#include "Scalar/Memory.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_LOWERBUFFERSPASS
+#include "Emit/Host/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+
+namespace {
+
+/// One global for each distinct constant.
+class Constants {
+public:
+  explicit Constants(SymbolTable &symbols) : symbols(symbols) {}
+
+  Value getAddress(ImplicitLocOpBuilder &b, ElementsAttr contents) {
+    LLVM::GlobalOp &global = globals[contents];
+    if (!global) {
+      OpBuilder detached(b.getContext());
+      global = LLVM::GlobalOp::create(
+          detached, b.getLoc(), LLVM::LLVMArrayType::get(b.getI8Type(), 0),
+          /*isConstant=*/true, LLVM::Linkage::External,
+          "tenon.constant." + std::to_string(globals.size() - 1), Attribute(), /*alignment=*/16);
+      global.setVisibility_(LLVM::Visibility::Hidden);
+      global->setDiscardableAttr(kContentsAttrName, contents);
+      symbols.insert(global);
+    }
+    return LLVM::AddressOfOp::create(b, global);
+  }
+
+  Value getString(ImplicitLocOpBuilder &b, StringRef text) {
+    SmallVector<char> bytes(text.begin(), text.end());
+    bytes.push_back('\0');
+    auto type = RankedTensorType::get(bytes.size(), b.getI8Type());
+    return getAddress(b, DenseElementsAttr::getFromRawBuffer(type, bytes));
+  }
+
+private:
+  SymbolTable &symbols;
+  DenseMap<Attribute, LLVM::GlobalOp> globals;
+};
+
+/// Addresses and extents are computed just before the outermost op that needs them. That keeps
+/// them out of loops, yet spares a long function thousands of live values.
+class FunctionLowering {
+public:
+  FunctionLowering(func::FuncOp function, SymbolTable &symbols, Constants &constants)
+      : function(function), symbols(symbols), constants(constants), b(function.getLoc(), function),
+        hoister(b), pointerType(LLVM::LLVMPointerType::get(b.getContext())) {}
+
+  /// `entry` is null for any function but an entry function.
+  void run(EntryOp entry) {
+    Block &body = function.front();
+    size_t bufferCount = entry ? body.getNumArguments() : 0;
+    if (entry)
+      addTables(entry.getSignature().getNumInputs());
+    framePointer = body.addArgument(pointerType, function.getLoc());
+
+    for (Operation *outermost : llvm::to_vector(llvm::make_pointer_range(body))) {
+      hoister.setInsertionPoint(outermost);
+      frame.emplace(hoister, framePointer);
+      addresses.clear();
+      outermost->walk([&](Operation *op) { lower(op, /*isCancellable=*/entry != nullptr); });
+    }
+    for (Operation *op : llvm::reverse(dead))
+      op->erase();
+    body.eraseArguments(0, bufferCount);
+    if (entry)
+      returnStatus();
+    TypeRange results = function.getBody().back().getTerminator()->getOperandTypes();
+    function.setType(b.getFunctionType(body.getArgumentTypes(), results));
+  }
+
+private:
+  /// The runtime passes an array of the arguments' addresses and one of the results'.
+  void addTables(size_t argumentCount) {
+    SmallVector<Value> buffers(function.getArguments());
+    Value arguments = function.front().addArgument(pointerType, function.getLoc());
+    Value results = function.front().addArgument(pointerType, function.getLoc());
+    for (auto [i, buffer] : llvm::enumerate(buffers))
+      tableEntries[buffer] =
+          i < argumentCount ? std::pair(arguments, i) : std::pair(results, i - argumentCount);
+  }
+
+  /// The address of a buffer that is known from the frame alone, or null for any other value.
+  Value computeAddress(Value value) {
+    if (auto arena = value.getDefiningOp<ArenaOp>()) {
+      Value base = frame->loadPointer(offsetof(tenon_frame, arena));
+      return addBytes(hoister, base, evaluate(arena.getOffset()));
+    }
+    if (auto data = value.getDefiningOp<DataOp>()) {
+      hoister.setLoc(data.getLoc());
+      return constants.getAddress(hoister, data.getValue());
+    }
+    auto [table, index] = tableEntries.lookup(value);
+    if (!table)
+      return nullptr;
+    return LLVM::LoadOp::create(hoister, pointerType,
+                                addBytes(hoister, table, index * sizeof(void *)));
+  }
+
+  Value evaluate(AffineMap map) { return frame->evaluate(map.getResult(0)); }
+
+  void lower(Operation *op, bool isCancellable) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (operand.get().getType() != pointerType)
+        continue;
+      auto [address, isNew] = addresses.try_emplace(operand.get());
+      if (isNew)
+        address->second = computeAddress(operand.get());
+      if (address->second)
+        operand.set(address->second);
+    }
+    b.setInsertionPoint(op);
+    b.setLoc(op->getLoc());
+    if (auto loop = dyn_cast<scf::WhileOp>(op); loop && isCancellable)
+      stopWhenCancelled(loop);
+    TypeSwitch<Operation *>(op)
+        .Case<ArenaOp, DataOp, ExtentOp, RunOp, CopyOp, LoadOp, StoreOp>([&](auto typed) {
+          replace(typed);
+          dead.push_back(op);
+        })
+        .Case([&](func::CallOp call) {
+          if (!symbols.lookup<func::FuncOp>(call.getCallee()).isExternal())
+            call.getOperandsMutable().append(framePointer);
+        });
+  }
+
+  // Their users compute the addresses.
+  void replace(ArenaOp) {}
+  void replace(DataOp) {}
+
+  void replace(ExtentOp extent) { extent.replaceAllUsesWith(evaluate(extent.getExpression())); }
+
+  void replace(RunOp run) {
+    SmallVector<Value> arguments(run.getOperands());
+    arguments.push_back(framePointer);
+    func::CallOp::create(b, run.getKernelAttr(), TypeRange(), arguments);
+  }
+
+  void replace(CopyOp copy) {
+    LLVM::MemcpyOp::create(b, copy.getTarget(), copy.getSource(), evaluate(copy.getBytes()),
+                           /*isVolatile=*/false);
+  }
+
+  void replace(LoadOp load) {
+    load.replaceAllUsesWith(
+        emitLoad(b, load.getBuffer(), evaluate(load.getPosition()), load.getType()));
+  }
+
+  void replace(StoreOp store) {
+    emitStore(b, store.getValue(), store.getBuffer(), evaluate(store.getPosition()),
+              store.getValue().getType());
+  }
+
+  /// What follows the loop runs on as usual, and the runtime then reports the cancellation.
+  void stopWhenCancelled(scf::WhileOp loop) {
+    Value flag = frame->loadPointer(offsetof(tenon_frame, cancel));
+    scf::ConditionOp condition = loop.getConditionOp();
+    b.setInsertionPoint(condition);
+    auto isRaised = LLVM::LoadOp::create(b, b.getI32Type(), flag, /*alignment=*/4);
+    isRaised.setOrdering(LLVM::AtomicOrdering::monotonic);
+    Value mayGoOn = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, isRaised,
+                                          arith::ConstantIntOp::create(b, 0, 32));
+    condition.getConditionMutable().assign(
+        arith::AndIOp::create(b, condition.getCondition(), mayGoOn));
+  }
+
+  void returnStatus() {
+    Operation *terminator = function.front().getTerminator();
+    b.setInsertionPoint(terminator);
+    terminator->setOperands(Value(arith::ConstantIntOp::create(b, TENON_OK, 32)));
+    // From the end, so that each op moves to another block only once.
+    for (CheckOp check : llvm::reverse(SmallVector<CheckOp>(function.front().getOps<CheckOp>())))
+      returnIfFailed(check);
+  }
+
+  void returnIfFailed(CheckOp check) {
+    Block *head = check->getBlock();
+    Block *tail = head->splitBlock(check);
+    b.setLoc(check.getLoc());
+    Block *failure = b.createBlock(tail);
+    ValueRange values = check.getValues();
+    Value array = allocateOnStack(b, values.size() * sizeof(int64_t));
+    for (auto [i, value] : llvm::enumerate(values))
+      LLVM::StoreOp::create(b, value, addBytes(b, array, i * sizeof(int64_t)));
+    LLVM::CallOp status = callRuntime(b, symbols, "tenon_fail_check", b.getI32Type(),
+                                      {framePointer, constants.getString(b, check.getMessage()),
+                                       array, arith::ConstantIntOp::create(b, values.size(), 64)});
+    func::ReturnOp::create(b, status.getResult());
+    b.setInsertionPointToEnd(head);
+    cf::CondBranchOp::create(b, check.getCondition(), tail, failure);
+    check.erase();
+  }
+
+  func::FuncOp function;
+  SymbolTable &symbols;
+  Constants &constants;
+  ImplicitLocOpBuilder b, hoister;
+  Type pointerType;
+  Value framePointer;
+  DenseMap<Value, std::pair<Value, size_t>> tableEntries;
+  SmallVector<Operation *> dead;
+  /// These two hold for the current outermost op.
+  std::optional<Frame> frame;
+  DenseMap<Value, Value> addresses;
+};
+
+struct LowerBuffers : tenon::impl::LowerBuffersPassBase<LowerBuffers> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    Constants constants(symbols);
+    DenseMap<StringRef, EntryOp> entries;
+    for (EntryOp entry : module.getOps<EntryOp>())
+      entries[entry.getFunction()] = entry;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (function.isExternal())
+        continue;
+      SmallVector<DictionaryAttr> attributes;
+      function.getAllArgAttrs(attributes);
+      FunctionLowering(function, symbols, constants).run(entries.lookup(function.getSymName()));
+      attributes.resize(function.getNumArguments());
+      function.setAllArgAttrs(attributes);
+    }
+  }
+};
+
+} // namespace

@@ -1,0 +1,11 @@
+#include "Emit/Host/Passes.h"
+
+using namespace mlir;
+
+void tenon::addHostPasses(OpPassManager &passes) {
+  passes.addPass(createSizeFunctionsPass());
+  passes.addPass(createLowerBuffersPass());
+  passes.addPass(createLowerParallelPass());
+}
+
+void tenon::addLowerToLLVMPasses(OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); }
