@@ -1,0 +1,104 @@
+#include "Link/CodeObject.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace tenon;
+
+/// Kernels arrive vectorised and unrolled, so LLVM's default pipeline would cost as much as its
+/// backend and find little. They do rely on LICM for their invariant loads and arithmetic.
+static constexpr StringLiteral kPipeline =
+    "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),simplifycfg)";
+
+std::unique_ptr<TargetMachine> tenon::createTargetMachine(const CpuTarget &target, bool optimize) {
+  [[maybe_unused]] static bool isInitialized = [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    return true;
+  }();
+  Triple triple(target.triple);
+  std::string unused;
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  // The model's name only tunes: it would bring in instructions that the library cannot check for.
+  return std::unique_ptr<TargetMachine>(
+      TargetRegistry::lookupTarget(triple, unused)
+          ->createTargetMachine(triple, "x86-64", target.features, options, Reloc::PIC_,
+                                CodeModel::Small,
+                                optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::Less));
+}
+
+static void setFunctionAttributes(Module &module, const CpuTarget &target) {
+  // With a narrower preferred or legal width, LLVM splits 512-bit vectors and spills their tiles.
+  std::string vectorBits = std::to_string(target.vectorBytes * 8);
+  for (Function &function : module) {
+    function.setDoesNotThrow();
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("tune-cpu", target.cpu);
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+    function.addFnAttr("probe-stack", "inline-asm");
+    function.setUWTableKind(UWTableKind::Async);
+  }
+}
+
+static void optimize(Module &module, TargetMachine &machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraphs;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraphs);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
+  ModulePassManager passes;
+  cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(module, modules);
+}
+
+static SmallString<0> generate(Module &module, TargetMachine &machine, CodeGenFileType type) {
+  SmallString<0> contents;
+  raw_svector_ostream stream(contents);
+  legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr, type);
+  passes.run(module);
+  return contents;
+}
+
+static Error dump(const Module &module, TargetMachine &machine, StringRef folder) {
+  std::string stem = (folder + "/" + module.getName()).str();
+  if (Error error = writeToOutput(stem + ".ll", [&](raw_ostream &out) {
+        out << module;
+        return Error::success();
+      }))
+    return error;
+  return writeToOutput(stem + ".s", [&](raw_ostream &out) {
+    out << generate(*CloneModule(module), machine, CodeGenFileType::AssemblyFile);
+    return Error::success();
+  });
+}
+
+Expected<MemoryFile> tenon::compileToObject(Module &module, const CpuTarget &target,
+                                            const LinkOptions &options) {
+  std::unique_ptr<TargetMachine> machine = createTargetMachine(target, options.optimize);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  module.setPICLevel(PICLevel::BigPIC);
+  setFunctionAttributes(module, target);
+  if (options.optimize)
+    optimize(module, *machine);
+  if (!options.dumpFolder.empty())
+    if (Error error = dump(module, *machine, options.dumpFolder))
+      return error;
+  return MemoryFile::create(generate(module, *machine, CodeGenFileType::ObjectFile));
+}

@@ -1,0 +1,74 @@
+#include "Link/DataObject.h"
+
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/MC/MCSectionELF.h"
+
+using namespace llvm;
+using namespace tenon;
+
+DataObject::DataObject(TargetMachine &machine)
+    : context(machine.getTargetTriple(), machine.getMCAsmInfo(), machine.getMCRegisterInfo(),
+              machine.getMCSubtargetInfo()) {
+  fileInfo.initMCObjectFileInfo(context, /*PIC=*/true);
+  context.setObjectFileInfo(&fileInfo);
+  streamer =
+      cantFail(machine.createMCStreamer(stream, nullptr, CodeGenFileType::ObjectFile, context));
+  streamer->initSections(/*NoExecStack=*/true, *machine.getMCSubtargetInfo());
+}
+
+DataObject::Symbol DataObject::getSymbol(StringRef name) {
+  Symbol symbol = context.getOrCreateSymbol(name);
+  streamer->emitSymbolAttribute(symbol, MCSA_Global);
+  streamer->emitSymbolAttribute(symbol, MCSA_Hidden);
+  return symbol;
+}
+
+void DataObject::addConstant(StringRef name, StringRef bytes, uint64_t repeats) {
+  uint64_t size = bytes.size() * repeats;
+  streamer->switchSection(size < kFarBytes
+                              ? fileInfo.getReadOnlySection()
+                              : context.getELFSection(".lrodata", ELF::SHT_PROGBITS,
+                                                      ELF::SHF_ALLOC | ELF::SHF_X86_64_LARGE));
+  streamer->emitValueToAlignment(Align(size < 64 ? 16 : 64));
+  streamer->emitLabel(getSymbol(name));
+  // A fragment of a section counts its bytes in 32 bits.
+  constexpr size_t kPieceBytes = 1 << 28;
+  for (uint64_t i = 0; i < repeats; ++i)
+    for (StringRef rest = bytes; !rest.empty(); rest = rest.substr(kPieceBytes))
+      streamer->emitBytes(rest.take_front(kPieceBytes));
+}
+
+DataObject::Symbol DataObject::addString(StringRef text) {
+  Symbol &symbol = strings[text];
+  if (!symbol)
+    symbol = addBytes(text.str() + '\0', {}, nullptr);
+  return symbol;
+}
+
+DataObject::Symbol DataObject::addPointers(ArrayRef<Symbol> targets) {
+  SmallVector<Pointer> pointers;
+  for (auto [i, target] : enumerate(targets))
+    pointers.push_back({i * sizeof(void *), target});
+  return addRecords<void *>(SmallVector<void *>(targets.size()), pointers);
+}
+
+DataObject::Symbol DataObject::addBytes(StringRef bytes, ArrayRef<Pointer> pointers, Symbol name) {
+  streamer->switchSection(
+      context.getELFSection(".data.rel.ro", ELF::SHT_PROGBITS, ELF::SHF_ALLOC | ELF::SHF_WRITE));
+  streamer->emitValueToAlignment(Align(sizeof(void *)));
+  Symbol symbol = name ? name : context.createTempSymbol();
+  streamer->emitLabel(symbol);
+  size_t written = 0;
+  for (auto [offset, target] : pointers) {
+    streamer->emitBytes(bytes.slice(written, offset));
+    streamer->emitSymbolValue(target, sizeof(void *));
+    written = offset + sizeof(void *);
+  }
+  streamer->emitBytes(bytes.substr(written));
+  return symbol;
+}
+
+Expected<MemoryFile> DataObject::finish() {
+  streamer->finish();
+  return MemoryFile::create(contents);
+}

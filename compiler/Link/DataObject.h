@@ -1,0 +1,61 @@
+#pragma once
+
+#include "Link/MemoryFile.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/MC/MCContext.h"
+#include "llvm/MC/MCObjectFileInfo.h"
+#include "llvm/MC/MCStreamer.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace tenon {
+
+/// Writes read-only data straight to an object file, without passing through LLVM IR.
+class DataObject {
+public:
+  using Symbol = llvm::MCSymbol *;
+
+  /// A field, at `offset` bytes into its record, that holds an address.
+  struct Pointer {
+    size_t offset;
+    Symbol target;
+  };
+
+  /// Constants of this size lie apart from the code, so that they may total more than 2 GB.
+  static constexpr uint64_t kFarBytes = 1 << 16;
+
+  explicit DataObject(llvm::TargetMachine &machine);
+
+  /// A symbol that other object files of the library define or use.
+  Symbol getSymbol(llvm::StringRef name);
+
+  /// Defines `name` as `repeats` copies of `bytes`.
+  void addConstant(llvm::StringRef name, llvm::StringRef bytes, uint64_t repeats);
+
+  Symbol addString(llvm::StringRef text);
+
+  /// Adds an array of C structs. `pointers` are in the order of their offsets.
+  template <typename T>
+  Symbol addRecords(llvm::ArrayRef<T> records, llvm::ArrayRef<Pointer> pointers = {},
+                    Symbol name = nullptr) {
+    return addBytes({reinterpret_cast<const char *>(records.data()), records.size() * sizeof(T)},
+                    pointers, name);
+  }
+
+  Symbol addPointers(llvm::ArrayRef<Symbol> targets);
+
+  llvm::Expected<MemoryFile> finish();
+
+private:
+  Symbol addBytes(llvm::StringRef bytes, llvm::ArrayRef<Pointer> pointers, Symbol name);
+
+  llvm::SmallString<0> contents;
+  llvm::raw_svector_ostream stream{contents};
+  llvm::MCContext context;
+  llvm::MCObjectFileInfo fileInfo;
+  std::unique_ptr<llvm::MCStreamer> streamer;
+  llvm::StringMap<Symbol> strings;
+};
+
+} // namespace tenon

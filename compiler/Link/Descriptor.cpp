@@ -1,0 +1,218 @@
+#include "Link/Descriptor.h"
+
+#include "Dialect/Tenon/Extents.h"
+#include "runtime/program.h"
+#include "tenon/Library.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ScopedPrinter.h"
+
+using namespace mlir;
+using namespace tenon;
+
+using Symbol = DataObject::Symbol;
+using Pointer = DataObject::Pointer;
+
+static std::optional<tenon_element> getElement(Type tensor) {
+  std::string name = llvm::to_string(getElementTypeOrSelf(tensor));
+  return parseElementName(StringRef(name).ltrim('s')); // si8 is i8.
+}
+
+static tenon_node_kind getNodeKind(AffineBinaryOpExpr expression) {
+  switch (expression.getKind()) {
+  case AffineExprKind::Add:
+    return TENON_NODE_ADD;
+  case AffineExprKind::Mul:
+    return TENON_NODE_MUL;
+  case AffineExprKind::FloorDiv:
+    return TENON_NODE_FLOOR_DIV;
+  case AffineExprKind::CeilDiv:
+    return TENON_NODE_CEIL_DIV;
+  default:
+    return TENON_NODE_MOD;
+  }
+}
+
+static ArrayRef<AffineExpr> getExpressions(std::optional<AffineMap> map) {
+  return map ? map->getResults() : ArrayRef<AffineExpr>();
+}
+
+namespace {
+
+/// Writes one `tenon_program`.
+class ProgramWriter {
+public:
+  ProgramWriter(EntryOp entry, DataObject &data) : entry(entry), data(data) {}
+
+  FailureOr<Symbol> write() {
+    FunctionType signature = entry.getSignature();
+    for (Type type : llvm::concat<const Type>(signature.getInputs(), signature.getResults()))
+      if (!getElement(type))
+        return emitError(entry.getLoc(), "a library cannot take or return elements of type ")
+               << getElementTypeOrSelf(type);
+
+    for (AffineExpr extent : getExpressions(entry.getExtents()))
+      require(extent);
+    SmallVector<int64_t> argumentNodes, resultNodes;
+    Symbol arguments = writeTypes(signature.getInputs(), argumentNodes);
+    Symbol results = writeTypes(signature.getResults(), resultNodes);
+    Symbol requirementTable = writeRequirements();
+
+    tenon_program program = {};
+    program.function.argument_count = signature.getNumInputs();
+    program.function.result_count = signature.getNumResults();
+    program.function.kernel_count = entry.getKernelCount();
+    program.requirement_count = requirements.size();
+    program.arena_node = addLargest(entry.getArena());
+    program.shared_scratch_node = addLargest(entry.getSharedScratch());
+    program.task_scratch_node = addLargest(entry.getTaskScratch());
+    if (failed(checkSymbols(argumentNodes)))
+      return failure();
+    return data.addRecords<tenon_program>(
+        program,
+        {{offsetof(tenon_program, function.name), data.addString(entry.getPublicName())},
+         {offsetof(tenon_program, function.arguments), arguments},
+         {offsetof(tenon_program, function.results), results},
+         {offsetof(tenon_program, function.prepare), data.getSymbol("tenon_prepare")},
+         {offsetof(tenon_program, function.call), data.getSymbol("tenon_call")},
+         {offsetof(tenon_program, entry), data.getSymbol(entry.getFunction())},
+         {offsetof(tenon_program, nodes), data.addRecords<tenon_node>(nodes)},
+         {offsetof(tenon_program, argument_nodes), data.addRecords<int64_t>(argumentNodes)},
+         {offsetof(tenon_program, result_nodes), data.addRecords<int64_t>(resultNodes)},
+         {offsetof(tenon_program, requirements), requirementTable}});
+  }
+
+private:
+  int64_t addNode(tenon_node_kind kind, int64_t left, int64_t right = 0) {
+    nodes.push_back({kind, left, right});
+    return nodes.size() - 1;
+  }
+
+  int64_t addExpression(AffineExpr expression) {
+    if (auto known = positions.find(expression); known != positions.end())
+      return known->second;
+    int64_t position;
+    if (auto binary = dyn_cast<AffineBinaryOpExpr>(expression)) {
+      int64_t left = addExpression(binary.getLHS());
+      position = addNode(getNodeKind(binary), left, addExpression(binary.getRHS()));
+    } else if (auto symbol = dyn_cast<AffineSymbolExpr>(expression)) {
+      position = addNode(TENON_NODE_SYMBOL, symbol.getPosition());
+    } else {
+      position = addNode(TENON_NODE_CONSTANT, cast<AffineConstantExpr>(expression).getValue());
+    }
+    return positions[expression] = position;
+  }
+
+  int64_t addLargest(std::optional<AffineMap> sizes) {
+    int64_t fixed = 0;
+    SmallVector<AffineExpr> symbolic;
+    for (AffineExpr size : getExpressions(sizes)) {
+      if (auto constant = dyn_cast<AffineConstantExpr>(size))
+        fixed = std::max(fixed, constant.getValue());
+      else
+        symbolic.push_back(size);
+    }
+    int64_t largest = addNode(TENON_NODE_CONSTANT, fixed);
+    for (AffineExpr size : symbolic)
+      largest = addNode(TENON_NODE_MAX, largest, addExpression(size));
+    return largest;
+  }
+
+  void require(AffineExpr size) {
+    if (isa<AffineSymbolExpr>(size))
+      addExpression(size); // For checkSymbols.
+    else if (!isa<AffineConstantExpr>(size))
+      requirements.insert(size);
+  }
+
+  Symbol writeTypes(TypeRange types, SmallVectorImpl<int64_t> &dynamicNodes) {
+    SmallVector<tenon_type> records;
+    SmallVector<Pointer> pointers;
+    for (Type type : types) {
+      SmallVector<int64_t> extents;
+      SmallVector<Symbol> formulas;
+      for (auto [size, extent] : llvm::zip(cast<ShapedType>(type).getShape(), getExtents(type))) {
+        extents.push_back(ShapedType::isDynamic(size) ? TENON_DYNAMIC : size);
+        formulas.push_back(data.addString(llvm::to_string(extent)));
+        if (ShapedType::isDynamic(size))
+          dynamicNodes.push_back(addExpression(extent));
+        require(extent);
+      }
+      require(getByteSize(type));
+      size_t start = records.size() * sizeof(tenon_type);
+      records.push_back({*getElement(type), static_cast<int32_t>(extents.size())});
+      pointers.push_back(
+          {start + offsetof(tenon_type, extents), data.addRecords<int64_t>(extents)});
+      pointers.push_back({start + offsetof(tenon_type, formulas), data.addPointers(formulas)});
+    }
+    return data.addRecords<tenon_type>(records, pointers);
+  }
+
+  Symbol writeRequirements() {
+    SmallVector<tenon_requirement> records;
+    SmallVector<Pointer> pointers;
+    for (AffineExpr size : requirements) {
+      size_t start = records.size() * sizeof(tenon_requirement);
+      records.push_back({addExpression(size)});
+      pointers.push_back(
+          {start + offsetof(tenon_requirement, formula), data.addString(llvm::to_string(size))});
+    }
+    return data.addRecords<tenon_requirement>(records, pointers);
+  }
+
+  /// The runtime learns each symbol's value from an argument's extent that is just that symbol.
+  LogicalResult checkSymbols(ArrayRef<int64_t> argumentNodes) {
+    for (int64_t position : argumentNodes)
+      if (nodes[position].kind != TENON_NODE_SYMBOL || nodes[position].left >= TENON_MAX_SYMBOLS)
+        return emitError(entry.getLoc(),
+                         "expected each dynamic extent of an argument to be one of ")
+               << TENON_MAX_SYMBOLS << " symbols, found " << entry.getSignature();
+    for (auto [position, node] : llvm::enumerate(nodes))
+      if (node.kind == TENON_NODE_SYMBOL && !llvm::is_contained(argumentNodes, position))
+        return emitError(entry.getLoc(), "no argument has the extent s") << node.left;
+    return success();
+  }
+
+  EntryOp entry;
+  DataObject &data;
+  SmallVector<tenon_node> nodes;
+  DenseMap<AffineExpr, int64_t> positions;
+  llvm::SetVector<AffineExpr> requirements;
+};
+
+} // namespace
+
+static uint64_t getFeatureBits(const CpuTarget &target) {
+  constexpr StringLiteral kNames[] = {
+#define TENON_FEATURE(name, ...) "+" name,
+#include "runtime/cpu_features.def"
+  };
+  uint64_t bits = 0;
+  for (auto [i, name] : llvm::enumerate(kNames))
+    if (llvm::is_contained(llvm::split(target.features, ','), name))
+      bits |= uint64_t(1) << i;
+  return bits;
+}
+
+LogicalResult tenon::writeDescriptor(ArrayRef<EntryOp> entries, const CpuTarget &target,
+                                     DataObject &data) {
+  SmallVector<Symbol> programs;
+  for (EntryOp entry : entries) {
+    FailureOr<Symbol> program = ProgramWriter(entry, data).write();
+    if (failed(program))
+      return failure();
+    programs.push_back(*program);
+  }
+  // Padding is zeroed too, so that equal programs give equal files.
+  tenon_image image;
+  std::memset(&image, 0, sizeof image);
+  image.library.function_count = programs.size();
+  image.features = getFeatureBits(target);
+  data.addRecords<tenon_image>(
+      image,
+      {{offsetof(tenon_image, library.cpu), data.addString(target.cpu)},
+       {offsetof(tenon_image, library.functions), data.addPointers(programs)}},
+      data.getSymbol("tenon_compiled_image"));
+  return success();
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "Dialect/Tenon/Tenon.h"
+#include "Emit/CpuTarget.h"
+#include "Link/DataObject.h"
+
+namespace tenon {
+
+/// Writes the tables of runtime/program.h, from which the runtime answers `tenon_query`.
+mlir::LogicalResult writeDescriptor(llvm::ArrayRef<EntryOp> entries, const CpuTarget &target,
+                                    DataObject &data);
+
+} // namespace tenon

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "tenon/Library.h"
+
+namespace tenon {
+
+size_t getElementAlignment(tenon_element element);
+
+/// The C type of the element, or of each half of a complex one. For a float that C lacks, it is the
+/// unsigned integer that holds its bits.
+llvm::StringRef getElementCType(tenon_element element);
+
+} // namespace tenon

@@ -1,0 +1,214 @@
+#include "tenon/Library.h"
+
+#include "Link/Elements.h"
+#include "Link/LoadedImage.h"
+#include "runtime/pool.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <sys/mman.h>
+
+using namespace llvm;
+using namespace tenon;
+
+namespace {
+
+/// The memory that a call needs, which the library keeps for the next.
+struct CallState {
+  ~CallState() { std::free(context.workspace); }
+
+  void bind(ArrayRef<Argument> arguments, const CallOptions &options) {
+    context.threads = options.threads;
+    context.cancel = options.cancel;
+    shapes.resize(arguments.size());
+    buffers.resize(arguments.size());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      shapes[i] = arguments[i].shape.data();
+      buffers[i] = arguments[i].data;
+    }
+  }
+
+  Error growWorkspace(size_t bytes) {
+    constexpr size_t kHugePage = 2 << 20;
+    size_t alignment = bytes < kHugePage ? TENON_WORKSPACE_ALIGNMENT : kHugePage;
+    bytes = alignTo(bytes, alignment);
+    std::free(context.workspace);
+    context.workspace = std::aligned_alloc(alignment, bytes);
+    context.workspace_bytes = context.workspace ? bytes : 0;
+    if (!context.workspace)
+      return createStringError(formatv("out of memory: the call needs {0} bytes", bytes).str());
+    if (alignment == kHugePage)
+      madvise(context.workspace, bytes, MADV_HUGEPAGE);
+    return Error::success();
+  }
+
+  Error getError() const { return createStringError(Twine(context.error)); }
+
+  tenon_context context = {.executor = &tenon_pool};
+  std::vector<const int64_t *> shapes;
+  std::vector<const void *> buffers;
+};
+
+/// Idle call states. There is no lock, which a fork could leave held.
+class CallStateCache {
+public:
+  ~CallStateCache() {
+    for (std::atomic<CallState *> &slot : slots)
+      delete slot.load();
+  }
+
+  CallState *take() {
+    for (std::atomic<CallState *> &slot : slots)
+      if (slot.load(std::memory_order_relaxed))
+        if (CallState *state = slot.exchange(nullptr))
+          return state;
+    return new CallState;
+  }
+
+  void put(CallState *state) {
+    for (std::atomic<CallState *> &slot : slots)
+      if (CallState *empty = nullptr; slot.compare_exchange_strong(empty, state))
+        return;
+    delete state;
+  }
+
+private:
+  std::array<std::atomic<CallState *>, TENON_MAX_THREADS> slots = {};
+};
+
+} // namespace
+
+struct Library::State {
+  explicit State(LoadedImage loaded)
+      : image(std::move(loaded)), function(image.library->functions[0]) {}
+
+  LoadedImage image;
+  const tenon_function *function;
+  CallStateCache idle;
+};
+
+Library::Library(std::unique_ptr<State> state) : state(std::move(state)) {}
+Library::~Library() = default;
+
+Expected<std::shared_ptr<Library>> Library::load(StringRef bytes) {
+  Expected<LoadedImage> image = LoadedImage::load(bytes);
+  if (!image)
+    return image.takeError();
+  return std::shared_ptr<Library>(new Library(std::make_unique<State>(std::move(*image))));
+}
+
+Expected<std::shared_ptr<Library>> Library::loadFile(StringRef path) {
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false,
+                                    /*IsVolatile=*/true);
+  if (!file)
+    return createFileError(path, file.getError());
+  Expected<std::shared_ptr<Library>> library = load((*file)->getBuffer());
+  if (!library)
+    return createFileError(path, library.takeError());
+  return library;
+}
+
+StringRef Library::bytes() const {
+  return {state->image.file.const_data(), state->image.file.size()};
+}
+
+StringRef Library::functionName() const { return state->function->name; }
+StringRef Library::cpu() const { return state->image.library->cpu; }
+int64_t Library::kernelCount() const { return state->function->kernel_count; }
+
+ArrayRef<tenon_type> Library::arguments() const {
+  return ArrayRef(state->function->arguments, state->function->argument_count);
+}
+
+ArrayRef<tenon_type> Library::results() const {
+  return ArrayRef(state->function->results, state->function->result_count);
+}
+
+static bool fits(const Argument &argument, const tenon_type &type) {
+  return argument.element == type.element &&
+         llvm::equal(argument.shape, getShape(type), [](int64_t found, int64_t expected) {
+           return found == expected || expected == TENON_DYNAMIC;
+         });
+}
+
+static Error checkTypes(ArrayRef<Argument> arguments, ArrayRef<tenon_type> types) {
+  if (arguments.size() != types.size())
+    return createStringError(formatv("expected {0} argument{1}, found {2}", types.size(),
+                                     types.size() == 1 ? "" : "s", arguments.size())
+                                 .str());
+  for (size_t i = 0; i < types.size(); ++i)
+    if (!fits(arguments[i], types[i]))
+      return createStringError(formatv("argument {0} is a {1}, expected a {2}", i,
+                                       formatType(arguments[i].element, arguments[i].shape),
+                                       formatType(types[i].element, getShape(types[i])))
+                                   .str());
+  return Error::success();
+}
+
+static Error checkAlignment(ArrayRef<Argument> arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    size_t alignment = getElementAlignment(arguments[i].element);
+    if (reinterpret_cast<uintptr_t>(arguments[i].data) & (alignment - 1) &&
+        !is_contained(arguments[i].shape, 0))
+      return createStringError(
+          formatv("argument {0} must be aligned to {1} bytes; pass a copy", i, alignment).str());
+  }
+  return Error::success();
+}
+
+Expected<CallSizes> Library::prepare(ArrayRef<Argument> arguments,
+                                     const CallOptions &options) const {
+  if (Error error = checkTypes(arguments, this->arguments()))
+    return error;
+  CallSizes sizes;
+  sizes.resultShapes.reserve(results().size());
+  SmallVector<int64_t *> resultShapes;
+  for (const tenon_type &type : results())
+    resultShapes.push_back(sizes.resultShapes.emplace_back(type.rank).data());
+
+  CallState *call = state->idle.take();
+  scope_exit putBack([&] { state->idle.put(call); });
+  call->bind(arguments, options);
+  if (state->function->prepare(state->function, &call->context, call->shapes.data(),
+                               resultShapes.data(), &sizes.workspaceBytes))
+    return call->getError();
+  return sizes;
+}
+
+Error Library::call(ArrayRef<Argument> arguments, ArrayRef<void *> results,
+                    const CallOptions &options) const {
+  const tenon_function *function = state->function;
+  if (Error error = checkTypes(arguments, this->arguments()))
+    return error;
+  if (Error error = checkAlignment(arguments))
+    return error;
+  if (results.size() != function->result_count)
+    return createStringError(
+        formatv("expected {0} result buffers, found {1}", function->result_count, results.size())
+            .str());
+
+  CallState *call = state->idle.take();
+  scope_exit putBack([&] { state->idle.put(call); });
+  call->bind(arguments, options);
+  auto run = [&] {
+    return function->call(function, &call->context, call->shapes.data(), call->buffers.data(),
+                          results.data());
+  };
+  tenon_status status = run();
+  if (status == TENON_BAD_CONTEXT) {
+    size_t bytes = 0;
+    if (function->prepare(function, &call->context, call->shapes.data(), nullptr, &bytes))
+      return call->getError();
+    if (Error error = call->growWorkspace(bytes))
+      return error;
+    status = run();
+  }
+  return status == TENON_OK ? Error::success() : call->getError();
+}
+
+int32_t tenon::getAvailableThreads() { return tenon_available_threads(); }

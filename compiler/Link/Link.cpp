@@ -1,0 +1,146 @@
+#include "Link/Link.h"
+
+#include "Dialect/Tenon/Extents.h"
+#include "Emit/Host/Passes.h"
+#include "Link/CodeObject.h"
+#include "Link/Descriptor.h"
+#include "Link/Linker.h"
+#include "Link/Partition.h"
+#include "tenon/Library.h"
+
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/ThreadPool.h"
+
+using namespace mlir;
+using namespace tenon;
+
+/// A few bytes of text can ask for a splat of any size.
+static constexpr int64_t kMaxSplatBytes = 1 << 30;
+
+static LogicalResult report(Location loc, llvm::Error error) {
+  return emitError(loc, llvm::toString(std::move(error)));
+}
+
+/// MLIR lays out dense elements as Tenon does, except that it packs booleans into bits.
+static std::string getBooleanBytes(DenseElementsAttr value) {
+  if (value.isSplat())
+    return std::string(1, value.getSplatValue<bool>());
+  return {value.value_begin<bool>(), value.value_end<bool>()};
+}
+
+/// Returns the constant's size.
+static FailureOr<int64_t> writeConstant(LLVM::GlobalOp global, ElementsAttr value,
+                                        DataObject &data) {
+  int64_t count = value.getNumElements();
+  int64_t elementBytes = getElementBytes(value.getElementType());
+  std::string booleans;
+  StringRef bytes;
+  int64_t repeats = 1;
+  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(value); dense && count != 0) {
+    if (dense.isSplat() && (repeats = count) > kMaxSplatBytes / elementBytes)
+      return emitError(global.getLoc(), "a splat constant of type ")
+             << value.getType() << " is too large to store; broadcast a scalar instead";
+    if (value.getElementType().isInteger(1))
+      bytes = booleans = getBooleanBytes(dense);
+    else
+      bytes = {dense.getRawData().data(), dense.getRawData().size()};
+  } else if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
+    bytes = {resource.getData().data(), resource.getData().size()};
+  }
+  int64_t size = bytes.size() * repeats;
+  if (size % elementBytes != 0 || size / elementBytes != count)
+    return emitError(global.getLoc(), "a constant of type ")
+           << value.getType() << " has " << size << " bytes of data, expected " << count
+           << " elements of " << elementBytes << "; export the model with its constants";
+  data.addConstant(global.getSymName(), bytes, repeats);
+  return size;
+}
+
+/// Writes the descriptor and the constants, and notes the names of the constants that lie far away.
+static FailureOr<MemoryFile> writeData(ModuleOp module, const CpuTarget &target,
+                                       llvm::StringSet<> &farConstants) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target, /*optimize=*/false);
+  DataObject data(*machine);
+  SmallVector<EntryOp> entries(module.getOps<EntryOp>());
+  if (entries.empty())
+    return emitError(module.getLoc(), "expected a tenon.entry");
+  if (failed(writeDescriptor(entries, target, data)))
+    return failure();
+  for (auto global : module.getOps<LLVM::GlobalOp>()) {
+    auto value = cast_if_present<ElementsAttr>(global->removeDiscardableAttr(kContentsAttrName));
+    if (!value)
+      continue;
+    FailureOr<int64_t> size = writeConstant(global, value, data);
+    if (failed(size))
+      return failure();
+    if (*size >= DataObject::kFarBytes)
+      farConstants.insert(global.getSymName());
+  }
+  llvm::Expected<MemoryFile> object = data.finish();
+  if (!object)
+    return report(module.getLoc(), object.takeError());
+  return std::move(*object);
+}
+
+/// Appends an object file for each part. Only LLVM runs on other threads, each part in a context of
+/// its own, so this works whether or not MLIR's context allows threads.
+static LogicalResult compileCode(ModuleOp module, const llvm::StringSet<> &farConstants,
+                                 const CpuTarget &target, const LinkOptions &options,
+                                 std::vector<MemoryFile> &objects) {
+  struct Job {
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> code;
+    std::optional<llvm::Expected<MemoryFile>> object;
+  };
+  std::vector<OwningOpRef<ModuleOp>> parts = partition(module);
+  std::vector<Job> jobs(parts.size());
+  llvm::DefaultThreadPool threads(llvm::hardware_concurrency(getAvailableThreads()));
+  for (auto [i, job] : llvm::enumerate(jobs)) {
+    job.code = translateModuleToLLVMIR(*parts[i], job.context, "code" + std::to_string(i));
+    if (!job.code)
+      return failure();
+    for (llvm::GlobalVariable &global : job.code->globals())
+      if (farConstants.contains(global.getName()))
+        global.setCodeModel(llvm::CodeModel::Large);
+    auto compile = [&, &job = job] {
+      job.object.emplace(compileToObject(*job.code, target, options));
+      job.code.reset();
+    };
+    if (jobs.size() == 1)
+      compile();
+    else
+      threads.async(compile);
+  }
+  threads.wait();
+  for (Job &job : jobs) {
+    if (!*job.object)
+      return report(module.getLoc(), job.object->takeError());
+    objects.push_back(std::move(**job.object));
+  }
+  return success();
+}
+
+FailureOr<std::string> tenon::linkLibrary(ModuleOp module, const CpuTarget &target,
+                                          const LinkOptions &options) {
+  MLIRContext *context = module.getContext();
+  registerBuiltinDialectTranslation(*context);
+  registerLLVMDialectTranslation(*context);
+
+  llvm::StringSet<> farConstants;
+  FailureOr<MemoryFile> data = writeData(module, target, farConstants);
+  if (failed(data))
+    return failure();
+
+  std::vector<MemoryFile> objects;
+  objects.push_back(std::move(*data));
+  if (failed(compileCode(module, farConstants, target, options, objects)))
+    return failure();
+  llvm::Expected<std::string> library = linkObjects(objects);
+  if (!library)
+    return report(module.getLoc(), library.takeError());
+  return std::move(*library);
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "Emit/CpuTarget.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <string>
+
+namespace tenon {
+
+struct LinkOptions {
+  /// Whether LLVM's optimiser runs.
+  bool optimize = true;
+  /// An existing folder that gets each part's LLVM IR and assembly, or empty.
+  std::string dumpFolder;
+};
+
+/// Compiles what `addLowerToLLVMPasses` leaves to a shared library, and returns the file's bytes.
+/// It takes `module` apart.
+mlir::FailureOr<std::string> linkLibrary(mlir::ModuleOp module, const CpuTarget &target,
+                                         const LinkOptions &options = {});
+
+} // namespace tenon

@@ -1,0 +1,76 @@
+#include "Link/Linker.h"
+
+#include "runtime/embedded.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <mutex>
+#include <pthread.h>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace llvm;
+using namespace tenon;
+
+/// lld has global state. It must not be in use in the middle of a fork, either.
+static std::mutex &getLldMutex() {
+  static std::mutex mutex;
+  [[maybe_unused]] static int isWatched =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return mutex;
+}
+
+static Error runLld(ArrayRef<const char *> arguments) {
+  static bool canRun = true;
+  std::lock_guard lock(getLldMutex());
+  if (!canRun)
+    return createStringError("the linker crashed earlier in this process; start a new one");
+  std::string messages;
+  raw_string_ostream stream(messages);
+  lld::Result result = lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
+  canRun = result.canRunAgain;
+  if (result.retCode != 0)
+    return createStringError("linking failed: " + StringRef(messages).rtrim());
+  return Error::success();
+}
+
+Expected<std::string> tenon::linkObjects(ArrayRef<MemoryFile> objects) {
+  std::vector<MemoryFile> support;
+  for (const tenon_file &file : {tenon_runtime_archive, tenon_libm_stub, tenon_libc_stub}) {
+    Expected<MemoryFile> copy = MemoryFile::create({file.bytes, file.size});
+    if (!copy)
+      return copy.takeError();
+    support.push_back(std::move(*copy));
+  }
+  std::vector<std::string> paths;
+  for (const MemoryFile &file : concat<const MemoryFile>(objects, support))
+    paths.push_back(file.getFreshPath());
+
+  // lld renames its output into place, so that alone needs a real folder.
+  SmallString<128> folder;
+  if (std::error_code error = sys::fs::createUniqueDirectory("tenon", folder))
+    return createStringError("cannot create a temporary folder (" + error.message() +
+                             "); set TMPDIR to a writable one");
+  scope_exit removeFolder([&] { sys::fs::remove_directories(folder); });
+  std::string output = (folder + "/library.so").str();
+
+  SmallVector<const char *> arguments = {
+      "ld.lld",         "--shared",         "-o",
+      output.c_str(),   "--threads=1",      "--undefined=tenon_query",
+      "--no-undefined", "--as-needed",      "--gc-sections",
+      "--eh-frame-hdr", "--hash-style=gnu", "-znow",
+      "-znoexecstack"};
+  for (const std::string &path : paths)
+    arguments.push_back(path.c_str());
+  if (Error error = runLld(arguments))
+    return error;
+  auto library = MemoryBuffer::getFile(output);
+  if (!library)
+    return errorCodeToError(library.getError());
+  return (*library)->getBuffer().str();
+}

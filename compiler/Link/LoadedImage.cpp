@@ -1,0 +1,86 @@
+#include "Link/LoadedImage.h"
+
+#include "Link/MemoryFile.h"
+#include "runtime/program.h"
+#include "tenon/Library.h"
+
+#include "llvm/Object/ELF.h"
+
+#include <dlfcn.h>
+
+using namespace llvm;
+using namespace tenon;
+
+using ElfFile = object::ELF64LEFile;
+
+bool Library::isLibrary(StringRef bytes) { return bytes.starts_with(ELF::ElfMagic); }
+
+static Error makeDamagedError(Error cause) {
+  return createStringError("the library is truncated or damaged (" + toString(std::move(cause)) +
+                           "); compile it again");
+}
+
+static Error makeForeignError() {
+  return createStringError("expected a library that Tenon compiled, found some other file");
+}
+
+/// The dynamic loader would fault on a segment that ends past the end of the file.
+static Error checkIsWhole(const ElfFile &file) {
+  auto segments = file.program_headers();
+  if (!segments)
+    return segments.takeError();
+  for (const ElfFile::Elf_Phdr &segment : *segments)
+    if (Error error = file.getSegmentContents(segment).takeError())
+      return error;
+  return file.sections().takeError();
+}
+
+static Error checkIsTenons(StringRef bytes) {
+  Expected<ElfFile> file = ElfFile::create(bytes);
+  if (!file)
+    return makeDamagedError(file.takeError());
+  if (file->getHeader().getFileClass() != ELF::ELFCLASS64)
+    return makeForeignError();
+  if (Error error = checkIsWhole(*file))
+    return makeDamagedError(std::move(error));
+  bool hasNote = false;
+  for (const ElfFile::Elf_Phdr &segment : cantFail(file->program_headers())) {
+    if (segment.p_type != ELF::PT_NOTE)
+      continue;
+    Error error = Error::success();
+    for (const ElfFile::Elf_Note &note : file->notes(segment, error))
+      hasNote |= note.getName() == TENON_NOTE_NAME && note.getType() == TENON_NOTE_TYPE;
+    if (error)
+      return makeDamagedError(std::move(error));
+  }
+  return hasNote ? Error::success() : makeForeignError();
+}
+
+Expected<LoadedImage> LoadedImage::load(StringRef bytes) {
+  if (!Library::isLibrary(bytes))
+    return makeForeignError();
+  Expected<MemoryFile> copy = MemoryFile::create(bytes);
+  if (!copy)
+    return copy.takeError();
+  std::error_code mapError;
+  sys::fs::mapped_file_region file(copy->getDescriptor(), sys::fs::mapped_file_region::readonly,
+                                   bytes.size(), 0, mapError);
+  if (mapError)
+    return createStringError("cannot map the library: " + mapError.message());
+  if (Error error = checkIsTenons({file.const_data(), file.size()}))
+    return error;
+
+  // Given a name that it has seen, dlopen would return the library that had it.
+  void *handle = dlopen(copy->getFreshPath().c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    return createStringError(Twine("cannot load the library: ") + dlerror());
+  LoadedImage image{std::move(file), {handle, dlclose}, nullptr};
+  auto query = reinterpret_cast<decltype(&tenon_query)>(dlsym(handle, "tenon_query"));
+  if (!query)
+    return makeForeignError();
+  const char *complaint = nullptr;
+  image.library = query(TENON_ABI_VERSION, &complaint);
+  if (!image.library)
+    return createStringError(Twine(complaint));
+  return image;
+}
