@@ -1,35 +1,113 @@
+// The way from StableHLO to a library. docs/architecture.md gives the reasons.
 #include "Pipeline.h"
 
 #include "Dialect/Tenon/Tenon.h"
 #include "Dispatch/Passes.h"
 #include "Emit/Host/Passes.h"
+#include "Emit/Kernel/Passes.h"
+#include "Fuse/Passes.h"
+#include "Link/Link.h"
 #include "Plan/Passes.h"
 #include "Scalar/Passes.h"
 #include "Simplify/Passes.h"
 #include "Specialize/Passes.h"
+
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
+#include "tenon/Dialect/StableHLO.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Process.h"
 
 using namespace mlir;
+using namespace tenon;
+
+namespace {
+struct Request {
+  const PipelineOptions &options;
+  const CpuTarget &target;
+};
+
+struct Phase {
+  StringLiteral name;
+  /// What is true afterwards.
+  StringLiteral promise;
+  void (*add)(OpPassManager &, const Request &);
+};
+} // namespace
+
+static constexpr Phase kPhases[] = {
+    {"specialize", "One entry function is left, with what it calls",
+     [](OpPassManager &pm, const Request &r) { addSpecializePasses(pm, r.options.function); }},
+    {"dispatch", "Composites are decomposed",
+     [](OpPassManager &pm, const Request &) { addDispatchPasses(pm); }},
+    {"simplify", "One function holds only core ops, on tensors of known extents",
+     [](OpPassManager &pm, const Request &r) { addSimplifyPasses(pm, r.options.optimize); }},
+    {"fuse", "Array arithmetic is in kernels, tiny tensors are scalars, control flow is scf",
+     [](OpPassManager &pm, const Request &r) { addFusePasses(pm, r.options.optimize); }},
+    {"plan", "Each tensor has a buffer, and each buffer an offset in one arena",
+     [](OpPassManager &pm, const Request &) { addPlanPasses(pm); }},
+    {"emit", "Kernels and the entry are functions of loops, vectors and pointers",
+     [](OpPassManager &pm, const Request &r) {
+       pm.addPass(createEmitKernelsPass({r.options.cpu, r.options.optimize}));
+       addHostPasses(pm);
+     }},
+    {"lower", "Only the LLVM dialect is left, with elementary functions inline",
+     [](OpPassManager &pm, const Request &r) {
+       addScalarLoweringPasses(pm, r.target);
+       addLowerToLLVMPasses(pm);
+     }},
+};
+
+static LogicalResult dump(ModuleOp module, StringRef folder, size_t number, StringRef phase) {
+  std::string path = llvm::formatv("{0}/{1}-{2}.mlir", folder, number, phase);
+  llvm::Error error = llvm::errorCodeToError(llvm::sys::fs::create_directories(folder));
+  if (!error)
+    error = llvm::writeToOutput(path, [&](raw_ostream &out) {
+      module.print(out);
+      return llvm::Error::success();
+    });
+  if (!error)
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()), "cannot dump to ")
+         << folder << ": " << llvm::toString(std::move(error));
+}
+
+FailureOr<std::string> tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options) {
+  llvm::Expected<CpuTarget> target = CpuTarget::get(options.cpu);
+  if (!target)
+    return emitError(UnknownLoc::get(module.getContext()), llvm::toString(target.takeError()));
+
+  for (auto [number, phase] : llvm::enumerate(kPhases)) {
+    PassManager pm(module.getContext());
+    // Verifying after each pass is too slow for users. The tests turn it on.
+    pm.enableVerifier(llvm::sys::Process::GetEnv("TENON_VERIFY_EACH").has_value());
+    phase.add(pm, {options, *target});
+    if (failed(pm.run(module)))
+      return failure();
+    if (!options.dumpFolder.empty() &&
+        failed(dump(module, options.dumpFolder, number + 1, phase.name)))
+      return failure();
+  }
+  return linkLibrary(module, *target, {options.optimize, options.dumpFolder});
+}
 
 void tenon::registerDialects(DialectRegistry &registry) {
-  registry.insert<arith::ArithDialect, cf::ControlFlowDialect, complex::ComplexDialect,
-                  func::FuncDialect, LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect,
-                  tensor::TensorDialect, vector::VectorDialect, TenonDialect>();
-  registry.insert<chlo::ChloDialect, quant::QuantDialect, sdy::SdyDialect,
-                  stablehlo::StablehloDialect>();
+  registry
+      .insert<stablehlo::StablehloDialect, chlo::ChloDialect, sdy::SdyDialect, TenonDialect,
+              arith::ArithDialect, complex::ComplexDialect, func::FuncDialect, LLVM::LLVMDialect,
+              math::MathDialect, scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
 }
 
@@ -37,7 +115,13 @@ void tenon::registerPasses() {
   registerSpecializePasses();
   registerDispatchPasses();
   registerSimplifyPasses();
-  registerPlanPasses();
-  registerHostPasses();
   registerScalarPasses();
+  registerFusePasses();
+  registerPlanPasses();
+  registerEmitKernelPasses();
+  registerHostPasses();
+  for (const Phase &phase : kPhases)
+    PassPipelineRegistration<>(
+        ("tenon-" + phase.name).str(), phase.promise,
+        [&phase](OpPassManager &pm) { phase.add(pm, {{}, llvm::cantFail(CpuTarget::get(""))}); });
 }

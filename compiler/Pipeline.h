@@ -1,13 +1,31 @@
 #pragma once
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
 
+#include <string>
+
 namespace tenon {
+
+struct PipelineOptions {
+  /// Empty for `main`, or the only public function.
+  std::string function;
+  /// Off, nothing is simplified or fused, and all code is scalar.
+  bool optimize = true;
+  /// Empty for this machine's.
+  std::string cpu;
+  /// If not empty, gets the IR after each phase, and LLVM's IR and assembly.
+  std::string dumpFolder;
+};
+
+/// Compiles verified StableHLO to the bytes of a shared library, using `module` up.
+mlir::FailureOr<std::string> compileToLibrary(mlir::ModuleOp module,
+                                              const PipelineOptions &options);
 
 /// Adds every dialect that a program may use or the pipeline may create.
 void registerDialects(mlir::DialectRegistry &registry);
 
-/// Makes Tenon's passes available by name.
+/// Makes Tenon's passes available by name, and each phase as `--tenon-<phase>`.
 void registerPasses();
 
 } // namespace tenon
