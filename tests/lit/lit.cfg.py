@@ -1,5 +1,6 @@
 # ruff: noqa: F821 (lit provides `config` and `lit_config`)
 import os
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -14,3 +15,4 @@ config.suffixes = [".mlir"]
 config.test_source_root = str(here)
 config.test_exec_root = str(build / "lit")
 config.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm_tools, os.environ["PATH"]])
+config.substitutions.append(("%python", sys.executable))

@@ -1,0 +1,24 @@
+// Reads every format of program into verified StableHLO.
+#pragma once
+
+#include "tenon/CallingConvention.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/MemoryBufferRef.h"
+
+namespace tenon {
+
+/// How deep brackets in text, and regions in bytecode, may nest.
+constexpr unsigned kMaxNesting = 1000;
+
+/// Whether `content` is anything but one of the binary formats.
+bool isText(llvm::StringRef content);
+
+/// Reads text, MLIR bytecode, a portable artifact or a serialized `jax.export.Exported`. Reports
+/// failure through diagnostics. The result does not refer to `source`.
+mlir::OwningOpRef<mlir::ModuleOp> importModule(llvm::MemoryBufferRef source,
+                                               mlir::MLIRContext &context,
+                                               const CallingConvention &convention = {});
+
+} // namespace tenon

@@ -1,0 +1,142 @@
+#include "Import/Formats.h"
+#include "Import/JaxExport_generated.h"
+
+#include "tenon/Library.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+using namespace tenon;
+
+namespace {
+
+constexpr unsigned kNewestFormat = 3;
+
+/// By the format's code. Code 22 is float0, the tangent of an integer, and the last three are keys.
+constexpr tenon_element kElements[] = {
+    TENON_BOOL, TENON_I8, TENON_I16, TENON_I32, TENON_I64, TENON_U8, TENON_U16, TENON_U32, TENON_U64,
+    TENON_F16, TENON_F32, TENON_F64, TENON_COMPLEX_F32, TENON_COMPLEX_F64, TENON_BF16, TENON_I4, TENON_U4,
+    TENON_F8E4M3B11FNUZ, TENON_F8E4M3FN, TENON_F8E4M3FNUZ, TENON_F8E5M2, TENON_F8E5M2FNUZ, TENON_BOOL,
+    TENON_F8E4M3, TENON_F8E3M4, TENON_F8E8M0FNU, TENON_F4E2M1FN, TENON_U32, TENON_U32, TENON_U32};
+constexpr unsigned kThreefryKey = 27;
+
+template <typename T> auto elements(const flatbuffers::Vector<T> *vector) {
+  using Element = typename flatbuffers::Vector<T>::return_type;
+  return vector ? SmallVector<Element>(vector->begin(), vector->end()) : SmallVector<Element>();
+}
+
+CallingConvention::Argument describe(const jax_export::AbstractValue *value) {
+  CallingConvention::Argument argument;
+  for (const flatbuffers::String *text : elements(value->shape())) {
+    int64_t extent = 0;
+    argument.shape.push_back(llvm::to_integer(text->str(), extent, 10) ? extent : TENON_DYNAMIC);
+  }
+  auto code = static_cast<uint8_t>(value->dtype());
+  if (code >= std::size(kElements))
+    return argument;
+  argument.element = kElements[code];
+  // A key is passed as its words.
+  if (code >= kThreefryKey)
+    argument.shape.push_back(code == kThreefryKey ? 2 : 4);
+  return argument;
+}
+
+LogicalResult chooseCpu(func::FuncOp main, ArrayRef<std::string> platforms) {
+  const std::string *cpu = llvm::find(platforms, "cpu");
+  if (cpu == platforms.end())
+    return emitError(main.getLoc()) << "exported for " << llvm::join(platforms, ", ")
+                                    << "; export it with \"cpu\" among its platforms";
+  auto type = main.getNumArguments() ? dyn_cast<RankedTensorType>(main.getArgumentTypes()[0])
+                                     : RankedTensorType();
+  if (!type || type.getRank() != 0 || !type.getElementType().isInteger())
+    return emitError(main.getLoc(), "exported for several platforms, but takes no platform index");
+
+  auto builder = OpBuilder::atBlockBegin(&main.front());
+  Attribute index = builder.getIntegerAttr(type.getElementType(), cpu - platforms.begin());
+  Dialect *stablehlo = main.getContext()->getOrLoadDialect("stablehlo");
+  Operation *constant = stablehlo->materializeConstant(
+      builder, DenseElementsAttr::get(type, index), type, main.getLoc());
+  main.getArgument(0).replaceAllUsesWith(constant->getResult(0));
+  return main.eraseArgument(0);
+}
+
+LogicalResult restoreDroppedArguments(func::FuncOp main, const CallingConvention &convention) {
+  ArrayRef<unsigned> kept = convention.kept;
+  if (kept.size() > main.getNumArguments() ||
+      llvm::adjacent_find(kept, std::greater_equal<>()) != kept.end() ||
+      (!kept.empty() && kept.back() >= convention.arguments.size()))
+    return emitError(main.getLoc(), "the export's list of kept arguments does not fit @main");
+
+  unsigned leadingTokens = main.getNumArguments() - kept.size();
+  for (auto [position, argument] : llvm::enumerate(convention.arguments)) {
+    if (llvm::binary_search(kept, position))
+      continue;
+    if (!argument.element)
+      return emitError(main.getLoc()) << "argument " << position << " has an unsupported type";
+    auto shape = llvm::map_to_vector(
+        argument.shape, [](int64_t extent) { return extent < 0 ? ShapedType::kDynamic : extent; });
+    Type element = parseType(getElementName(*argument.element), main.getContext());
+    Type type = RankedTensorType::get(shape, element);
+    if (failed(main.insertArgument(leadingTokens + position, type, {}, main.getLoc())))
+      return failure();
+  }
+  return success();
+}
+
+} // namespace
+
+bool tenon::looksLikeJaxExport(StringRef content) {
+  // The root table's offset comes first, and it is small.
+  return content.size() > 8 && content[0] != 0 && content.substr(1, 3) == StringRef("\0\0\0", 3);
+}
+
+FailureOr<JaxExport> tenon::readJaxExport(llvm::MemoryBufferRef source, Location loc) {
+  StringRef content = source.getBuffer();
+  flatbuffers::Verifier verifier(content.bytes_begin(), content.size());
+  if (content.size() >= FLATBUFFERS_MAX_BUFFER_SIZE || !jax_export::VerifyExportedBuffer(verifier))
+    return emitError(loc, "this serialized jax.export.Exported is damaged or cut short");
+  const jax_export::Exported *exported = jax_export::GetExported(content.data());
+  if (exported->format_version() > kNewestFormat)
+    return emitError(loc) << "this serialized jax.export.Exported has format "
+                          << exported->format_version() << ", and the newest known is "
+                          << kNewestFormat << "; pass its mlir_module_serialized instead";
+
+  StringRef artifact(reinterpret_cast<const char *>(exported->artifact()->data()),
+                     exported->artifact()->size());
+  if (!artifact.starts_with("ML\xEFR"))
+    return emitError(loc, "this serialized jax.export.Exported holds no portable artifact");
+  JaxExport result;
+  result.artifact = llvm::MemoryBuffer::getMemBuffer(artifact, source.getBufferIdentifier(),
+                                                     /*RequiresNullTerminator=*/false);
+
+  auto arguments = elements(exported->arguments());
+  if (arguments.empty()) {
+    auto distinct = elements(exported->distinct_values());
+    for (uint32_t index : elements(exported->argument_indices())) {
+      if (index >= distinct.size())
+        return emitError(loc, "this serialized jax.export.Exported has an argument with no type");
+      arguments.push_back(distinct[index]);
+    }
+  }
+  CallingConvention &convention = result.convention;
+  llvm::append_range(convention.arguments, llvm::map_range(arguments, describe));
+  llvm::append_range(convention.kept, elements(exported->kept_arguments()));
+  for (const flatbuffers::String *platform : elements(exported->platforms()))
+    convention.platforms.push_back(platform->str());
+  return result;
+}
+
+LogicalResult tenon::applyCallingConvention(ModuleOp module, const CallingConvention &convention) {
+  bool severalPlatforms = convention.platforms.size() > 1;
+  if (!severalPlatforms && convention.arguments.empty())
+    return success();
+  auto main = module.lookupSymbol<func::FuncOp>("main");
+  if (!main || main.isExternal() || !SymbolTable::symbolKnownUseEmpty(main, &module.getBodyRegion()))
+    return emitError(module.getLoc(), "an export must define @main and not call it");
+  if (severalPlatforms && failed(chooseCpu(main, convention.platforms)))
+    return failure();
+  return restoreDroppedArguments(main, convention);
+}

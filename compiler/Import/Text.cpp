@@ -1,0 +1,96 @@
+#include "Import/Formats.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/IR/AsmState.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace tenon;
+
+namespace {
+
+/// The offset of the quote that closes the string opened at `at`.
+size_t skipString(StringRef text, size_t at) {
+  while ((at = text.find('"', at + 1)) != StringRef::npos) {
+    size_t backslashes = at - 1 - text.find_last_not_of('\\', at);
+    if (backslashes % 2 == 0)
+      return at;
+  }
+  return text.size();
+}
+
+/// The first bracket nested past the limit, or null. MLIR's parser recurses once for each.
+const char *findTooDeep(StringRef text) {
+  SmallVector<char> open;
+  for (size_t at = 0; at < text.size(); ++at) {
+    switch (char c = text[at]) {
+    case '"':
+      at = skipString(text, at);
+      break;
+    case '/':
+      if (text.substr(at).starts_with("//"))
+        at = std::min(text.find_first_of("\r\n", at), text.size());
+      break;
+    case '(':
+    case '[':
+    case '{':
+    case '<':
+      open.push_back(c);
+      if (open.size() > kMaxNesting)
+        return text.data() + at;
+      break;
+    case '>':
+      if (!open.empty() && open.back() == '<' && text[at - 1] != '-')
+        open.pop_back();
+      break;
+    case ')':
+    case ']':
+    case '}':
+      // A `<` that is still open here was a comparison.
+      while (!open.empty() && open.pop_back_val() == '<') {
+      }
+      break;
+    }
+  }
+  return nullptr;
+}
+
+Location locate(llvm::SourceMgr &sources, llvm::SMLoc at, MLIRContext &context) {
+  auto [line, column] = sources.getLineAndColumn(at, sources.getMainFileID());
+  StringRef name = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+  return FileLineColLoc::get(&context, name, line, column);
+}
+
+} // namespace
+
+LogicalResult tenon::readText(llvm::MemoryBufferRef source, Block &block, MLIRContext &context) {
+  StringRef text = source.getBuffer();
+  text.consume_front("\xEF\xBB\xBF");
+  llvm::SourceMgr sources;
+  // The lexer needs a terminating NUL, which a copy has.
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(text, source.getBufferIdentifier()), {});
+  text = sources.getMemoryBuffer(sources.getMainFileID())->getBuffer();
+
+  if (size_t at = text.find('\0'); at != StringRef::npos)
+    return emitError(FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0))
+           << "not a program: expected StableHLO as UTF-8 text, MLIR bytecode, a portable "
+              "artifact or a serialized jax.export.Exported";
+  if (const char *bracket = findTooDeep(text))
+    return emitError(locate(sources, llvm::SMLoc::getFromPointer(bracket), context))
+           << "brackets nest more than " << kMaxNesting << " deep, which is the limit";
+
+  // A written location replaces the op's place in the text, and messages should give both.
+  bool hasLocations = text.contains("loc(");
+  AsmParserState places;
+  ParserConfig config(&context, /*verifyAfterParse=*/false);
+  if (failed(parseAsmSourceFile(sources, &block, config, hasLocations ? &places : nullptr)))
+    return failure();
+  for (const AsmParserState::OperationDefinition &definition : places.getOpDefs()) {
+    Operation *op = definition.op;
+    op->setLoc(FusedLoc::get(&context, {locate(sources, definition.loc.Start, context), //
+                                        op->getLoc()}));
+  }
+  return success();
+}
