@@ -7,7 +7,7 @@ target_include_directories(TenonHeaders SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR}/include ${CMAKE_CURRENT_BINARY_DIR} ${LLVM_INCLUDE_DIRS})
 add_dependencies(TenonHeaders TenonGenerated)
 
-add_library(TenonBase OBJECT)
+add_library(TenonBase OBJECT Compiler.cpp)
 add_library(TenonCompiler OBJECT Pipeline.cpp)
 target_precompile_headers(TenonBase PRIVATE PrecompiledUpstream.h)
 target_precompile_headers(TenonCompiler PRIVATE Precompiled.h)
@@ -22,6 +22,7 @@ target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
 target_link_options(Tenon PRIVATE -Wl,--no-undefined)
 
 foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Specialize Dispatch
-               Simplify Scalar Index Fuse Plan Emit/Kernel Emit/Contraction Emit/Host Link)
+               Simplify Scalar Index Fuse Plan Emit/Kernel Emit/Contraction Emit/Host Link
+               Support)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,32 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# The build tree holds a whole package: put this folder's parent on Python's path.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/tenon)
+
+nanobind_add_module(TenonPython NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenon
+                    native/Arrays.cpp native/Executable.cpp native/Module.cpp)
+target_link_libraries(TenonPython PRIVATE Tenon Python::NumPy)
+set_target_properties(TenonPython PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
+                      INSTALL_RPATH "$ORIGIN/lib;${LLVM_LIBRARY_DIR}")
+
+foreach(file __init__.py _api.py _jax.py _native.pyi _tools.py py.typed)
+  add_custom_command(
+    OUTPUT ${package}/${file}
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tenon/${file} ${package}/${file}
+    DEPENDS tenon/${file}
+    COMMENT "Copying tenon/${file}")
+  list(APPEND copies ${package}/${file})
+endforeach()
+add_custom_target(TenonPackage ALL DEPENDS ${copies} TenonPython)
+
+# A wheel holds the compiler and the tools inside the package.
+if(SKBUILD)
+  set_target_properties(Tenon tenon-cli tenon-opt PROPERTIES
+                        INSTALL_RPATH "$ORIGIN/../lib;${LLVM_LIBRARY_DIR}")
+  install(TARGETS TenonPython DESTINATION tenon)
+  install(TARGETS Tenon DESTINATION tenon/lib)
+  install(TARGETS tenon-cli tenon-opt DESTINATION tenon/bin)
+endif()

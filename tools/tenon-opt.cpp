@@ -1,12 +1,76 @@
-#include "Pipeline.h"
+// An ordinary mlir-opt with Tenon's dialects and passes, which reads every format that Tenon does.
 
+#include "Import/Import.h"
+#include "Pipeline.h"
+#include "Support/DeepStack.h"
+#include "Support/Files.h"
+#include "Support/FirstError.h"
+
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/ToolOutputFile.h"
 
-int main(int argc, char **argv) {
+using namespace llvm;
+
+namespace {
+
+/// The file at `path` in a form that MLIR's own reader takes.
+Expected<std::unique_ptr<MemoryBuffer>> readInput(StringRef path, mlir::DialectRegistry &registry) {
+  Expected<std::unique_ptr<MemoryBuffer>> file = tenon::readFile(path);
+  if (!file)
+    return file;
+  StringRef content = (*file)->getBuffer(), name = (*file)->getBufferIdentifier();
+  if (tenon::isText(content)) {
+    content.consume_front("\xEF\xBB\xBF");
+    return MemoryBuffer::getMemBufferCopy(content, name);
+  }
+
+  mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  tenon::FirstError error(context, name);
+  mlir::OwningOpRef<mlir::ModuleOp> module = tenon::importModule(**file, context);
+  std::string bytecode;
+  raw_string_ostream stream(bytecode);
+  if (!module || failed(writeBytecodeToFile(*module, stream)))
+    return error.take();
+  return MemoryBuffer::getMemBufferCopy(bytecode, name);
+}
+
+Error run(int argc, char **argv, mlir::LogicalResult &result) {
   mlir::DialectRegistry registry;
   tenon::registerDialects(registry);
   tenon::registerPasses();
   mlir::registerTransformsPasses();
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Tenon's pass driver\n", registry));
+  auto [inputPath, outputPath] =
+      mlir::registerAndParseCLIOptions(argc, argv, "Tenon's pass driver\n", registry);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses()) {
+    result = mlir::MlirOptMain(outs(), MemoryBuffer::getMemBuffer(""), registry, config);
+    return Error::success();
+  }
+
+  Expected<std::unique_ptr<MemoryBuffer>> input = readInput(inputPath, registry);
+  if (!input)
+    return input.takeError();
+  std::string why;
+  std::unique_ptr<ToolOutputFile> output = mlir::openOutputFile(outputPath, &why);
+  if (!output)
+    return createStringError(why);
+  result = mlir::MlirOptMain(output->os(), std::move(*input), registry, config);
+  if (succeeded(result))
+    output->keep();
+  return Error::success();
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  InitLLVM llvm(argc, argv);
+  mlir::LogicalResult result = mlir::failure();
+  logAllUnhandledErrors(tenon::runOnDeepStack([&] { return run(argc, argv, result); }), errs(),
+                        "error: ");
+  return mlir::asMainReturnCode(result);
 }

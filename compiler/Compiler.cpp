@@ -1,0 +1,132 @@
+#include "tenon/Compiler.h"
+
+#include "Import/Import.h"
+#include "Pipeline.h"
+#include "Support/DeepStack.h"
+#include "Support/Files.h"
+#include "Support/FirstError.h"
+
+#include "llvm/Support/Path.h"
+
+#include <mutex>
+
+using namespace tenon;
+using llvm::Error;
+using llvm::Expected;
+using llvm::StringRef;
+
+struct Module::State {
+  explicit State(StringRef name) : name(name) {
+    mlir::DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.printOpOnDiagnostic(false);
+  }
+
+  /// Runs `work` alone in the context, and turns its first diagnostic into the error.
+  Error run(llvm::function_ref<mlir::LogicalResult()> work) {
+    std::lock_guard lock(mutex);
+    return runOnDeepStack([&]() -> Error {
+      FirstError error(context, name);
+      return succeeded(work()) ? Error::success() : error.take();
+    });
+  }
+
+  Expected<std::shared_ptr<Library>> compile(const CompileOptions &options, bool keepProgram) {
+    PipelineOptions pipeline;
+    pipeline.function = options.function;
+    pipeline.optimize = options.optimize;
+    pipeline.cpu = options.cpu;
+    pipeline.dumpFolder = options.dumpFolder;
+    mlir::FailureOr<std::string> bytes;
+    if (Error error = run([&]() -> mlir::LogicalResult {
+          mlir::OwningOpRef<mlir::ModuleOp> copy = keepProgram ? op->clone() : op.release();
+          return bytes = compileToLibrary(*copy, pipeline);
+        }))
+      return error;
+    return Library::load(*bytes);
+  }
+
+  std::string name;
+  std::mutex mutex;
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  mlir::OwningOpRef<mlir::ModuleOp> op;
+};
+
+Module::Module(std::unique_ptr<State> state) : state(std::move(state)) {}
+Module::Module(Module &&) noexcept = default;
+Module &Module::operator=(Module &&) noexcept = default;
+Module::~Module() = default;
+
+Expected<Module> Module::parse(llvm::MemoryBufferRef source, const CallingConvention &convention) {
+  if (Library::isLibrary(source.getBuffer()))
+    return llvm::createStringError(source.getBufferIdentifier() +
+                                   ": this is a compiled library, which holds no StableHLO");
+  auto state = std::make_unique<State>(source.getBufferIdentifier());
+  if (Error error = state->run([&] {
+        state->op = importModule(source, state->context, convention);
+        return mlir::success(bool(state->op));
+      }))
+    return error;
+  return Module(std::move(state));
+}
+
+Expected<std::string> Module::print() const {
+  std::string text;
+  if (Error error = state->run([&] {
+        llvm::raw_string_ostream stream(text);
+        state->op->print(stream, mlir::OpPrintingFlags().assumeVerified());
+        return mlir::success();
+      }))
+    return error;
+  return text;
+}
+
+Expected<std::shared_ptr<Library>> Module::compile(const CompileOptions &options) const & {
+  return state->compile(options, /*keepProgram=*/true);
+}
+
+Expected<std::shared_ptr<Library>> Module::compile(const CompileOptions &options) && {
+  return state->compile(options, /*keepProgram=*/false);
+}
+
+static Expected<std::shared_ptr<Library>> load(llvm::MemoryBufferRef source,
+                                               const CompileOptions &options) {
+  auto refuse = [&](const llvm::Twine &why) {
+    return llvm::createStringError(source.getBufferIdentifier() + ": " + why);
+  };
+  if (!options.optimize || !options.cpu.empty() || !options.dumpFolder.empty())
+    return refuse("this library is compiled already; give options for compiling with its source");
+  Expected<std::shared_ptr<Library>> library = Library::load(source.getBuffer());
+  if (!library)
+    return refuse(toString(library.takeError()));
+  StringRef function = (*library)->functionName();
+  if (!options.function.empty() && options.function != function)
+    return refuse("this library holds the function '" + function + "', not '" + options.function +
+                  "'");
+  return library;
+}
+
+Expected<std::shared_ptr<Library>> tenon::compile(llvm::MemoryBufferRef source,
+                                                  const CompileOptions &options,
+                                                  const CallingConvention &convention) {
+  if (Library::isLibrary(source.getBuffer()))
+    return load(source, options);
+  Expected<Module> module = Module::parse(source, convention);
+  if (!module)
+    return module.takeError();
+  return std::move(*module).compile(options);
+}
+
+Error tenon::save(const Library &library, StringRef path) {
+  llvm::SmallString<128> header = path;
+  llvm::sys::path::replace_extension(header, "h");
+  if (header == path)
+    return llvm::createStringError("cannot write a library to " + path +
+                                   ", where its header goes; use the extension .so");
+  if (Error error = writeFile(path, library.bytes()))
+    return error;
+  if (isDeviceOrPipe(path))
+    return Error::success();
+  return writeFile(header, library.header(llvm::sys::path::stem(path)));
+}

@@ -1,0 +1,1 @@
+tenon_base_sources(DeepStack.cpp Files.cpp FirstError.cpp)

@@ -1,0 +1,31 @@
+#include "Support/DeepStack.h"
+
+#include "llvm/Support/Errno.h"
+
+#include <optional>
+#include <pthread.h>
+
+/// Only the pages that are touched take memory.
+constexpr size_t kStackBytes = size_t(256) << 20;
+
+llvm::Error tenon::runOnDeepStack(llvm::function_ref<llvm::Error()> work) {
+  std::optional<llvm::Error> result;
+  auto task = [&] { result.emplace(work()); };
+  auto start = [](void *closure) -> void * {
+    (*static_cast<decltype(task) *>(closure))();
+    return nullptr;
+  };
+
+  // llvm::thread would abort where this reports.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_t thread;
+  int status = pthread_create(&thread, &attributes, start, &task);
+  pthread_attr_destroy(&attributes);
+  if (status != 0)
+    return llvm::createStringError("cannot start the compiler's thread: " +
+                                   llvm::sys::StrError(status));
+  pthread_join(thread, nullptr);
+  return std::move(*result);
+}

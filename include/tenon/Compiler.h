@@ -1,0 +1,56 @@
+// Tenon's C++ interface, which Python and the command line adapt. Every function may be called
+// from several threads at once. An error is one message, which starts with where the fault is.
+#pragma once
+
+#include "tenon/CallingConvention.h"
+#include "tenon/Library.h"
+
+#include "llvm/Support/MemoryBufferRef.h"
+
+namespace tenon {
+
+struct CompileOptions {
+  /// The function that becomes the library's entry point. Empty for `main`, or the only public one.
+  std::string function;
+  /// False for plain, unfused, scalar code.
+  bool optimize = true;
+  /// LLVM's name for the processor to compile for. Empty for this machine's.
+  std::string cpu;
+  /// If not empty, the folder that receives the program after each phase.
+  std::string dumpFolder;
+};
+
+/// A verified StableHLO program.
+class Module {
+public:
+  /// Reads text, MLIR bytecode, a portable artifact or a serialized `jax.export.Exported`, which
+  /// carries its own convention. Messages name the source by the buffer's identifier.
+  static llvm::Expected<Module> parse(llvm::MemoryBufferRef source,
+                                      const CallingConvention &convention = {});
+
+  Module(Module &&) noexcept;
+  Module &operator=(Module &&) noexcept;
+  ~Module();
+
+  /// The program as StableHLO text.
+  llvm::Expected<std::string> print() const;
+
+  llvm::Expected<std::shared_ptr<Library>> compile(const CompileOptions &options = {}) const &;
+  /// Avoids copying the program, and leaves this module fit only to be destroyed.
+  llvm::Expected<std::shared_ptr<Library>> compile(const CompileOptions &options = {}) &&;
+
+private:
+  struct State;
+  explicit Module(std::unique_ptr<State> state);
+  std::unique_ptr<State> state;
+};
+
+/// Parses and compiles `source`, or loads it if it is a library already.
+llvm::Expected<std::shared_ptr<Library>> compile(llvm::MemoryBufferRef source,
+                                                 const CompileOptions &options = {},
+                                                 const CallingConvention &convention = {});
+
+/// Writes the library to `path`, and its C header beside it with the extension `.h`.
+llvm::Error save(const Library &library, llvm::StringRef path);
+
+} // namespace tenon

@@ -1,0 +1,213 @@
+#include "Arrays.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <nanobind/ndarray.h>
+#include <numpy/arrayobject.h>
+#include <sys/mman.h>
+
+using namespace tenon;
+using namespace tenon::python;
+
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+struct Element {
+  const char *numpyName;
+  /// Empty where DLPack would pack several into a byte.
+  std::optional<Code> dlpackCode;
+  PyArray_Descr *dtype = nullptr;
+};
+
+/// In the order of tenon_element.
+Element elements[] = {
+    {"bool", Code::Bool},
+    {"int2"},
+    {"int4"},
+    {"int8", Code::Int},
+    {"int16", Code::Int},
+    {"int32", Code::Int},
+    {"int64", Code::Int},
+    {"uint2"},
+    {"uint4"},
+    {"uint8", Code::UInt},
+    {"uint16", Code::UInt},
+    {"uint32", Code::UInt},
+    {"uint64", Code::UInt},
+    {"float4_e2m1fn"},
+    {"float6_e2m3fn"},
+    {"float6_e3m2fn"},
+    {"float8_e3m4", Code::Float8_E3M4},
+    {"float8_e4m3", Code::Float8_E4M3},
+    {"float8_e4m3fn", Code::Float8_E4M3FN},
+    {"float8_e4m3fnuz", Code::Float8_E4M3FNUZ},
+    {"float8_e4m3b11fnuz", Code::Float8_E4M3B11FNUZ},
+    {"float8_e5m2", Code::Float8_E5M2},
+    {"float8_e5m2fnuz", Code::Float8_E5M2FNUZ},
+    {"float8_e8m0fnu", Code::Float8_E8M0FNU},
+    {"bfloat16", Code::Bfloat},
+    {"float16", Code::Float},
+    {"float32", Code::Float},
+    {"float64", Code::Float},
+    {"complex64", Code::Complex},
+    {"complex128", Code::Complex},
+};
+static_assert(std::size(elements) == TENON_COMPLEX_F64 + 1);
+
+/// From this size on, malloc may give freed memory back to the system.
+constexpr size_t kLargeBytes = 64 << 10;
+constexpr size_t kHugePageBytes = 2 << 20;
+
+PyArrayObject *asArray(nb::handle value) { return reinterpret_cast<PyArrayObject *>(value.ptr()); }
+
+/// An array over `data`, which `owner` keeps alive, or over memory of its own if `data` is null.
+nb::object makeArray(PyArray_Descr *dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides,
+                     void *data, nb::object owner) {
+  Py_INCREF(dtype);
+  nb::object array = own(PyArray_NewFromDescr(&PyArray_Type, dtype, shape.size(), shape.data(),
+                                              strides, data, data ? NPY_ARRAY_WRITEABLE : 0, {}));
+  if (data && PyArray_SetBaseObject(asArray(array), owner.release().ptr()) != 0)
+    throw nb::python_error();
+  return array;
+}
+
+/// Null unless `value` is in this machine's memory and has an element that Tenon knows. NumPy's
+/// own import lacks the narrow floats.
+nb::object importDlpack(nb::handle value) {
+  using Tensor = nb::ndarray<nb::ro, nb::device::cpu>;
+  auto tensor = std::make_unique<Tensor>();
+  if (!nb::try_cast(value, *tensor, /*convert=*/false))
+    return {};
+  for (const Element &element : elements) {
+    int64_t size = PyDataType_ELSIZE(element.dtype);
+    if (!element.dlpackCode ||
+        tensor->dtype() != nb::dlpack::dtype{uint8_t(*element.dlpackCode), uint8_t(8 * size), 1})
+      continue;
+    llvm::SmallVector<int64_t> strides;
+    for (size_t axis = 0; axis < tensor->ndim(); ++axis)
+      strides.push_back(tensor->stride(axis) * size);
+    Tensor *kept = tensor.release();
+    nb::capsule owner(kept, [](void *p) noexcept { delete static_cast<Tensor *>(p); });
+    return makeArray(element.dtype, {kept->shape_ptr(), kept->ndim()}, strides.data(),
+                     const_cast<void *>(kept->data()), owner);
+  }
+  return {};
+}
+
+/// `value` as a NumPy array of any layout, or null.
+nb::object toNumpy(nb::handle value) {
+  if (PyArray_Check(value.ptr()))
+    return nb::borrow(value);
+  if (PyArray_IsScalar(value.ptr(), Generic))
+    return own(PyArray_FromScalar(value.ptr(), nullptr));
+  if (!nb::hasattr(value, "__dlpack__"))
+    return {};
+  // JAX's arrays have both protocols, and this one is faster and has every type.
+  if (PyObject_CheckBuffer(value.ptr()))
+    return own(PyArray_FROM_O(value.ptr()));
+  return importDlpack(value);
+}
+
+bool isDense(nb::handle value) {
+  return PyArray_Check(value.ptr()) && PyArray_ISCARRAY_RO(asArray(value));
+}
+
+} // namespace
+
+void python::initializeArrays() {
+  if (PyArray_ImportNumPyAPI() < 0)
+    throw nb::python_error();
+  nb::module_::import_("ml_dtypes");
+  for (Element &element : elements)
+    if (!PyArray_DescrConverter(nb::str(element.numpyName).ptr(), &element.dtype))
+      throw nb::python_error();
+}
+
+std::optional<tenon_element> python::findElement(nb::handle dtype) {
+  if (!PyArray_DescrCheck(dtype.ptr()))
+    return std::nullopt;
+  auto *given = reinterpret_cast<PyArray_Descr *>(dtype.ptr());
+  // `long` and `long long` are distinct types of one kind and size.
+  auto isSame = [&](PyArray_Descr *known) {
+    return known->type_num == given->type_num ||
+           (PyDataType_ISINTEGER(known) && PyDataType_ISINTEGER(given) &&
+            PyArray_EquivTypenums(known->type_num, given->type_num));
+  };
+  for (auto [index, element] : llvm::enumerate(elements))
+    if (isSame(element.dtype))
+      return static_cast<tenon_element>(index);
+  return std::nullopt;
+}
+
+Argument python::viewArgument(nb::handle value, size_t position, const tenon_type &type,
+                              nb::object &owner) {
+  auto refusal = [&](const llvm::Twine &found) {
+    return Refusal{llvm::formatv("argument {0} is {1}; expected a NumPy or DLPack array of {2}",
+                                 position, found.str(), formatType(type.element, getShape(type)))};
+  };
+  if (!isDense(value)) {
+    owner = toNumpy(value);
+    if (!owner)
+      throw refusal(llvm::Twine("of type ") + nb::inst_name(value).c_str() +
+                    (nb::hasattr(value, "__dlpack__") ? ", and cannot be read in place" : ""));
+    if (!isDense(owner))
+      owner = own(PyArray_FROM_OF(owner.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
+    value = owner;
+  }
+
+  PyArrayObject *array = asArray(value);
+  nb::handle dtype = reinterpret_cast<PyObject *>(PyArray_DESCR(array));
+  std::optional<tenon_element> element =
+      PyArray_DESCR(array) == elements[type.element].dtype ? type.element : findElement(dtype);
+  if (!element)
+    throw refusal(llvm::Twine("an array of ") + nb::str(dtype).c_str());
+  return {*element, {PyArray_DIMS(array), size_t(PyArray_NDIM(array))}, PyArray_DATA(array)};
+}
+
+struct ResultAllocator::Block {
+  explicit Block(size_t bytes) : bytes(bytes) {
+    bool huge = bytes >= kHugePageBytes;
+    if (posix_memalign(&data, huge ? kHugePageBytes : 64, bytes) != 0)
+      throw Refusal{llvm::formatv("out of memory for a result of {0} bytes", bytes)};
+    if (huge)
+      madvise(data, bytes, MADV_HUGEPAGE);
+  }
+  Block(const Block &) = delete;
+  ~Block() { free(data); }
+
+  static void release(void *pointer) noexcept {
+    std::unique_ptr<Block> block(static_cast<Block *>(pointer));
+    if (auto spare = block->home.lock())
+      *spare = std::move(block);
+  }
+
+  size_t bytes;
+  void *data = nullptr;
+  std::weak_ptr<std::unique_ptr<Block>> home;
+};
+
+ResultAllocator::ResultAllocator() : spare(std::make_shared<std::unique_ptr<Block>>()) {}
+
+nb::object ResultAllocator::allocate(tenon_element element, llvm::ArrayRef<int64_t> shape,
+                                     void *&data) {
+  if (shape.size() > NPY_MAXDIMS)
+    throw Refusal{llvm::formatv("a result has rank {0}, which NumPy cannot hold", shape.size())};
+  PyArray_Descr *dtype = elements[element].dtype;
+  size_t bytes = PyDataType_ELSIZE(dtype);
+  for (int64_t extent : shape)
+    bytes *= extent;
+  if (bytes < kLargeBytes) {
+    nb::object array = makeArray(dtype, shape, nullptr, nullptr, {});
+    data = PyArray_DATA(asArray(array));
+    return array;
+  }
+
+  std::unique_ptr<Block> block = std::move(*spare);
+  if (!block || block->bytes != bytes)
+    block = std::make_unique<Block>(bytes);
+  block->home = spare;
+  data = block->data;
+  return makeArray(dtype, shape, nullptr, data, nb::capsule(block.release(), Block::release));
+}

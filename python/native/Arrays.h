@@ -1,0 +1,33 @@
+// Between Python's arrays and Tenon's. Everything here needs the GIL.
+#pragma once
+
+#include "Errors.h"
+
+#include "tenon/Library.h"
+
+namespace tenon::python {
+
+/// Imports NumPy and ml_dtypes. Must come before the rest.
+void initializeArrays();
+
+std::optional<tenon_element> findElement(nb::handle dtype);
+
+/// Views `value`, the argument at `position`, as a dense array, and copies it only if it is none.
+/// The view lasts as long as `value` and `owner`. `type` is what the program expects.
+Argument viewArgument(nb::handle value, size_t position, const tenon_type &type, nb::object &owner);
+
+/// Makes the arrays for one result. It keeps the memory of the last large one that Python dropped,
+/// because fresh pages can cost more than the computation that fills them.
+class ResultAllocator {
+public:
+  ResultAllocator();
+
+  /// A new uninitialized array, whose elements are at `data`.
+  nb::object allocate(tenon_element element, llvm::ArrayRef<int64_t> shape, void *&data);
+
+private:
+  struct Block;
+  std::shared_ptr<std::unique_ptr<Block>> spare;
+};
+
+} // namespace tenon::python

@@ -1,0 +1,81 @@
+#include "Executable.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace tenon;
+using namespace tenon::python;
+
+static bool isStatic(const tenon_type &type) {
+  return !llvm::is_contained(getShape(type), TENON_DYNAMIC);
+}
+
+static std::string formatTypes(llvm::ArrayRef<tenon_type> types) {
+  auto format = [](const tenon_type &type) { return formatType(type.element, getShape(type)); };
+  return "(" + llvm::join(llvm::map_range(types, format), ", ") + ")";
+}
+
+Executable::Executable(std::shared_ptr<Library> loaded, int32_t threads)
+    : library(std::move(loaded)), options{.threads = threads},
+      hasStaticResults(llvm::all_of(library->results(), isStatic)),
+      allocators(library->results().size()) {}
+
+void Executable::viewArguments(const nb::args &values, Frame &frame) const {
+  llvm::ArrayRef<tenon_type> types = library->arguments();
+  frame.arguments.resize(values.size());
+  // Library words the refusal.
+  if (values.size() != types.size())
+    check(library->prepare(frame.arguments).takeError());
+  frame.owners.resize(values.size());
+  for (size_t i = 0; i < types.size(); ++i)
+    frame.arguments[i] = viewArgument(values[i], i, types[i], frame.owners[i]);
+}
+
+nb::object Executable::allocateResults(Frame &frame) {
+  llvm::ArrayRef<tenon_type> types = library->results();
+  CallSizes sizes;
+  if (!hasStaticResults)
+    sizes = unwrap(library->prepare(frame.arguments, options));
+  frame.results.resize(types.size());
+  auto allocate = [&](size_t i) {
+    llvm::ArrayRef<int64_t> shape = hasStaticResults ? getShape(types[i]) : sizes.resultShapes[i];
+    return allocators[i].allocate(types[i].element, shape, frame.results[i]);
+  };
+  if (types.size() == 1)
+    return allocate(0);
+  nb::object tuple = own(PyTuple_New(types.size()));
+  for (size_t i = 0; i < types.size(); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, allocate(i).release().ptr());
+  return tuple;
+}
+
+nb::object Executable::call(const nb::args &values) {
+  Frame frame;
+  if (!idleFrames.empty()) {
+    frame = std::move(idleFrames.back());
+    idleFrames.pop_back();
+  }
+  viewArguments(values, frame);
+  nb::object results = allocateResults(frame);
+  {
+    nb::gil_scoped_release released;
+    check(library->call(frame.arguments, frame.results, options));
+  }
+  frame.owners.clear();
+  idleFrames.push_back(std::move(frame));
+  return results;
+}
+
+std::optional<size_t> Executable::getWorkspaceBytes() const {
+  if (!llvm::all_of(library->arguments(), isStatic))
+    return std::nullopt;
+  std::vector<Argument> arguments;
+  for (const tenon_type &type : library->arguments())
+    arguments.push_back({type.element, getShape(type)});
+  return unwrap(library->prepare(arguments, options)).workspaceBytes;
+}
+
+std::string Executable::describe() const {
+  return llvm::formatv("<tenon.Executable {0} -> {1}>", formatTypes(library->arguments()),
+                       formatTypes(library->results()));
+}

@@ -1,0 +1,122 @@
+"""Everything that needs JAX."""
+
+import functools
+import threading
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from tenon._native import Error, Executable, Source
+
+Compiler = Callable[[jax.stages.Lowered], Executable]
+
+
+def read(program: object) -> Source | None:
+    """The source of one of JAX's own objects, or None for anything else."""
+    if isinstance(program, jax.export.Exported):
+        source = Source(bytes(program.mlir_module_serialized), f"<exported {program.fun_name}>")
+        _describe(source, program.platforms, program.in_avals, program.module_kept_var_idx)
+        return source
+    if isinstance(program, jax.stages.Lowered):
+        source = Source(program.as_text(debug_info=True).encode(), "<lowered>")
+        # JAX has no public record of the arguments that lowering dropped.
+        lowering: Any = program._lowering
+        kept = sorted(lowering.compile_args["kept_var_idx"])
+        _describe(source, (), jax.tree.leaves(program.in_avals), kept)
+        return source
+    return None
+
+
+def _describe(
+    source: Source, platforms: Sequence[str], avals: Iterable[Any], kept: Sequence[int]
+) -> None:
+    arguments = []
+    for aval in avals:
+        dtype, shape = aval.dtype, aval.shape
+        if _is_key(dtype):
+            words = jax.eval_shape(jax.random.key_data, jax.ShapeDtypeStruct((), dtype))
+            dtype, shape = words.dtype, shape + words.shape
+        elif dtype == jax.dtypes.float0:
+            dtype = np.dtype(bool)
+        arguments.append((dtype, [n if isinstance(n, int) else -1 for n in shape]))
+    source.describe_export(platforms, arguments, kept)
+
+
+def _is_key(dtype: Any) -> bool:
+    return bool(jax.numpy.issubdtype(dtype, jax.dtypes.prng_key))
+
+
+def _conversion_in(example: Any, dtype: Any) -> Callable[[Any], Any] | None:
+    """What makes an argument like `example` into an array of `dtype`, if it is not one."""
+    if _is_key(dtype):
+        return jax.random.key_data
+    if dtype == jax.dtypes.float0:
+        return lambda value: np.zeros(value.shape, bool)
+    if isinstance(example, np.ndarray | np.generic | jax.Array) and example.dtype == dtype:
+        return None
+    return functools.partial(np.asarray, dtype=dtype)
+
+
+def _conversion_out(dtype: Any) -> Callable[[Any], Any] | None:
+    """What makes a result into a value of `dtype`, if it is not one."""
+    if _is_key(dtype):
+        return functools.partial(jax.random.wrap_key_data, dtype=dtype)
+    if dtype == jax.dtypes.float0:
+        return lambda value: np.zeros(value.shape, dtype)
+    return None
+
+
+class _Specialization:
+    """A function compiled for one signature, from leaves to a pytree."""
+
+    def __init__(self, lowered: jax.stages.Lowered, examples: list[Any], compiler: Compiler):
+        self.executable = compiler(lowered)
+        results, self.tree = jax.tree.flatten(lowered.out_info)
+        pairs = zip(examples, jax.tree.leaves(lowered.in_avals), strict=True)
+        before = (_conversion_in(example, aval.dtype) for example, aval in pairs)
+        after = (_conversion_out(result.dtype) for result in results)
+        self.before = [(index, convert) for index, convert in enumerate(before) if convert]
+        self.after = [(index, convert) for index, convert in enumerate(after) if convert]
+
+    def __call__(self, leaves: list[Any]) -> Any:
+        for index, convert in self.before:
+            leaves[index] = convert(leaves[index])
+        returned = self.executable(*leaves)
+        results = list(returned) if isinstance(returned, tuple) else [returned]
+        for index, convert in self.after:
+            results[index] = convert(results[index])
+        return jax.tree_util.tree_unflatten(self.tree, results)
+
+
+def _signature(leaf: Any) -> tuple[Any, ...]:
+    if type(leaf) is np.ndarray:
+        return leaf.dtype, leaf.shape
+    if isinstance(leaf, jax.core.Tracer):
+        raise Error("a tenon.jit function cannot be traced; apply tenon.jit outermost")
+    try:
+        return type(leaf), getattr(leaf, "dtype", None), jax.typeof(leaf)
+    except (TypeError, OverflowError) as error:
+        raise Error(f"an argument of type {type(leaf).__name__} is not an array: {error}") from None
+
+
+def jit(function: Callable[..., Any], compiler: Compiler) -> Callable[..., Any]:
+    jitted = jax.jit(function)
+    known: dict[Hashable, _Specialization] = {}
+    lock = threading.RLock()
+
+    @functools.wraps(function, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        leaves, tree = jax.tree_util.tree_flatten((args, kwargs))
+        key = (tree, jax.enable_x64.value, *map(_signature, leaves))
+        specialization = known.get(key)
+        if specialization is None:
+            with lock:
+                if key not in known:
+                    lowered = jitted.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
+                    known[key] = _Specialization(lowered, leaves, compiler)
+                specialization = known[key]
+        return specialization(leaves)
+
+    return call

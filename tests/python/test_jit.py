@@ -1,0 +1,56 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import tenon
+
+X = np.arange(4, dtype=np.float32)
+
+
+def test_pytrees_and_keywords():
+    @tenon.jit
+    def f(layer, x, *, unused, shift):
+        return {"y": layer["w"] * x + shift, "rest": (None, [x.sum()])}
+
+    result = f({"w": X}, jnp.asarray(X), unused=X, shift=1.0)
+    assert result["y"].tolist() == [1, 2, 5, 10]
+    assert result["rest"] == (None, [6])
+    assert f.__name__ == "f"
+
+
+def test_compiles_once_for_each_signature(monkeypatch):
+    compiles = []
+    compile = tenon._api.compile
+    monkeypatch.setattr(tenon._api, "compile", lambda s, **o: compiles.append(s) or compile(s, **o))
+    f = tenon.jit(lambda x: x + x)
+    for x in X, X + 1, X[:2], X.astype(np.int32), X[2:]:
+        np.testing.assert_array_equal(f(x), x + x, strict=True)
+    assert len(compiles) == 3
+
+
+def test_types_follow_jax():
+    def scale(x, factor):
+        return x * factor
+
+    f, half = tenon.jit(scale), X.astype(np.float16)
+    for x64 in False, True:
+        with jax.enable_x64(x64):
+            for arguments in (X.astype(float), 2), (half, 2.0), (half, np.float32(2)):
+                expected = np.asarray(jax.jit(scale)(*arguments))
+                np.testing.assert_array_equal(f(*arguments), expected, strict=True)
+
+
+def test_random_keys():
+    key = jax.random.key(7)
+    keys = tenon.jit(jax.random.split)(key)
+    assert keys.dtype == key.dtype
+    assert (keys == jax.random.split(key)).all()
+
+
+def test_refusals():
+    f = tenon.jit(jnp.sin)
+    with pytest.raises(tenon.Error, match="type str is not an array"):
+        f("text")
+    with pytest.raises(tenon.Error, match="cannot be traced"):
+        jax.grad(f)(1.0)

@@ -1,0 +1,68 @@
+// The arrays that the command line reads, makes and writes.
+#pragma once
+
+#include "tenon/Library.h"
+
+#include "llvm/ADT/APFloat.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace tenon::cli {
+
+/// How the numbers of an element type are held.
+struct Format {
+  explicit Format(tenon_element element);
+
+  enum Kind : char { Bool = 'b', Signed = 'i', Unsigned = 'u', Real = 'f', Complex = 'c' } kind;
+  /// The width of an integer, or of each part of any other number.
+  unsigned bits;
+  /// Null for booleans and integers.
+  const llvm::fltSemantics *semantics = nullptr;
+
+  unsigned parts() const { return kind == Complex ? 2 : 1; }
+  unsigned partBytes() const { return llvm::divideCeil(bits, 8); }
+};
+
+/// A dense row-major array.
+class Array {
+public:
+  /// The size of such an array, or an error if it overflows.
+  static llvm::Expected<size_t> countBytes(tenon_element element, llvm::ArrayRef<int64_t> shape);
+  /// An array whose elements are not yet set.
+  static llvm::Expected<Array> allocate(tenon_element element, llvm::ArrayRef<int64_t> shape);
+
+  tenon_element element;
+  llvm::SmallVector<int64_t> shape;
+
+  size_t size() const { return bytes().size() / getElementSize(element); }
+  llvm::MutableArrayRef<char> bytes() const { return storage->getBuffer(); }
+  Argument view() const { return {element, shape, bytes().data()}; }
+
+  /// The bits of number `index`, where a complex element counts as two numbers.
+  llvm::APInt getPart(const Format &format, size_t index) const;
+  void setPart(const Format &format, size_t index, uint64_t bits);
+
+private:
+  Array() = default;
+  std::unique_ptr<llvm::WritableMemoryBuffer> storage;
+};
+
+/// Reads `2x2xf32=1,2,3,4`. One value fills the whole array.
+llvm::Expected<Array> parseInlineArray(llvm::StringRef text);
+/// Writes the form that parseInlineArray reads, with an ellipsis after `limit` elements.
+void printInlineArray(const Array &array, size_t limit, llvm::raw_ostream &out);
+
+bool isNpy(llvm::StringRef content);
+/// NumPy saves the types of ml_dtypes as plain bytes. Those are read as `expected`, if it fits.
+llvm::Expected<Array> readNpy(llvm::StringRef content, std::optional<tenon_element> expected);
+std::string writeNpy(const Array &array);
+
+bool isNpz(llvm::StringRef content);
+/// Passes each member's content to `visit`, in stored order.
+llvm::Error readNpz(llvm::StringRef content, llvm::function_ref<llvm::Error(llvm::StringRef)> visit);
+llvm::Expected<std::string> writeNpz(llvm::ArrayRef<Array> arrays);
+
+/// An array that suits a typical model as a weight or an input. Equal seeds give equal arrays.
+llvm::Expected<Array> makeRandomArray(tenon_element element, llvm::ArrayRef<int64_t> shape,
+                                      uint64_t seed);
+
+} // namespace tenon::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tenon/Compiler.h"
+
+namespace tenon::cli {
+
+/// What the command line asks for.
+struct Request {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::string output;
+  CompileOptions compile;
+  CallOptions call;
+};
+
+llvm::Error runCommand(const Request &request);
+llvm::Error compileCommand(const Request &request);
+llvm::Error benchCommand(const Request &request);
+
+} // namespace tenon::cli

@@ -1,0 +1,141 @@
+#include "Array.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <charconv>
+#include <cmath>
+
+using namespace llvm;
+using namespace tenon;
+using namespace tenon::cli;
+
+namespace {
+
+std::optional<uint64_t> parseInteger(StringRef text, const Format &format) {
+  if (format.kind == Format::Bool && text.equals_insensitive("true"))
+    return 1;
+  if (format.kind == Format::Bool && text.equals_insensitive("false"))
+    return 0;
+  text.consume_front("+");
+  if (int64_t value = 0; format.kind == Format::Signed && !text.getAsInteger(10, value) &&
+                         isIntN(format.bits, value))
+    return value & maxUIntN(format.bits);
+  if (uint64_t value = 0; format.kind != Format::Signed && !text.getAsInteger(10, value) &&
+                          isUIntN(format.bits, value))
+    return value;
+  return std::nullopt;
+}
+
+/// Rounds to the nearest value. Refuses what the type has no nearest value for.
+std::optional<uint64_t> parseReal(StringRef text, const fltSemantics &semantics) {
+  // from_chars decides what a number is: APFloat alone would take "." and "1e".
+  text.consume_front("+");
+  double wide = 0;
+  auto [end, status] = std::from_chars(text.begin(), text.end(), wide);
+  if (status != std::errc() || end != text.end())
+    return std::nullopt;
+  if ((std::isnan(wide) && !APFloat::semanticsHasNaN(semantics)) ||
+      (std::isinf(wide) && !APFloat::semanticsHasInf(semantics)) ||
+      (wide < 0 && !APFloat::semanticsHasSignedRepr(semantics)) ||
+      (wide == 0 && !APFloat::semanticsHasZero(semantics)))
+    return std::nullopt;
+
+  APFloat value = std::isnan(wide)   ? APFloat::getQNaN(semantics)
+                  : std::isinf(wide) ? APFloat::getInf(semantics, wide < 0)
+                                     : APFloat::getLargest(semantics);
+  if (std::isfinite(wide)) {
+    // A type that has neither infinity nor NaN saturates, and reports no overflow.
+    if (!APFloat::semanticsHasNaN(semantics) && std::abs(wide) > value.convertToDouble())
+      return std::nullopt;
+    auto rounded = expectedToOptional(value.convertFromString(text, APFloat::rmNearestTiesToEven));
+    if (!rounded || *rounded & APFloat::opOverflow)
+      return std::nullopt;
+  }
+  return value.bitcastToAPInt().getZExtValue();
+}
+
+/// The parts of `1.5-2j`, `3j` or `4`.
+std::array<StringRef, 2> splitComplex(StringRef text) {
+  if (!text.consume_back("j"))
+    return {text, "0"};
+  for (size_t at = text.size(); at-- > 1;)
+    if ((text[at] == '+' || text[at] == '-') && toLower(text[at - 1]) != 'e')
+      return {text.take_front(at), text.drop_front(at)};
+  return {"0", text};
+}
+
+bool parseElement(StringRef text, const Format &format, Array &array, size_t index) {
+  auto parts = format.kind == Format::Complex ? splitComplex(text) : std::array<StringRef, 2>{text};
+  for (unsigned part = 0; part < format.parts(); ++part) {
+    std::optional<uint64_t> bits =
+        format.semantics ? parseReal(parts[part], *format.semantics) : parseInteger(text, format);
+    if (!bits)
+      return false;
+    array.setPart(format, index * format.parts() + part, *bits);
+  }
+  return true;
+}
+
+/// The shortest text that reads back as the same value.
+std::string formatPart(const APInt &bits, const Format &format) {
+  if (!format.semantics)
+    return toString(bits, 10, format.kind == Format::Signed);
+  double value = APFloat(*format.semantics, bits).convertToDouble();
+  if (std::isnan(value))
+    return "nan";
+  char text[32];
+  return {text, format.bits == 64 ? std::to_chars(text, std::end(text), value).ptr
+                                  : std::to_chars(text, std::end(text), float(value)).ptr};
+}
+
+} // namespace
+
+Expected<Array> cli::parseInlineArray(StringRef text) {
+  auto [type, list] = text.split('=');
+  StringRef rest = type.trim();
+  SmallVector<int64_t> shape;
+  for (int64_t extent = 0; !rest.empty() && isDigit(rest.front()); shape.push_back(extent))
+    if (rest.consumeInteger(10, extent) || !rest.consume_front("x"))
+      return createStringError("'" + type + "' is not a type; expected one like 2x3xf32");
+  std::optional<tenon_element> element = parseElementName(rest);
+  if (!element)
+    return createStringError("'" + rest + "' is not an element type; expected one like f32, " +
+                             "i32, ui8, i1, bf16 or complex<f32>");
+  Expected<Array> array = Array::allocate(*element, shape);
+  if (!array)
+    return array;
+
+  SmallVector<StringRef> values;
+  if (!list.trim().empty())
+    list.split(values, ',');
+  if (values.size() != array->size() && (values.size() != 1 || array->size() == 0))
+    return createStringError(formatv("found {0} values; expected {1}, separated by commas, or one "
+                                     "for all",
+                                     values.size(), array->size()));
+  Format format(*element);
+  for (auto [index, value] : enumerate(values))
+    if (!parseElement(value.trim(), format, *array, index))
+      return createStringError("'" + value.trim() + "' is not a value of type " + rest);
+
+  MutableArrayRef<char> bytes = array->bytes();
+  size_t given = values.size() * getElementSize(*element);
+  for (size_t at = given; at < bytes.size(); ++at)
+    bytes[at] = bytes[at - given];
+  return array;
+}
+
+void cli::printInlineArray(const Array &array, size_t limit, raw_ostream &out) {
+  for (int64_t extent : array.shape)
+    out << extent << 'x';
+  out << getElementName(array.element) << '=';
+  Format format(array.element);
+  for (size_t i = 0; i < std::min(array.size(), limit); ++i) {
+    out << (i ? "," : "") << formatPart(array.getPart(format, i * format.parts()), format);
+    if (format.kind == Format::Complex) {
+      std::string imaginary = formatPart(array.getPart(format, 2 * i + 1), format);
+      out << (imaginary.starts_with('-') ? "" : "+") << imaginary << 'j';
+    }
+  }
+  out << (array.size() > limit ? ",...\n" : "\n");
+}

@@ -1,0 +1,152 @@
+// NumPy's .npy format: a magic string, a version, a Python dictionary, then the elements.
+
+#include "Array.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+using namespace tenon;
+using namespace tenon::cli;
+
+namespace {
+
+constexpr StringLiteral kMagic = "\x93NUMPY";
+
+struct Header {
+  /// For example "<f4": byte order, kind and size.
+  StringRef dtype;
+  bool columnMajor = false;
+  SmallVector<int64_t> shape;
+  StringRef data;
+};
+
+bool isNumpysOwn(tenon_element element) {
+  Format format(element);
+  return element == TENON_BOOL || (format.semantics ? format.bits >= 16 && element != TENON_BF16 //
+                                                    : format.bits >= 8);
+}
+
+/// The kind and size, such as "f4".
+std::string getTypeCode(tenon_element element) {
+  char kind = isNumpysOwn(element) ? Format(element).kind : 'V';
+  return kind + std::to_string(getElementSize(element));
+}
+
+std::optional<StringRef> findField(StringRef dictionary, StringRef key, StringRef pattern) {
+  SmallVector<StringRef> groups;
+  if (Regex(("['\"]" + key + "['\"] *: *" + pattern).str()).match(dictionary, &groups))
+    return groups[1];
+  return std::nullopt;
+}
+
+Expected<Header> readHeader(StringRef content) {
+  DataExtractor file(content, /*IsLittleEndian=*/true, /*AddressSize=*/8);
+  DataExtractor::Cursor at(kMagic.size());
+  uint8_t version = file.getU16(at);
+  uint32_t length = version == 1 ? file.getU16(at) : file.getU32(at);
+  StringRef dictionary = file.getBytes(at, length);
+  auto dtype = findField(dictionary, "descr", "['\"]([<>|=][^'\"]+)");
+  auto order = findField(dictionary, "fortran_order", "(True|False)");
+  auto shape = findField(dictionary, "shape", "\\(([^)]*)\\)");
+  if (errorToBool(at.takeError()) || !isNpy(content) || version > 3 || !order || !shape)
+    return createStringError("not an array in NumPy's format, or its header is damaged");
+  if (!dtype)
+    return createStringError("this array holds records; expected plain numbers");
+
+  Header header{*dtype, *order == "True", {}, content.drop_front(at.tell())};
+  SmallVector<StringRef> extents;
+  SplitString(*shape, extents, ", ");
+  for (StringRef extent : extents)
+    if (!to_integer(extent, header.shape.emplace_back(), 10) || header.shape.back() < 0)
+      return createStringError("the shape (" + *shape + ") is not a list of sizes");
+  return header;
+}
+
+Expected<tenon_element> findElement(StringRef dtype, std::optional<tenon_element> expected) {
+  StringRef code = dtype.drop_front();
+  if (code == "f1")
+    return TENON_F8E5M2;
+  if (expected && code == getTypeCode(*expected))
+    return *expected;
+  for (int index = TENON_BOOL; index <= TENON_COMPLEX_F64; ++index)
+    if (auto element = tenon_element(index); isNumpysOwn(element) && code == getTypeCode(element))
+      return element;
+  return createStringError("this array has the dtype '" + dtype + "'; expected " +
+                           (expected ? getElementName(*expected) : "numbers"));
+}
+
+/// Copies elements whose first index varies fastest.
+void copyTransposed(StringRef from, Array &array) {
+  size_t size = getElementSize(array.element), rank = array.shape.size();
+  SmallVector<size_t> strides(rank, size), index(rank, 0);
+  for (size_t axis = 1; axis < rank; ++axis)
+    strides[axis] = strides[axis - 1] * array.shape[axis - 1];
+  size_t offset = 0;
+  for (char *to = array.bytes().begin(); to != array.bytes().end(); to += size) {
+    std::memcpy(to, from.data() + offset, size);
+    for (size_t axis = rank; axis-- > 0;) {
+      offset += strides[axis];
+      if (++index[axis] < array.shape[axis])
+        break;
+      offset -= strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+}
+
+void swapBytes(Array &array) {
+  size_t size = Format(array.element).partBytes();
+  for (char *part = array.bytes().begin(); part != array.bytes().end(); part += size)
+    std::reverse(part, part + size);
+}
+
+} // namespace
+
+bool cli::isNpy(StringRef content) { return content.starts_with(kMagic); }
+
+Expected<Array> cli::readNpy(StringRef content, std::optional<tenon_element> expected) {
+  Expected<Header> header = readHeader(content);
+  if (!header)
+    return header.takeError();
+  Expected<tenon_element> element = findElement(header->dtype, expected);
+  if (!element)
+    return element.takeError();
+  Expected<size_t> bytes = Array::countBytes(*element, header->shape);
+  if (!bytes)
+    return bytes.takeError();
+  if (header->data.size() != *bytes)
+    return createStringError(formatv("found {0} bytes of data; expected {1} for {2}",
+                                     header->data.size(), *bytes,
+                                     formatType(*element, header->shape)));
+
+  Expected<Array> array = Array::allocate(*element, header->shape);
+  if (!array)
+    return array;
+  if (header->columnMajor)
+    copyTransposed(header->data, *array);
+  else
+    copy(header->data, array->bytes().begin());
+  if (header->dtype.starts_with(">"))
+    swapBytes(*array);
+  return array;
+}
+
+std::string cli::writeNpy(const Array &array) {
+  std::string text = "{'descr': '<" + getTypeCode(array.element);
+  text += "', 'fortran_order': False, 'shape': (";
+  for (int64_t extent : array.shape)
+    text += std::to_string(extent) + ", ";
+  text += ")}";
+  // The elements start at a multiple of 64.
+  size_t before = kMagic.size() + 4;
+  text.resize(alignTo(before + text.size() + 1, 64) - before, ' ');
+  text.back() = '\n';
+
+  std::string file = kMagic.str();
+  file += {1, 0, char(text.size()), char(text.size() >> 8)};
+  file += text;
+  file.append(array.bytes().data(), array.bytes().size());
+  return file;
+}

@@ -1,0 +1,77 @@
+#include "Commands.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+using namespace tenon::cli;
+
+namespace {
+
+enum ExitStatus { kDone = 0, kRefused = 1, kWrongCommandLine = 2 };
+
+CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Request &request) {
+  CLI::App &command = *app.add_subcommand(name, summary);
+  command
+      .add_option("MODEL", request.model,
+                  "StableHLO text or bytecode, a serialized jax.export, or a compiled library")
+      ->required()
+      ->type_name("");
+  command.add_option("--function", request.compile.function, "The function to compile (main)")
+      ->type_name("NAME");
+  command.add_option("--threads", request.call.threads, "The most threads to use (all)")
+      ->check(CLI::Range(1, TENON_MAX_THREADS).description(""))
+      ->type_name("N");
+  command
+      .add_option_function<std::string>(
+          "-O", [&](const std::string &) { request.compile.optimize = false; },
+          "Make plain, unfused, scalar code")
+      ->check(CLI::IsMember({"0"}).description(""))
+      ->type_name("0");
+  command.add_option("--cpu", request.compile.cpu, "LLVM's name for the processor (this one)")
+      ->type_name("NAME");
+  command.add_option("--dump", request.compile.dumpFolder, "Write the program after each phase")
+      ->type_name("DIR");
+  command.add_flag("--no-cache")->description("Reuse no earlier compilation (every compilation is fresh)");
+  return command;
+}
+
+void addArrayOptions(CLI::App &command, Request &request) {
+  command.add_option("--input", request.inputs, "A .npy or .npz file, or like 2x2xf32=1,2,3,4")
+      ->allow_extra_args(false)
+      ->type_name("ARRAY");
+  command.add_option("-o,--output", request.output, "Write the results to a .npz or .npy file")
+      ->type_name("FILE");
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  CLI::App app("Tenon compiles StableHLO programs to native code and runs them.", "tenon");
+  app.set_version_flag("--version", "tenon " TENON_VERSION);
+  app.require_subcommand(1);
+
+  Request request;
+  CLI::App &run = addCommand(app, "run", "Run a model and print or save its results", request);
+  CLI::App &compile = addCommand(app, "compile", "Write a native library and its header", request);
+  CLI::App &bench = addCommand(app, "bench", "Time a model, on random inputs unless given", request);
+  addArrayOptions(run, request);
+  addArrayOptions(bench, request);
+  compile.add_option("-o,--output", request.output, "The library to write, such as model.so")
+      ->required()
+      ->type_name("FILE");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError &error) {
+    return app.exit(error) == 0 ? kDone : kWrongCommandLine;
+  }
+
+  auto *command = run ? runCommand : compile ? compileCommand : benchCommand;
+  if (llvm::Error error = command(request)) {
+    llvm::outs().flush();
+    llvm::errs() << "error: " << toString(std::move(error)) << "\n";
+    return kRefused;
+  }
+  return kDone;
+}
