@@ -11,14 +11,14 @@ using namespace tenon;
 namespace {
 
 /// MLIR releases after 22, such as jaxlib's, give these types codes, from 21 on.
-constexpr StringLiteral kNewerTypes[] = {
-    "tf32",   "f8E5M2",   "f8E4M3",   "f8E4M3FN", "f8E5M2FNUZ", "f8E4M3FNUZ", "f8E4M3B11FNUZ",
-    "f8E3M4", "f4E2M1FN", "f6E2M3FN", "f6E3M2FN", "f8E8M0FNU"};
+constexpr StringLiteral kNewerTypes[] = {"tf32",       "f8E5M2",     "f8E4M3",        "f8E4M3FN",
+                                         "f8E5M2FNUZ", "f8E4M3FNUZ", "f8E4M3B11FNUZ", "f8E3M4",
+                                         "f4E2M1FN",   "f6E2M3FN",   "f6E3M2FN",      "f8E8M0FNU"};
 constexpr uint64_t kFirstNewerType = 21;
 
 /// How the entries with lists begin: `n` is a number or a reference, and `[` a list of them.
 using Prefix = std::pair<uint64_t, StringLiteral>;
-constexpr Prefix kTypePrefixes[] = {{2, "[["}, {10, "["}, {11, "n["}, {13, "["},
+constexpr Prefix kTypePrefixes[] = {{2, "[["},  {10, "["}, {11, "n["}, {13, "["},
                                     {14, "n["}, {15, "["}, {19, "["},  {20, "[["}};
 constexpr Prefix kAttributePrefixes[] = {{0, "["},  {1, "["},  {5, "n["},
                                          {12, "["}, {13, "["}, {22, "n["}};

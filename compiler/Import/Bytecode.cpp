@@ -10,11 +10,14 @@ using namespace tenon;
 
 namespace {
 
-template <typename Entry> using Decode = Entry (*)(Decoder &, uint64_t code);
+template <typename Entry>
+using Decode = Entry (*)(Decoder &, uint64_t code);
 
-template <typename Entry> Decode<Entry> findDecoder(StringRef dialect);
+template <typename Entry>
+Decode<Entry> findDecoder(StringRef dialect);
 
-template <> Decode<Type> findDecoder(StringRef dialect) {
+template <>
+Decode<Type> findDecoder(StringRef dialect) {
   return llvm::StringSwitch<Decode<Type>>(dialect)
       .Case("builtin", decodeBuiltinType)
       .Case("stablehlo", decodeStablehloType)
@@ -22,7 +25,8 @@ template <> Decode<Type> findDecoder(StringRef dialect) {
       .Default(nullptr);
 }
 
-template <> Decode<Attribute> findDecoder(StringRef dialect) {
+template <>
+Decode<Attribute> findDecoder(StringRef dialect) {
   return llvm::StringSwitch<Decode<Attribute>>(dialect)
       .Case("builtin", decodeBuiltinAttribute)
       .Case("sdy", decodeSdyAttribute)
@@ -32,7 +36,8 @@ template <> Decode<Attribute> findDecoder(StringRef dialect) {
 }
 
 /// Sees each attribute or type before MLIR does. Success with a null entry leaves it to MLIR.
-template <typename Entry> struct EntryReader : AttrTypeBytecodeReader<Entry> {
+template <typename Entry>
+struct EntryReader : AttrTypeBytecodeReader<Entry> {
   /// MLIR puts off an entry whose parts nest deeply and tries it again, forever if it contains
   /// itself. In a sound file each reference, of a byte or more, causes only a few tries.
   explicit EntryReader(size_t fileBytes) : triesLeft(16 * fileBytes) {}
@@ -77,8 +82,8 @@ void loadDialects(MLIRContext &context) {
 LogicalResult tenon::readBytecode(llvm::MemoryBufferRef source, Block &block,
                                   MLIRContext &context) {
   StringRef content = source.getBuffer();
-  if (failed(checkBytecodeLayout(content,
-                                 FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0))))
+  if (failed(checkBytecodeLayout(
+          content, FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0))))
     return failure();
 
   loadDialects(context);

@@ -68,7 +68,8 @@ private:
     return fault.empty() ? count : 0;
   }
 
-  template <typename Action> void repeat(uint64_t count, Action action) {
+  template <typename Action>
+  void repeat(uint64_t count, Action action) {
     for (uint64_t i = 0; i < count && fault.empty(); ++i)
       action();
   }

@@ -32,7 +32,8 @@ public:
     return read<mlir::Attribute>(&Reader::readOptionalAttribute);
   }
 
-  template <typename T> T attributeOf() {
+  template <typename T>
+  T attributeOf() {
     T result;
     intact = intact && succeeded(reader.readAttribute(result));
     return result;
@@ -52,7 +53,8 @@ public:
   double real64() { return real(llvm::APFloat::IEEEdouble()).convertToDouble(); }
 
   /// A count, then that many of what `element` reads.
-  template <typename Element> auto list(Element element) {
+  template <typename Element>
+  auto list(Element element) {
     llvm::SmallVector<std::invoke_result_t<Element, Decoder &>> result;
     for (uint64_t left = number(); intact && left; --left)
       result.push_back(std::invoke(element, *this));
@@ -63,18 +65,21 @@ public:
   llvm::SmallVector<mlir::Attribute> attributes() { return list(&Decoder::attribute); }
 
   /// `T::get(context, fields...)`, or null if a field could not be read.
-  template <typename T, typename... Fields> T make(const Fields &...fields) {
+  template <typename T, typename... Fields>
+  T make(const Fields &...fields) {
     return intact ? T::get(context(), fields...) : T();
   }
 
   /// Reads `fields` in order, as the arguments of a call would not be, and makes a `T` of them.
-  template <typename T, typename... Fields> T decode(Fields... fields) {
+  template <typename T, typename... Fields>
+  T decode(Fields... fields) {
     std::tuple<std::invoke_result_t<Fields, Decoder &>...> values{std::invoke(fields, *this)...};
     return std::apply([this](const auto &...value) { return this->make<T>(value...); }, values);
   }
 
   /// `T::getChecked(fields...)`, for a `T` that verifies its fields.
-  template <typename T, typename... Fields> T makeChecked(const Fields &...fields) {
+  template <typename T, typename... Fields>
+  T makeChecked(const Fields &...fields) {
     auto emitError = [&] { return reader.emitError(); };
     T result = intact ? T::getChecked(emitError, fields...) : T();
     intact = bool(result);
@@ -84,7 +89,8 @@ public:
 private:
   using Reader = mlir::DialectBytecodeReader;
 
-  template <typename T> T read(mlir::LogicalResult (Reader::*method)(T &)) {
+  template <typename T>
+  T read(mlir::LogicalResult (Reader::*method)(T &)) {
     T value{};
     intact = intact && succeeded((reader.*method)(value));
     return intact ? value : T{};

@@ -17,13 +17,16 @@ constexpr unsigned kNewestFormat = 3;
 
 /// By the format's code. Code 22 is float0, the tangent of an integer, and the last three are keys.
 constexpr tenon_element kElements[] = {
-    TENON_BOOL, TENON_I8, TENON_I16, TENON_I32, TENON_I64, TENON_U8, TENON_U16, TENON_U32, TENON_U64,
-    TENON_F16, TENON_F32, TENON_F64, TENON_COMPLEX_F32, TENON_COMPLEX_F64, TENON_BF16, TENON_I4, TENON_U4,
-    TENON_F8E4M3B11FNUZ, TENON_F8E4M3FN, TENON_F8E4M3FNUZ, TENON_F8E5M2, TENON_F8E5M2FNUZ, TENON_BOOL,
-    TENON_F8E4M3, TENON_F8E3M4, TENON_F8E8M0FNU, TENON_F4E2M1FN, TENON_U32, TENON_U32, TENON_U32};
+    TENON_BOOL,      TENON_I8,         TENON_I16,           TENON_I32,         TENON_I64,
+    TENON_U8,        TENON_U16,        TENON_U32,           TENON_U64,         TENON_F16,
+    TENON_F32,       TENON_F64,        TENON_COMPLEX_F32,   TENON_COMPLEX_F64, TENON_BF16,
+    TENON_I4,        TENON_U4,         TENON_F8E4M3B11FNUZ, TENON_F8E4M3FN,    TENON_F8E4M3FNUZ,
+    TENON_F8E5M2,    TENON_F8E5M2FNUZ, TENON_BOOL,          TENON_F8E4M3,      TENON_F8E3M4,
+    TENON_F8E8M0FNU, TENON_F4E2M1FN,   TENON_U32,           TENON_U32,         TENON_U32};
 constexpr unsigned kThreefryKey = 27;
 
-template <typename T> auto elements(const flatbuffers::Vector<T> *vector) {
+template <typename T>
+auto elements(const flatbuffers::Vector<T> *vector) {
   using Element = typename flatbuffers::Vector<T>::return_type;
   return vector ? SmallVector<Element>(vector->begin(), vector->end()) : SmallVector<Element>();
 }
@@ -57,8 +60,8 @@ LogicalResult chooseCpu(func::FuncOp main, ArrayRef<std::string> platforms) {
   auto builder = OpBuilder::atBlockBegin(&main.front());
   Attribute index = builder.getIntegerAttr(type.getElementType(), cpu - platforms.begin());
   Dialect *stablehlo = main.getContext()->getOrLoadDialect("stablehlo");
-  Operation *constant = stablehlo->materializeConstant(
-      builder, DenseElementsAttr::get(type, index), type, main.getLoc());
+  Operation *constant = stablehlo->materializeConstant(builder, DenseElementsAttr::get(type, index),
+                                                       type, main.getLoc());
   main.getArgument(0).replaceAllUsesWith(constant->getResult(0));
   return main.eraseArgument(0);
 }
@@ -134,7 +137,8 @@ LogicalResult tenon::applyCallingConvention(ModuleOp module, const CallingConven
   if (!severalPlatforms && convention.arguments.empty())
     return success();
   auto main = module.lookupSymbol<func::FuncOp>("main");
-  if (!main || main.isExternal() || !SymbolTable::symbolKnownUseEmpty(main, &module.getBodyRegion()))
+  if (!main || main.isExternal() ||
+      !SymbolTable::symbolKnownUseEmpty(main, &module.getBodyRegion()))
     return emitError(module.getLoc(), "an export must define @main and not call it");
   if (severalPlatforms && failed(chooseCpu(main, convention.platforms)))
     return failure();

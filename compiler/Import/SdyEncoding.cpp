@@ -11,7 +11,8 @@ namespace {
 constexpr auto one = &Decoder::integer;
 constexpr auto many = &Decoder::integers;
 
-template <typename T> SmallVector<T> listOf(Decoder &in) {
+template <typename T>
+SmallVector<T> listOf(Decoder &in) {
   return in.list(&Decoder::attributeOf<T>);
 }
 constexpr auto axes = listOf<AxisRefAttr>;

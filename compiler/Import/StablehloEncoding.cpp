@@ -62,7 +62,7 @@ Attribute tenon::decodeStablehloAttribute(Decoder &in, uint64_t code) {
     return decodeEnum<ResultAccuracyModeAttr>(in, symbolizeResultAccuracyMode);
   case kResultAccuracy:
     return in.decode<ResultAccuracyAttr>(real, real, one,
-                                      &Decoder::attributeOf<ResultAccuracyModeAttr>);
+                                         &Decoder::attributeOf<ResultAccuracyModeAttr>);
   case kSubAxisInfo:
     return in.decode<SubAxisInfoAttr>(one, one);
   default:

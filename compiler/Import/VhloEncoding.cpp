@@ -12,15 +12,38 @@ using namespace tenon::stablehlo;
 namespace {
 
 /// The types that a code alone describes.
-constexpr std::pair<uint64_t, StringLiteral> kPlainTypes[] = {
-    {0, "i1"},         {2, "bf16"},        {3, "f16"},         {4, "f32"},
-    {5, "f64"},        {6, "f8E4M3FN"},    {7, "f8E5M2"},      {9, "index"},
-    {10, "i4"},        {11, "i8"},         {12, "i16"},        {13, "i32"},
-    {14, "i64"},       {15, "ui4"},        {16, "ui8"},        {17, "ui16"},
-    {18, "ui32"},      {19, "ui64"},       {27, "f8E4M3FNUZ"}, {28, "f8E5M2FNUZ"},
-    {29, "f8E4M3B11FNUZ"}, {31, "i2"},     {32, "ui2"},        {33, "none"},
-    {34, "tf32"},      {35, "f8E4M3"},     {36, "f8E3M4"},     {37, "f4E2M1FN"},
-    {38, "f6E2M3FN"},  {39, "f6E3M2FN"},   {40, "f8E8M0FNU"},  {22, "!stablehlo.token"}};
+constexpr std::pair<uint64_t, StringLiteral> kPlainTypes[] = {{0, "i1"},
+                                                              {2, "bf16"},
+                                                              {3, "f16"},
+                                                              {4, "f32"},
+                                                              {5, "f64"},
+                                                              {6, "f8E4M3FN"},
+                                                              {7, "f8E5M2"},
+                                                              {9, "index"},
+                                                              {10, "i4"},
+                                                              {11, "i8"},
+                                                              {12, "i16"},
+                                                              {13, "i32"},
+                                                              {14, "i64"},
+                                                              {15, "ui4"},
+                                                              {16, "ui8"},
+                                                              {17, "ui16"},
+                                                              {18, "ui32"},
+                                                              {19, "ui64"},
+                                                              {27, "f8E4M3FNUZ"},
+                                                              {28, "f8E5M2FNUZ"},
+                                                              {29, "f8E4M3B11FNUZ"},
+                                                              {31, "i2"},
+                                                              {32, "ui2"},
+                                                              {33, "none"},
+                                                              {34, "tf32"},
+                                                              {35, "f8E4M3"},
+                                                              {36, "f8E3M4"},
+                                                              {37, "f4E2M1FN"},
+                                                              {38, "f6E2M3FN"},
+                                                              {39, "f6E3M2FN"},
+                                                              {40, "f8E8M0FNU"},
+                                                              {22, "!stablehlo.token"}};
 
 constexpr std::pair<uint64_t, StablehloCode> kSharedAttributes[] = {
     {3, kComparisonDirection}, {4, kComparisonType},  {7, kFftType},

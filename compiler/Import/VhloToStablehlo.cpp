@@ -15,17 +15,41 @@ namespace {
 /// No list of dimensions is this long, and a splat could otherwise claim any length.
 constexpr int64_t kMaxListLength = 1 << 16;
 
-constexpr StringLiteral kIntegerLists[] = {
-    "base_dilations", "broadcast_dimensions", "broadcast_sizes", "dimensions", "edge_padding_high",
-    "edge_padding_low", "fft_length", "interior_padding", "known_expanding_dimensions",
-    "known_nonexpanding_dimensions", "lhs_dilation", "limit_indices", "permutation", "rhs_dilation",
-    "slice_sizes", "start_indices", "strides", "window_dilations", "window_dimensions",
-    "window_strides"};
+constexpr StringLiteral kIntegerLists[] = {"base_dilations",
+                                           "broadcast_dimensions",
+                                           "broadcast_sizes",
+                                           "dimensions",
+                                           "edge_padding_high",
+                                           "edge_padding_low",
+                                           "fft_length",
+                                           "interior_padding",
+                                           "known_expanding_dimensions",
+                                           "known_nonexpanding_dimensions",
+                                           "lhs_dilation",
+                                           "limit_indices",
+                                           "permutation",
+                                           "rhs_dilation",
+                                           "slice_sizes",
+                                           "start_indices",
+                                           "strides",
+                                           "window_dilations",
+                                           "window_dimensions",
+                                           "window_strides"};
 
-constexpr StringLiteral kAbsentWhenEmpty[] = {
-    "arg_attrs", "backend_config", "called_computations", "composite_attributes", "infeed_config",
-    "known_expanding_dimensions", "known_nonexpanding_dimensions", "layout", "outfeed_config",
-    "output_operand_aliases", "precision_config", "res_attrs", "result_tilings", "sym_visibility"};
+constexpr StringLiteral kAbsentWhenEmpty[] = {"arg_attrs",
+                                              "backend_config",
+                                              "called_computations",
+                                              "composite_attributes",
+                                              "infeed_config",
+                                              "known_expanding_dimensions",
+                                              "known_nonexpanding_dimensions",
+                                              "layout",
+                                              "outfeed_config",
+                                              "output_operand_aliases",
+                                              "precision_config",
+                                              "res_attrs",
+                                              "result_tilings",
+                                              "sym_visibility"};
 
 bool isNone(Attribute attribute) {
   auto type = dyn_cast_or_null<TypeAttr>(attribute);
@@ -65,7 +89,8 @@ private:
       emitError(op->getLoc()) << op->getName() << " has a missing or malformed '" << name << "'";
   }
 
-  template <typename T> T take(StringRef name) {
+  template <typename T>
+  T take(StringRef name) {
     auto value = dyn_cast_or_null<T>(list.erase(name));
     if (!value)
       refuse(name);
@@ -83,7 +108,8 @@ private:
   }
 
   /// A list that an op's first version lacks is empty.
-  template <typename Element = int64_t> SmallVector<Element> takeList(StringRef name) {
+  template <typename Element = int64_t>
+  SmallVector<Element> takeList(StringRef name) {
     auto tensor = list.get(name) ? take<DenseIntElementsAttr>(name) : nullptr;
     if (!tensor)
       return {};
@@ -95,7 +121,8 @@ private:
     return SmallVector<Element>(tensor.getValues<Element>());
   }
 
-  template <typename T, typename... Fields> void put(StringRef name, const Fields &...fields) {
+  template <typename T, typename... Fields>
+  void put(StringRef name, const Fields &...fields) {
     list.set(name, T::get(builder.getContext(), fields...));
   }
 
@@ -148,9 +175,9 @@ void Attributes::gatherDot() {
                           takeInteger("lhs_component_count"), takeInteger("rhs_component_count"),
                           takeInteger("num_primitive_operations"),
                           takeInteger("allow_imprecise_accumulation") != 0);
-  for (StringRef name : {"lhs_precision_type", "rhs_precision_type", "accumulation_type",
-                         "lhs_component_count", "rhs_component_count", "num_primitive_operations",
-                         "allow_imprecise_accumulation"})
+  for (StringRef name :
+       {"lhs_precision_type", "rhs_precision_type", "accumulation_type", "lhs_component_count",
+        "rhs_component_count", "num_primitive_operations", "allow_imprecise_accumulation"})
     list.erase(name);
 }
 

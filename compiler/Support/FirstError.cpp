@@ -37,8 +37,8 @@ std::string format(Diagnostic &diagnostic, StringRef source) {
   Places places(diagnostic.getLocation(), source);
   std::string message = prefix(places, source) + diagnostic.str();
   if (FileLineColRange origin = places.inProducer) {
-    message += llvm::formatv("\n  from {0}:{1}", origin.getFilename().getValue(),
-                             origin.getStartLine());
+    message +=
+        llvm::formatv("\n  from {0}:{1}", origin.getFilename().getValue(), origin.getStartLine());
     if (!places.name.empty())
       message += (" (" + places.name + ")").str();
   } else if (!places.name.empty()) {

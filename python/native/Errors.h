@@ -18,13 +18,15 @@ inline void check(llvm::Error error) {
     throw Refusal{toString(std::move(error))};
 }
 
-template <typename T> T unwrap(llvm::Expected<T> value) {
+template <typename T>
+T unwrap(llvm::Expected<T> value) {
   check(value.takeError());
   return std::move(*value);
 }
 
 /// Takes a new reference from Python's C interface, where null means that it has raised.
-template <typename T> nb::object own(T *object) {
+template <typename T>
+nb::object own(T *object) {
   if (!object)
     throw nb::python_error();
   return nb::steal(reinterpret_cast<PyObject *>(object));

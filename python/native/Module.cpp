@@ -21,7 +21,9 @@ struct Source {
   path name;
   CallingConvention convention;
 
-  llvm::MemoryBufferRef buffer() const { return {{content.c_str(), content.size()}, name.native()}; }
+  llvm::MemoryBufferRef buffer() const {
+    return {{content.c_str(), content.size()}, name.native()};
+  }
 };
 
 void describeExport(Source &source, std::vector<std::string> platforms,
@@ -71,7 +73,9 @@ NB_MODULE(_native, m) {
       .def("__repr__", &Executable::describe)
       .def(
           "save",
-          [](const Executable &self, const path &to) { check(save(self.getLibrary(), to.native())); },
+          [](const Executable &self, const path &to) {
+            check(save(self.getLibrary(), to.native()));
+          },
           nb::arg("path"), withoutGil, "Write the library, and its C header beside it.")
       .def_prop_ro(
           "kernel_count", [](const Executable &self) { return self.getLibrary().kernelCount(); },
@@ -82,7 +86,9 @@ NB_MODULE(_native, m) {
 
   m.def(
       "parse",
-      [](const Source &source) { return unwrap(Module::parse(source.buffer(), source.convention)); },
+      [](const Source &source) {
+        return unwrap(Module::parse(source.buffer(), source.convention));
+      },
       withoutGil);
   m.def(
       "compile",

@@ -58,7 +58,8 @@ std::string writeNpy(const Array &array);
 
 bool isNpz(llvm::StringRef content);
 /// Passes each member's content to `visit`, in stored order.
-llvm::Error readNpz(llvm::StringRef content, llvm::function_ref<llvm::Error(llvm::StringRef)> visit);
+llvm::Error readNpz(llvm::StringRef content,
+                    llvm::function_ref<llvm::Error(llvm::StringRef)> visit);
 llvm::Expected<std::string> writeNpz(llvm::ArrayRef<Array> arrays);
 
 /// An array that suits a typical model as a weight or an input. Equal seeds give equal arrays.

@@ -46,7 +46,8 @@ Expected<std::shared_ptr<Library>> loadModel(const Request &request) {
 /// Appends the arrays of one `--input`.
 Error readInput(StringRef input, ArrayRef<tenon_type> types, Arrays &arrays) {
   if (input.contains('=') && !sys::fs::exists(input))
-    return about("--input " + input.split('=').first + "=", append(arrays, parseInlineArray(input)));
+    return about("--input " + input.split('=').first + "=",
+                 append(arrays, parseInlineArray(input)));
   Expected<std::unique_ptr<MemoryBuffer>> file = readFile(input);
   if (!file)
     return file.takeError();

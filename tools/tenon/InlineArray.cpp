@@ -18,11 +18,11 @@ std::optional<uint64_t> parseInteger(StringRef text, const Format &format) {
   if (format.kind == Format::Bool && text.equals_insensitive("false"))
     return 0;
   text.consume_front("+");
-  if (int64_t value = 0; format.kind == Format::Signed && !text.getAsInteger(10, value) &&
-                         isIntN(format.bits, value))
+  if (int64_t value = 0;
+      format.kind == Format::Signed && !text.getAsInteger(10, value) && isIntN(format.bits, value))
     return value & maxUIntN(format.bits);
-  if (uint64_t value = 0; format.kind != Format::Signed && !text.getAsInteger(10, value) &&
-                          isUIntN(format.bits, value))
+  if (uint64_t value = 0;
+      format.kind != Format::Signed && !text.getAsInteger(10, value) && isUIntN(format.bits, value))
     return value;
   return std::nullopt;
 }

@@ -32,7 +32,8 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
       ->type_name("NAME");
   command.add_option("--dump", request.compile.dumpFolder, "Write the program after each phase")
       ->type_name("DIR");
-  command.add_flag("--no-cache")->description("Reuse no earlier compilation (every compilation is fresh)");
+  command.add_flag("--no-cache")
+      ->description("Reuse no earlier compilation (every compilation is fresh)");
   return command;
 }
 
@@ -54,7 +55,8 @@ int main(int argc, char **argv) {
   Request request;
   CLI::App &run = addCommand(app, "run", "Run a model and print or save its results", request);
   CLI::App &compile = addCommand(app, "compile", "Write a native library and its header", request);
-  CLI::App &bench = addCommand(app, "bench", "Time a model, on random inputs unless given", request);
+  CLI::App &bench =
+      addCommand(app, "bench", "Time a model, on random inputs unless given", request);
   addArrayOptions(run, request);
   addArrayOptions(bench, request);
   compile.add_option("-o,--output", request.output, "The library to write, such as model.so")

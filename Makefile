@@ -1,0 +1,54 @@
+# Every target installs what it needs first: Debian's packages.txt, and requirements.txt in .venv.
+
+BIN := .venv/bin
+SYSTEM_PYTHON ?= /usr/bin/python3
+C_SOURCES = $(shell git ls-files '*.c' '*.cpp' '*.h')
+# `make lint TIDY=compiler/Pipeline.cpp` runs clang-tidy on that file alone.
+TIDY ?= $(filter %.cpp,$(C_SOURCES))
+# `make bench BENCH='loops/ --systems tenon,xla'` passes arguments to benchmarks/compare.py.
+BENCH ?=
+
+.PHONY: build demo test lint bench packages clean
+
+build: packages build/build.ninja
+	cmake --build --preset default --parallel $$(nproc)
+	@ln -sf ../../build/bin/tenon ../../build/bin/tenon-opt $(BIN)
+	@$(BIN)/python -c 'import os, site; print(os.path.abspath("build/python"), \
+	  file=open(site.getsitepackages()[0] + "/tenon.pth", "w"))'
+
+demo: build
+	$(BIN)/python examples/transformer.py
+
+test: build
+	$(BIN)/lit --succinct --verbose tests/lit
+	build/bin/tenon-unit-tests --gtest_brief=1
+	$(BIN)/python -m pytest -q
+
+lint: build
+	@echo clang-format-22 --dry-run -Werror; clang-format-22 --dry-run -Werror $(C_SOURCES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@echo clang-tidy-22 on $(words $(TIDY)) files; \
+	  echo $(TIDY) | xargs -r -n 1 -P $$(nproc) clang-tidy-22 --quiet -p build
+
+bench: build build/bin/limits
+	$(BIN)/python benchmarks/matmul.py build/bin/limits
+	$(BIN)/python benchmarks/compare.py $(BENCH)
+
+clean:
+	rm -rf build .venv
+
+packages:
+	@scripts/install-packages.sh
+
+$(BIN)/.installed: requirements.txt | packages
+	$(SYSTEM_PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+build/build.ninja: $(BIN)/.installed CMakePresets.json
+	cmake --preset default -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
+
+build/bin/limits: benchmarks/limits.c | build
+	gcc -O3 -march=native -mtune=haswell -ffast-math -ffp-contract=fast -fopenmp $< -o $@
