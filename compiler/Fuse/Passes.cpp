@@ -1,5 +1,7 @@
 #include "Fuse/Passes.h"
 
+#include "Simplify/Passes.h"
+
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -12,6 +14,8 @@ void tenon::addFusePasses(OpPassManager &pm, bool optimize) {
     function.addPass(createScalarizePass());
     function.addPass(createSplitReductionsPass());
     function.addPass(createCSEPass());
+    // CSE has taken the constants out of reducers.
+    function.addPass(createPlaceConstantsPass());
   }
   pm.addPass(createFormKernelsPass({.fuse = optimize}));
 }

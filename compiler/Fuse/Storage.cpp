@@ -83,7 +83,7 @@ private:
   /// In instructions, by the level of the memory hierarchy that the tensor fits.
   double getLoadCost(Value tensor) {
     double bytes = countElements(tensor) * getElementBytes(getElementTypeOrSelf(tensor));
-    return bytes <= 1 << 18 ? 2 : bytes <= 1 << 23 ? 4 : 8;
+    return bytes <= 1 << 18 ? 2 : bytes <= 1 << 23 ? 4 : 12;
   }
   double getStoreCost(Value tensor) { return 1.5 * getLoadCost(tensor); }
 
@@ -106,9 +106,11 @@ private:
       if (isa<stablehlo::ConcatenateOp>(op))
         for (Value operand : op->getOperands())
           cost = std::max(cost, getOperandCost(operand));
-      // What is read many times over will be stored, and in the cache.
-      bool repeats = countElements(op->getResult(0)) >= 4 * countElements(op->getOperand(0));
-      return repeats ? std::min(cost, isa<stablehlo::GatherOp>(op) ? 3.0 : 0.5) : cost;
+      // What is read several times over can be stored, and the reads share the price.
+      Value source = op->getOperand(0);
+      double repeats = countElements(op->getResult(0)) / countElements(source);
+      double shared = (getLoadCost(source) + getStoreCost(source)) / repeats;
+      return repeats >= 2 ? std::min(cost, shared + 2 * isa<stablehlo::GatherOp>(op)) : cost;
     }
     double cost = accumulates(op) ? 1 : getElementOpCost(op);
     for (Value operand : llvm::SmallSetVector<Value, 4>(llvm::from_range, op->getOperands()))

@@ -15,13 +15,13 @@ Place Trace::getPlace(Value tensor, ArrayRef<Index> index) {
 
 void Trace::noteType(Value tensor) {
   Type element = getElementTypeOrSelf(tensor);
-  widestElement = std::max(widestElement, getElementBytes(element));
+  wideMajority += getElementBytes(element) > 4 ? 1 : -1;
   hasComplex |= isa<ComplexType>(element);
 }
 
 int64_t Trace::getLanes(int64_t bytes) const {
   // MLIR has no vectors of complex numbers.
-  return hasComplex ? 1 : bytes / widestElement;
+  return hasComplex ? 1 : bytes / (wideMajority > 0 ? 8 : 4);
 }
 
 void Trace::compute(const Index &index) {

@@ -23,7 +23,7 @@ public:
   /// Makes reading the element free: it is at hand in a register.
   void define(mlir::Value tensor, llvm::ArrayRef<Index> index);
 
-  /// The lanes of the widest element that fit a vector of `bytes`.
+  /// The lanes of a vector of `bytes`, for the width that most elements are computed in.
   int64_t getLanes(int64_t bytes) const;
 
   struct Access {
@@ -51,7 +51,8 @@ private:
   IndexContext &context;
   std::function<bool(mlir::Value)> isStored;
   std::unordered_set<Place, Place::Hash> seen;
-  int64_t widestElement = 4;
+  /// By how many the 64-bit elements outnumber the others.
+  int64_t wideMajority = 0;
   bool hasComplex = false;
 };
 

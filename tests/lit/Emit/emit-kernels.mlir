@@ -13,7 +13,7 @@
 // AVX512: arith.negf {{.*}} : vector<32xf32>
 // CHECK-NOT: scf.for
 // CHECK: arith.negf {{.*}} : vector<3xf32>
-tenon.kernel "merged" loop {
+tenon.kernel @merged loop {
 ^bb0(%x: tensor<33x3xf32>):
   %0 = stablehlo.negate %x : tensor<33x3xf32>
   tenon.yield %0 : tensor<33x3xf32>
@@ -26,7 +26,7 @@ tenon.kernel "merged" loop {
 // CHECK-NOT: arith.select
 // CHECK: llvm.store
 // CHECK-NEXT: }
-tenon.kernel "interior" loop {
+tenon.kernel @interior loop {
 ^bb0(%x: tensor<1022xf32>, %fill: tensor<f32>):
   %0 = stablehlo.pad %x, %fill, low = [1], high = [1], interior = [0] : (tensor<1022xf32>, tensor<f32>) -> tensor<1024xf32>
   tenon.yield %0 : tensor<1024xf32>
@@ -36,7 +36,7 @@ tenon.kernel "interior" loop {
 // CHECK-NOT: tenon.parallel
 // CHECK-LABEL: func private @large
 // CHECK: tenon.parallel
-tenon.kernel "large" loop {
+tenon.kernel @large loop {
 ^bb0(%x: tensor<1024x1024xf32>):
   %0 = stablehlo.negate %x : tensor<1024x1024xf32>
   tenon.yield %0 : tensor<1024x1024xf32>

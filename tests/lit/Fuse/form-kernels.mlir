@@ -1,7 +1,7 @@
 // RUN: tenon-opt %s --split-input-file --tenon-form-kernels | tenon-opt --split-input-file | FileCheck %s
 
 // A softmax is one kernel, in which the exponentials are computed once.
-// CHECK: tenon.kernel "row.0" row rows
+// CHECK: tenon.kernel @row.0 row rows
 // CHECK: tenon.stage reduce
 // CHECK:   stablehlo.maximum
 // CHECK: tenon.stage reduce

@@ -22,6 +22,10 @@ func.func @enough_rows(%x: tensor<512x4096xf32>, %init: tensor<f32>) -> tensor<5
 // CHECK: stablehlo.reduce
 // CHECK-NOT: stablehlo.reduce
 func.func @order_matters(%x: tensor<1048576xf32>, %init: tensor<f32>) -> tensor<f32> {
-  %0 = stablehlo.reduce(%x init: %init) applies stablehlo.subtract across dimensions = [0] : (tensor<1048576xf32>, tensor<f32>) -> tensor<f32>
+  %0 = stablehlo.reduce(%x init: %init) across dimensions = [0] : (tensor<1048576xf32>, tensor<f32>) -> tensor<f32>
+  reducer(%a: tensor<f32>, %b: tensor<f32>) {
+    %1 = stablehlo.subtract %a, %b : tensor<f32>
+    stablehlo.return %1 : tensor<f32>
+  }
   return %0 : tensor<f32>
 }
