@@ -24,7 +24,7 @@ tenon.kernel @merged loop {
 // CHECK: arith.select
 // CHECK: scf.for
 // CHECK-NOT: arith.select
-// CHECK: llvm.store
+// CHECK: llvm.store {{.*}} !llvm.ptr
 // CHECK-NEXT: }
 tenon.kernel @interior loop {
 ^bb0(%x: tensor<1022xf32>, %fill: tensor<f32>):
