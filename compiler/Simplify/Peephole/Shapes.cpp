@@ -126,12 +126,43 @@ struct SinkBroadcasts : RewritePattern {
     return replace(rewriter, op, b.broadcast(result, shape, varying));
   }
 };
+
+/// Applies an element op before the transpose of its operands, where it can fuse with their
+/// producer, and leaves the transpose for a product to absorb.
+struct SinkTransposes : RewritePattern {
+  explicit SinkTransposes(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/0, context) {}
+
+  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
+    if (!isElementOp(op))
+      return failure();
+    TransposeOp common;
+    for (Value operand : op->getOperands()) {
+      auto transpose = operand.getDefiningOp<TransposeOp>();
+      if (!transpose && getSplat(operand))
+        continue;
+      if (!transpose || !transpose->hasOneUse() ||
+          (common && common.getPermutation() != transpose.getPermutation()))
+        return failure();
+      common = transpose;
+    }
+    if (!common)
+      return failure();
+
+    TensorBuilder b(rewriter, op);
+    Dims inverse = invertPermutationVector(common.getPermutation());
+    Value result = b.reapply(op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+                               return b.transpose(operand, inverse);
+                             }));
+    return replace(rewriter, op, b.transpose(result, common.getPermutation()));
+  }
+};
 } // namespace
 
 void populateShapePatterns(RewritePatternSet &patterns) {
   patterns.add(normalizeBroadcast).add(simplifyReshape).add(simplifyTranspose);
   patterns.add(simplifyReverse).add(zeroUnitIota);
-  patterns.add<SinkBroadcasts>(patterns.getContext());
+  patterns.add<SinkBroadcasts, SinkTransposes>(patterns.getContext());
 }
 
 } // namespace tenon

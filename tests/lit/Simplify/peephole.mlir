@@ -144,3 +144,15 @@ func.func @conditional_update(%done: tensor<i1>, %buffer: tensor<99xf32>, %windo
   %2 = stablehlo.select %1, %buffer, %0 : tensor<99xi1>, tensor<99xf32>
   return %2 : tensor<99xf32>
 }
+
+// CHECK-LABEL: func.func @scaled_keys
+// CHECK-NOT: stablehlo.transpose
+// CHECK: %[[SCALED:.*]] = stablehlo.multiply %arg1
+// CHECK-NEXT: stablehlo.dot_general %arg0, %[[SCALED]], contracting_dims = [1] x [1]
+func.func @scaled_keys(%q: tensor<2x4xf32>, %k: tensor<3x4xf32>) -> tensor<2x3xf32> {
+  %scale = stablehlo.constant dense<0.3> : tensor<4x3xf32>
+  %0 = stablehlo.transpose %k, dims = [1, 0] : (tensor<3x4xf32>) -> tensor<4x3xf32>
+  %1 = stablehlo.multiply %0, %scale : tensor<4x3xf32>
+  %2 = stablehlo.dot_general %q, %1, contracting_dims = [1] x [0] : (tensor<2x4xf32>, tensor<4x3xf32>) -> tensor<2x3xf32>
+  return %2 : tensor<2x3xf32>
+}
