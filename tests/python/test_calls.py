@@ -19,7 +19,10 @@ def add():
 
 class OnlyDlpack:
     def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
 
 
 def read_only(array):
