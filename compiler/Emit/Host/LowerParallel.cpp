@@ -37,6 +37,35 @@ static int64_t getWidth(Type type) {
   return vector ? vector.getNumElements() : 1;
 }
 
+/// Passes what `region` uses from above as further arguments, and returns those values. Upstream's
+/// makeRegionIsolatedFromAbove misses the uses in nested regions.
+static SmallVector<Value> isolate(Region &region) {
+  SmallVector<Value> captured;
+  auto builder = OpBuilder::atBlockBegin(&region.front());
+  IRMapping inside;
+  std::function<void(Value)> bringIn = [&](Value value) {
+    if (inside.contains(value))
+      return;
+    // Constants stay visible to LLVM, and addresses keep their bases.
+    Operation *source = value.getDefiningOp();
+    if (source && (source->hasTrait<OpTrait::ConstantLike>() ||
+                   isa<LLVM::GEPOp, vector::BroadcastOp>(source))) {
+      llvm::for_each(source->getOperands(), bringIn);
+      builder.clone(*source, inside);
+    } else {
+      captured.push_back(value);
+      inside.map(value, region.addArgument(value.getType(), value.getLoc()));
+    }
+  };
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(region, region, used);
+  for (Value value : used) {
+    bringIn(value);
+    replaceAllUsesInRegionWith(value, inside.lookup(value), region);
+  }
+  return captured;
+}
+
 namespace {
 
 /// The stack memory through which a kernel hands values to its tasks.
@@ -108,13 +137,7 @@ public:
 
   /// Returns the scratch bytes that each task needs.
   AffineExpr run() {
-    IRRewriter rewriter(op.getContext());
-    // Constants stay visible to LLVM, and addresses keep their bases.
-    SmallVector<Value> captured =
-        makeRegionIsolatedFromAbove(rewriter, op.getRegion(), [](Operation *source) {
-          return source->hasTrait<OpTrait::ConstantLike>() ||
-                 isa<LLVM::GEPOp, vector::BroadcastOp>(source);
-        });
+    SmallVector<Value> captured = isolate(op.getRegion());
     Value frame = kernel.getArguments().back();
     SmallVector<Value> fields = captured;
     fields.push_back(frame);
