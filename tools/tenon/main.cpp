@@ -70,8 +70,12 @@ int main(int argc, char **argv) {
   }
 
   auto *command = run ? runCommand : compile ? compileCommand : benchCommand;
-  if (llvm::Error error = command(request)) {
-    llvm::outs().flush();
+  llvm::Error error = command(request);
+  llvm::outs().flush();
+  if (!error && llvm::outs().has_error())
+    error = llvm::createStringError("cannot print: " + llvm::outs().error().message());
+  llvm::outs().clear_error();
+  if (error) {
     llvm::errs() << "error: " << toString(std::move(error)) << "\n";
     return kRefused;
   }
