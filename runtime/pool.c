@@ -17,7 +17,8 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
-enum { CHUNKS_PER_THREAD = 32, SPIN_NANOSECONDS = 150000, CACHE_LINE_PAIR = 128 };
+enum { CHUNKS_PER_THREAD = 32, CACHE_LINE_PAIR = 128 };
+enum { YIELD_AFTER_NANOSECONDS = 10000, SLEEP_AFTER_NANOSECONDS = 150000 };
 
 typedef struct job {
   tenon_task task;
@@ -59,14 +60,18 @@ static int64_t now(void) {
 
 // Whoever makes `is_ready` true must then call wake().
 static inline void await(slot *self, bool (*is_ready)(slot *)) {
-  for (int64_t deadline = 0; !deadline || now() < deadline;) {
+  for (int64_t start = 0, waited = 0; waited < SLEEP_AFTER_NANOSECONDS;) {
     for (int i = 0; i < 64; ++i) {
       if (is_ready(self))
         return;
       _mm_pause();
     }
-    if (!deadline)
-      deadline = now() + SPIN_NANOSECONDS;
+    int64_t time = now();
+    start = start ? start : time;
+    waited = time - start;
+    // On a crowded machine, an idle worker may be spinning on the processor that the caller needs.
+    if (waited > YIELD_AFTER_NANOSECONDS && self != &pool.slots[0])
+      syscall(SYS_sched_yield);
   }
   self->is_asleep = 1;
   if (!is_ready(self))
