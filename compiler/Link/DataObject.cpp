@@ -6,8 +6,8 @@
 using namespace llvm;
 using namespace tenon;
 
-DataObject::DataObject(TargetMachine &machine)
-    : context(machine.getTargetTriple(), machine.getMCAsmInfo(), machine.getMCRegisterInfo(),
+DataObject::DataObject(TargetMachine &machine, const MemoryFile &file)
+    : stream(file.getDescriptor(), /*shouldClose=*/false), context(machine.getTargetTriple(), machine.getMCAsmInfo(), machine.getMCRegisterInfo(),
               machine.getMCSubtargetInfo()) {
   fileInfo.initMCObjectFileInfo(context, /*PIC=*/true);
   context.setObjectFileInfo(&fileInfo);
@@ -32,10 +32,18 @@ void DataObject::addConstant(StringRef name, StringRef bytes, uint64_t repeats) 
   streamer->emitValueToAlignment(Align(size < 64 ? 16 : 64));
   streamer->emitLabel(getSymbol(name));
   // A fragment of a section counts its bytes in 32 bits.
-  constexpr size_t kPieceBytes = 1 << 28;
-  for (uint64_t i = 0; i < repeats; ++i)
-    for (StringRef rest = bytes; !rest.empty(); rest = rest.substr(kPieceBytes))
-      streamer->emitBytes(rest.take_front(kPieceBytes));
+  constexpr uint64_t kPieceBytes = 1 << 28;
+  std::string pattern;
+  if (repeats > 1) {
+    for (uint64_t i = 0; i < std::min<uint64_t>(repeats, 4096); ++i)
+      pattern += bytes;
+    bytes = pattern;
+  }
+  for (uint64_t written = 0; written < size;) {
+    StringRef piece = bytes.substr(written % bytes.size(), std::min(size - written, kPieceBytes));
+    streamer->emitBytes(piece);
+    written += piece.size();
+  }
 }
 
 DataObject::Symbol DataObject::addString(StringRef text) {
@@ -68,7 +76,10 @@ DataObject::Symbol DataObject::addBytes(StringRef bytes, ArrayRef<Pointer> point
   return symbol;
 }
 
-Expected<MemoryFile> DataObject::finish() {
+Error DataObject::finish() {
   streamer->finish();
-  return MemoryFile::create(contents);
+  stream.flush();
+  std::error_code error = stream.error();
+  stream.clear_error();
+  return error ? createStringError("cannot write the constants: " + error.message()) : Error::success();
 }

@@ -2,7 +2,6 @@
 
 #include "Link/MemoryFile.h"
 
-#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/MC/MCContext.h"
 #include "llvm/MC/MCObjectFileInfo.h"
@@ -25,7 +24,7 @@ public:
   /// Constants of this size lie apart from the code, so that they may total more than 2 GB.
   static constexpr uint64_t kFarBytes = 1 << 16;
 
-  explicit DataObject(llvm::TargetMachine &machine);
+  DataObject(llvm::TargetMachine &machine, const MemoryFile &file);
 
   /// A symbol that other object files of the library define or use.
   Symbol getSymbol(llvm::StringRef name);
@@ -45,13 +44,13 @@ public:
 
   Symbol addPointers(llvm::ArrayRef<Symbol> targets);
 
-  llvm::Expected<MemoryFile> finish();
+  /// Writes the file.
+  llvm::Error finish();
 
 private:
   Symbol addBytes(llvm::StringRef bytes, llvm::ArrayRef<Pointer> pointers, Symbol name);
 
-  llvm::SmallString<0> contents;
-  llvm::raw_svector_ostream stream{contents};
+  llvm::raw_fd_ostream stream;
   llvm::MCContext context;
   llvm::MCObjectFileInfo fileInfo;
   std::unique_ptr<llvm::MCStreamer> streamer;

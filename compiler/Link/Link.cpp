@@ -64,7 +64,10 @@ static FailureOr<int64_t> writeConstant(LLVM::GlobalOp global, ElementsAttr valu
 static FailureOr<MemoryFile> writeData(ModuleOp module, const CpuTarget &target,
                                        llvm::StringSet<> &farConstants) {
   std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target, /*optimize=*/false);
-  DataObject data(*machine);
+  llvm::Expected<MemoryFile> object = MemoryFile::create("");
+  if (!object)
+    return report(module.getLoc(), object.takeError());
+  DataObject data(*machine, *object);
   SmallVector<EntryOp> entries(module.getOps<EntryOp>());
   if (entries.empty())
     return emitError(module.getLoc(), "expected a tenon.entry");
@@ -80,9 +83,8 @@ static FailureOr<MemoryFile> writeData(ModuleOp module, const CpuTarget &target,
     if (*size >= DataObject::kFarBytes)
       farConstants.insert(global.getSymName());
   }
-  llvm::Expected<MemoryFile> object = data.finish();
-  if (!object)
-    return report(module.getLoc(), object.takeError());
+  if (llvm::Error error = data.finish())
+    return report(module.getLoc(), std::move(error));
   return std::move(*object);
 }
 

@@ -43,6 +43,7 @@ TEST(Host, LargeConstantIsReachable) {
   EXPECT_EQ(getConstant("dense_resource<blob>", "tensor<300000xi8>", bytes.size(),
                         getResource(llvm::toHex(bytes))),
             bytes);
+  EXPECT_EQ(getConstant("dense<0x0707>", "tensor<50001xi16>", 100002), Bytes(100002, 7));
 }
 
 TEST(Host, RefusesConstantsThatCannotBeStored) {

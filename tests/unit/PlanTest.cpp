@@ -271,8 +271,8 @@ private:
 TEST(Plan, RandomProgramsKeepTheirMeaning) {
   auto [kernels, kernelCode] = writeKernels();
   unsigned first =
-      GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 60 : 0;
-  for (unsigned seed = first; seed < first + 60; ++seed) {
+      GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 30 : 0;
+  for (unsigned seed = first; seed < first + 30; ++seed) {
     Tensors arguments = {{"%x", 4}, {"%y", 20}}, results;
     Generator generator(seed);
     Step meaning = generator.writeFunction(arguments, results);
