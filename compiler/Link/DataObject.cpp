@@ -7,7 +7,8 @@ using namespace llvm;
 using namespace tenon;
 
 DataObject::DataObject(TargetMachine &machine, const MemoryFile &file)
-    : stream(file.getDescriptor(), /*shouldClose=*/false), context(machine.getTargetTriple(), machine.getMCAsmInfo(), machine.getMCRegisterInfo(),
+    : stream(file.getDescriptor(), /*shouldClose=*/false),
+      context(machine.getTargetTriple(), machine.getMCAsmInfo(), machine.getMCRegisterInfo(),
               machine.getMCSubtargetInfo()) {
   fileInfo.initMCObjectFileInfo(context, /*PIC=*/true);
   context.setObjectFileInfo(&fileInfo);
@@ -81,5 +82,6 @@ Error DataObject::finish() {
   stream.flush();
   std::error_code error = stream.error();
   stream.clear_error();
-  return error ? createStringError("cannot write the constants: " + error.message()) : Error::success();
+  return error ? createStringError("cannot write the constants: " + error.message())
+               : Error::success();
 }

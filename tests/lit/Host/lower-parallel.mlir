@@ -56,3 +56,19 @@ func.func private @one_task(%frame: !llvm.ptr) {
   }
   return
 }
+
+// CHECK-LABEL: func.func private @nested_uses.body
+//       CHECK: %[[N:.*]] = llvm.load
+//       CHECK: scf.for %{{.*}} to %[[N]]
+func.func private @nested_uses(%p: !llvm.ptr {llvm.noalias}, %frame: !llvm.ptr) {
+  %one = arith.constant 1 : i64
+  %n = llvm.load %p : !llvm.ptr -> i64
+  tenon.parallel %n {
+  ^bb0(%i: i64):
+    scf.for %j = %i to %n step %one : i64 {
+      llvm.store %n, %p : i64, !llvm.ptr
+    }
+    tenon.yield
+  }
+  return
+}
