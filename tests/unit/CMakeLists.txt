@@ -8,3 +8,4 @@ target_sources(tenon-unit-tests PRIVATE
 target_link_libraries(tenon-unit-tests PRIVATE TenonRuntime)
 target_compile_definitions(tenon-unit-tests PRIVATE
   TENON_C_COMPILER="${CMAKE_C_COMPILER}" TENON_CXX_COMPILER="${CMAKE_CXX_COMPILER}")
+target_sources(tenon-unit-tests PRIVATE ScalarsToArithTest.cpp)
