@@ -125,6 +125,11 @@ Complex operator/(Complex z, Complex w) {
   Expr swap = abs(w.re) < abs(w.im);
   z = select(swap, overI(z), z);
   w = select(swap, overI(w), w);
+  // The sums below could overflow at the very top of the range.
+  auto isLarge = [](Expr part) { return abs(part) > 0x1p1022; };
+  Expr factor = select(isLarge(w.re) | isLarge(z.re) | isLarge(z.im), 0.5, z.re.constant(1));
+  z = {z.re * factor, z.im * factor};
+  w = {w.re * factor, w.im * factor};
   // A zero denominator gives infinities, and a doubly infinite one zeros.
   Expr ratio = select(isInfinite(w.im), copySign(1, w.im), w.im) /
                select(isInfinite(w.im) | isZero(w), copySign(1, w.re), w.re);

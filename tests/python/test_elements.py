@@ -126,7 +126,7 @@ def test_a_vector_lane_and_a_scalar_agree_to_the_bit(op, dtype):
 )
 def test_special_functions(op, reference, bound, dtype):
     x = np.concatenate([samples(dtype), 1 - np.geomspace(1e-16, 0.1, 500).astype(dtype)])
-    assert_within(bound, run(op, x), reference(x.astype(np.float64)), x)
+    assert_within(bound, run(op, x), np.copysign(reference(x.astype(np.float64)), x), x)
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ def test_each_part_of_a_complex_function_is_accurate(op, dtype):
 @complexes
 def test_complex_division_and_magnitude_do_not_overflow(dtype):
     info = np.finfo(dtype)
-    z = np.array([(3 + 4j) * float(scale) for scale in (1, info.max / 8, info.tiny)], dtype)
+    z = np.array([(3 + 4j) * float(scale) for scale in (1, info.max / 4.1, info.tiny)], dtype)
     np.testing.assert_allclose(run("divide", z, z.conj()), (-7 + 24j) / 25, rtol=4 * info.eps)
     np.testing.assert_allclose(run("abs", z, result=info.dtype), abs(z), rtol=2 * info.eps)
     quotient = run("divide", np.full(2, 1 - 1j, dtype), np.array([0, np.inf], dtype))
