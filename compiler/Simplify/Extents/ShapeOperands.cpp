@@ -30,6 +30,7 @@ public:
 private:
   std::optional<Extents> getResultShape(Value sizes);
   Value getExtentValue(AffineExpr extent);
+Value getComponent(Value vectors, int64_t dim, int64_t index);
   Value gatherElements(Value operand, ArrayRef<Value> positions);
 
   Operation *op;
@@ -109,6 +110,13 @@ Value Folder::getExtentValue(AffineExpr extent) {
   return buildExtentValue(builder, op->getLoc(), extent, builder.getI64Type());
 }
 
+/// A slice needs static sizes, so this sums the vectors with their other components zeroed.
+Value Folder::getComponent(Value vectors, int64_t dim, int64_t index) {
+  Value position = b.iota(getExtents(vectors), getElementType(vectors), dim);
+  Value chosen = b.compare(ComparisonDirection::EQ, position, b.splatLike(position, index));
+  return b.reduce<AddOp>(b.apply<SelectOp>(chosen, vectors, b.splatLike(vectors, 0)), dim);
+}
+
 /// Reads `operand` at the index whose coordinates, tensors of one shape, are `positions`.
 Value Folder::gatherElements(Value operand, ArrayRef<Value> positions) {
   int64_t rank = getRank(positions.front());
@@ -138,7 +146,7 @@ Value Folder::fold(DynamicGatherOp gather) {
     return nullptr;
   if (vectorDim == getRank(indices))
     indices = b.appendUnitDim(indices);
-  if (!isStatic(indices) || getSizes(indices)[vectorDim] != dims.getStartIndexMap().size())
+  if (getSizes(indices)[vectorDim] != dims.getStartIndexMap().size())
     return nullptr;
 
   Extents extents = solver.getShape(operand);
@@ -153,7 +161,7 @@ Value Folder::fold(DynamicGatherOp gather) {
   for (auto [position, dim] : llvm::zip_equal(dims.getOffsetDims(), kept))
     positions[dim] = b.iota(shape, i64, position);
   for (auto [component, dim] : llvm::enumerate(dims.getStartIndexMap())) {
-    Value start = b.convert(b.pickAlong(indices, vectorDim, component), i64);
+    Value start = getComponent(b.convert(indices, i64), vectorDim, component);
     Value last = b.broadcast(getExtentValue(extents[dim] - (*window)[dim]), batch);
     start = b.apply<ClampOp>(b.splatLike(start, 0), start, last);
     positions[dim] =
