@@ -183,7 +183,8 @@ private:
     b.setInsertionPoint(terminator);
     terminator->setOperands(Value(arith::ConstantIntOp::create(b, TENON_OK, 32)));
     // From the end, so that each op moves to another block only once.
-    for (CheckOp check : llvm::reverse(SmallVector<CheckOp>(function.front().getOps<CheckOp>())))
+    SmallVector<CheckOp> checks(function.front().getOps<CheckOp>());
+    for (CheckOp check : llvm::reverse(checks))
       returnIfFailed(check);
   }
 
