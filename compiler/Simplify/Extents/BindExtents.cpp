@@ -147,7 +147,7 @@ LogicalResult Binder::bindShapeOperands(Operation *op) {
 
 void Binder::bindDimensionSize(GetDimensionSizeOp op) {
   AffineExpr extent = solver.getShape(op.getOperand())[op.getDimension()];
-  solver.requireAtLeast(op, solver.getConstant(INT32_MAX), extent);
+  solver.requireAtMost(op, extent, solver.getConstant(INT32_MAX));
   TensorBuilder b(builder, op);
   auto constant = dyn_cast<AffineConstantExpr>(extent);
   Value size = constant ? b.scalar(builder.getI32Type(), constant.getValue())
@@ -170,8 +170,8 @@ LogicalResult Binder::bindAssertion(CustomCallOp call) {
   replace(call, nullptr);
   Value condition = call->getOperand(0);
   auto compare = condition.getDefiningOp<CompareOp>();
-  if (compare && compare.getComparisonDirection() == ComparisonDirection::EQ &&
-      isa<func::FuncOp>(call->getParentOp())) {
+  bool isNested = !isa<func::FuncOp>(call->getParentOp());
+  if (compare && compare.getComparisonDirection() == ComparisonDirection::EQ && !isNested) {
     std::optional<Extents> a = shapes.evaluate(compare.getLhs());
     std::optional<Extents> b = shapes.evaluate(compare.getRhs());
     if (a && b && solver.unify(a->front(), b->front()))
@@ -179,6 +179,8 @@ LogicalResult Binder::bindAssertion(CustomCallOp call) {
   }
   if (shapes.evaluateConstant(condition) == Dims{1})
     return success();
+  if (isNested)
+    return refuse(call) << " is supported inside a loop or branch only if it can be proved";
 
   TensorBuilder b(builder, call);
   auto extract = [&](Value scalar) -> Value {

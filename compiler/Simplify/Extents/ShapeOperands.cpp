@@ -30,7 +30,7 @@ public:
 private:
   std::optional<Extents> getResultShape(Value sizes);
   Value getExtentValue(AffineExpr extent);
-Value getComponent(Value vectors, int64_t dim, int64_t index);
+  Value getComponent(Value vectors, int64_t dim, int64_t index);
   Value gatherElements(Value operand, ArrayRef<Value> positions);
 
   Operation *op;

@@ -103,12 +103,15 @@ bool ExtentSolver::unify(AffineExpr a, AffineExpr b) {
 
 void ExtentSolver::requireEqual(Operation *op, AffineExpr a, AffineExpr b) {
   if (!unify(a, b))
-    requirements.push_back({op->getName(), op->getLoc(), a, b, true});
+    requirements.push_back({op->getName(), op->getLoc(), a, b, arith::CmpIPredicate::eq});
 }
 
-void ExtentSolver::requireAtLeast(Operation *op, AffineExpr large, AffineExpr small) {
-  if (!isNonNegative(large - small))
-    requirements.push_back({op->getName(), op->getLoc(), large, small, false});
+void ExtentSolver::requireAtLeast(Operation *op, AffineExpr extent, AffineExpr least) {
+  requirements.push_back({op->getName(), op->getLoc(), extent, least, arith::CmpIPredicate::sge});
+}
+
+void ExtentSolver::requireAtMost(Operation *op, AffineExpr extent, AffineExpr most) {
+  requirements.push_back({op->getName(), op->getLoc(), extent, most, arith::CmpIPredicate::sle});
 }
 
 void ExtentSolver::conform(OpOperand &operand, ArrayRef<AffineExpr> shape) {
@@ -133,18 +136,22 @@ Extents ExtentSolver::refine(Operation *op, Extents shape, Type declared) {
 LogicalResult ExtentSolver::emitChecks(func::FuncOp function) {
   auto builder = OpBuilder::atBlockBegin(&function.front());
   DenseSet<std::pair<AffineExpr, char>> checked;
-  for (auto [op, loc, lhs, rhs, equal] : requirements) {
-    AffineExpr slack = resolve(lhs - rhs);
+  for (auto [op, loc, lhs, rhs, predicate] : requirements) {
+    bool equal = predicate == arith::CmpIPredicate::eq,
+         atMost = predicate == arith::CmpIPredicate::sle;
+    AffineExpr slack = resolve(atMost ? rhs - lhs : lhs - rhs);
     if ((equal ? slack == 0 : isNonNegative(slack)) || !checked.insert({slack, equal}).second)
       continue;
     std::string message = ("'" + op.getStringRef() + "' found an extent of {0} and expected " +
-                           (equal ? "" : "at least ") + "{1}")
+                           (equal    ? ""
+                            : atMost ? "at most "
+                                     : "at least ") +
+                           "{1}")
                               .str();
     if (isa<AffineConstantExpr>(slack))
       return emitError(loc, llvm::formatv(message.c_str(), resolve(lhs), resolve(rhs)).str());
     Value found = ExtentOp::create(builder, loc, builder.getI64Type(), getExtentMap(lhs));
     Value expected = ExtentOp::create(builder, loc, builder.getI64Type(), getExtentMap(rhs));
-    auto predicate = equal ? arith::CmpIPredicate::eq : arith::CmpIPredicate::sge;
     CheckOp::create(builder, loc, arith::CmpIOp::create(builder, loc, predicate, found, expected),
                     message, ValueRange{found, expected});
   }

@@ -2,8 +2,8 @@
 
 #include "Simplify/Queries.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/ADT/SetVector.h"
 
 #include <map>
 
@@ -28,7 +28,8 @@ public:
   bool unify(mlir::AffineExpr a, mlir::AffineExpr b);
 
   void requireEqual(mlir::Operation *op, mlir::AffineExpr a, mlir::AffineExpr b);
-  void requireAtLeast(mlir::Operation *op, mlir::AffineExpr large, mlir::AffineExpr small);
+  void requireAtLeast(mlir::Operation *op, mlir::AffineExpr extent, mlir::AffineExpr least);
+  void requireAtMost(mlir::Operation *op, mlir::AffineExpr extent, mlir::AffineExpr most);
 
   /// Requires an operand to have `shape`, and reshapes it if its type does not say so.
   void conform(mlir::OpOperand &operand, llvm::ArrayRef<mlir::AffineExpr> shape);
@@ -45,7 +46,7 @@ private:
     mlir::OperationName op;
     mlir::Location loc;
     mlir::AffineExpr lhs, rhs;
-    bool equal;
+    mlir::arith::CmpIPredicate predicate;
   };
   /// Coefficients by product, a sorted list of positions in `factors`.
   using Polynomial = std::map<Dims, __int128>;
