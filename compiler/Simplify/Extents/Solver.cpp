@@ -133,8 +133,21 @@ Extents ExtentSolver::refine(Operation *op, Extents shape, Type declared) {
   return shape;
 }
 
+/// The first op that touches a run-time extent. The program's own assertions, which come before it,
+/// have better messages than our checks.
+static Operation *findFirstDynamicOp(Block &body) {
+  auto isDynamic = [](Value value) {
+    return isa<RankedTensorType>(value.getType()) && !isStatic(value);
+  };
+  for (Operation &op : body.without_terminator())
+    if (op.getNumRegions() != 0 || llvm::any_of(op.getOperands(), isDynamic) ||
+        llvm::any_of(op.getResults(), isDynamic))
+      return &op;
+  return body.getTerminator();
+}
+
 LogicalResult ExtentSolver::emitChecks(func::FuncOp function) {
-  auto builder = OpBuilder::atBlockBegin(&function.front());
+  OpBuilder builder(findFirstDynamicOp(function.front()));
   DenseSet<std::pair<AffineExpr, char>> checked;
   for (auto [op, loc, lhs, rhs, predicate] : requirements) {
     bool equal = predicate == arith::CmpIPredicate::eq,

@@ -37,8 +37,8 @@ public:
   /// `shape` with the sizes that `declared` states, which it is required to have.
   Extents refine(mlir::Operation *op, Extents shape, mlir::Type declared);
 
-  /// Numbers the remaining symbols without gaps, rewrites every type, and checks at the start of
-  /// the function the requirements that are not proved.
+  /// Numbers the remaining symbols without gaps, rewrites every type, and checks ahead of all
+  /// dynamic ops the requirements that are not proved.
   mlir::LogicalResult finish(mlir::func::FuncOp function);
 
 private:

@@ -29,10 +29,10 @@ func.func @shape_arithmetic(%x: tensor<?x4xf32>) -> tensor<?xf32> {
 // -----
 
 // CHECK-LABEL: func.func @size_as_data
-// CHECK: tenon.check {{.*}}stablehlo.get_dimension_size
 // CHECK: %[[WIDE:.*]] = tenon.extent affine_map<()[s0] -> (s0)>
 // CHECK: %[[SIZE:.*]] = arith.trunci %[[WIDE]]
 // CHECK: tensor.from_elements %[[SIZE]]
+// CHECK: tenon.check {{.*}}stablehlo.get_dimension_size{{.*}}expected at most
 func.func @size_as_data(%x: tensor<?xf32>) -> tensor<i32> {
   %0 = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> tensor<i32>
   return %0 : tensor<i32>
