@@ -118,3 +118,13 @@ def test_a_slice_past_the_end_is_refused_at_run_time():
 def test_an_op_without_run_time_extents_is_refused_by_name():
     with pytest.raises(tenon.Error, match="'stablehlo.dynamic_top_k' is not supported"):
         compile_symbolic(lambda x: lax.top_k(x, x.shape[0]), "b")
+
+
+def test_a_negative_extent_is_refused_at_run_time():
+    model = tenon.compile("""func.func @main(%x: tensor<?xf32>, %fill: tensor<f32>) -> tensor<?xf32> {
+      %0 = stablehlo.pad %x, %fill, low = [-3], high = [0], interior = [0] : (tensor<?xf32>, tensor<f32>) -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }""")
+    assert_close(model(normal(5), np.float32(0)), normal(5)[3:])
+    with pytest.raises(tenon.Error):
+        model(normal(2), np.float32(0))

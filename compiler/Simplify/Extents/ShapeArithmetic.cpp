@@ -8,7 +8,7 @@ namespace tenon {
 using namespace stablehlo;
 
 constexpr int kMaxDepth = 200;
-constexpr int kMaxExpressionSize = 100;
+constexpr int kMaxExpressionSize = 60;
 
 /// Whether `extent` is of modest size, and can be taken not to wrap around in `element`.
 static bool isTame(AffineExpr extent, Type element) {

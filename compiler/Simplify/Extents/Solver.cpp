@@ -10,6 +10,8 @@ using namespace mlir;
 
 namespace tenon {
 
+constexpr size_t kMaxTerms = 1024;
+
 AffineExpr ExtentSolver::addSymbol() {
   symbols.push_back(getAffineSymbolExpr(symbols.size(), context));
   return symbols.back();
@@ -36,8 +38,11 @@ ExtentSolver::Polynomial ExtentSolver::expand(AffineExpr extent) {
     return sum;
   }
   if (extent.getKind() == AffineExprKind::Mul) {
-    Polynomial result, rhs = expand(binary.getRHS());
-    for (auto &[left, a] : expand(binary.getLHS())) {
+    Polynomial result, lhs = expand(binary.getLHS()), rhs = expand(binary.getRHS());
+    // Only the element count of a tensor gets this large, and it is not negative.
+    if (lhs.size() * rhs.size() > kMaxTerms)
+      return getFactor(extent);
+    for (auto &[left, a] : lhs) {
       for (auto &[right, b] : rhs) {
         Dims product;
         std::ranges::merge(left, right, std::back_inserter(product));
@@ -46,13 +51,14 @@ ExtentSolver::Polynomial ExtentSolver::expand(AffineExpr extent) {
     }
     return result;
   }
-  if (binary) {
-    AffineExpr inner =
-        getAffineBinaryOpExpr(extent.getKind(), normalize(binary.getLHS()), binary.getRHS());
-    if (inner.getKind() != extent.getKind())
-      return expand(inner);
-    extent = inner;
-  }
+  if (!binary)
+    return getFactor(extent);
+  AffineExpr quotient =
+      getAffineBinaryOpExpr(extent.getKind(), normalize(binary.getLHS()), binary.getRHS());
+  return quotient.getKind() == extent.getKind() ? getFactor(quotient) : expand(quotient);
+}
+
+ExtentSolver::Polynomial ExtentSolver::getFactor(AffineExpr extent) {
   if (!llvm::is_contained(factors, extent))
     factors.push_back(extent);
   return {{{llvm::find(factors, extent) - factors.begin()}, 1}};

@@ -52,13 +52,15 @@ private:
   using Polynomial = std::map<Dims, __int128>;
 
   Polynomial expand(mlir::AffineExpr extent);
+  Polynomial getFactor(mlir::AffineExpr extent);
   mlir::AffineExpr normalize(mlir::AffineExpr extent);
   mlir::LogicalResult emitChecks(mlir::func::FuncOp function);
 
   mlir::MLIRContext *context;
   /// What each symbol stands for.
   Extents symbols;
-  /// The symbols, quotients and remainders seen so far.
+  /// What is not expanded further: symbols, quotients, remainders and huge products. None is
+  /// negative.
   Extents factors;
   llvm::DenseMap<mlir::AffineExpr, mlir::AffineExpr> resolved;
   llvm::SmallVector<Requirement> requirements;
