@@ -68,9 +68,22 @@ Expr atLeast(Expr x, double bound) {
   return select(limit > x, limit, x);
 }
 
+static Expr evenAndOddTerms(Expr x, ArrayRef<double> c) {
+  SmallVector<double> terms[2];
+  for (auto [power, coefficient] : llvm::enumerate(c))
+    terms[power % 2].push_back(coefficient);
+  Expr square = x * x;
+  Expr odd = polynomial(square, terms[1]);
+  return fma(odd, x, polynomial(square, terms[0]));
+}
+
 Expr polynomial(Expr x, ArrayRef<double> c) {
-  Expr sum = x.constant(c.back());
-  for (double coefficient : llvm::reverse(c.drop_back()))
+  // A long chain of dependent FMAs leaves the processor idle, so the high terms are split.
+  // The low terms, which decide the rounding error, stay in order.
+  bool isLong = c.size() > 12;
+  size_t low = isLong ? 3 : c.size() - 1;
+  Expr sum = isLong ? evenAndOddTerms(x, c.drop_front(low)) : x.constant(c.back());
+  for (double coefficient : llvm::reverse(c.take_front(low)))
     sum = fma(sum, x, coefficient);
   return sum;
 }

@@ -172,7 +172,7 @@ inline Expr isInteger(Expr x) { return floor(x) == x; }
 Expr atMost(Expr x, double bound);
 Expr atLeast(Expr x, double bound);
 
-/// `c[0] + c[1] x + c[2] x^2 + ...` by Horner's rule.
+/// `c[0] + c[1] x + c[2] x^2 + ...`
 Expr polynomial(Expr x, llvm::ArrayRef<double> c);
 
 /// One approximation at two precisions.
