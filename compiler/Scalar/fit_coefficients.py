@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp
+from mpmath import mp  # type: ignore[import-not-found]
 
 mp.dps = 60
 Real = Any
@@ -126,7 +126,7 @@ def erf_inv_tail(terms: int, shift: float, limit: float) -> Fit:
 
 
 # Name, what the polynomial P satisfies, and its fit; or its fits for f32 and f64.
-POLYNOMIALS = [
+POLYNOMIALS: list[tuple[str, str, Fit] | tuple[str, str, Fit, Fit]] = [
     ("kExp", "e^r = 1 + r + r^2 P(r) for |r| <= ln(2) / 2", exp(5), exp(10)),
     ("kExpm1", "As kExp, with the error relative to e^r - 1", expm1(5), expm1(11)),
     ("kLog", "2 atanh(s) = 2 s + s^3 P(s^2) for |s| <= 3 - 2 sqrt(2)", log(3), log(7)),
@@ -180,7 +180,8 @@ def main() -> None:
         "// clang-format off",
         '#pragma once\n\n#include "Scalar/Expr.h"\n\nnamespace tenon::scalar {\n',
     ]
-    for name, meaning, *fits in POLYNOMIALS:
+    for entry in POLYNOMIALS:
+        name, meaning, fits = entry[0], entry[1], entry[2:]
         lines.append(f"// {meaning}.")
         if len(fits) == 1:
             lines.append(array(name, fits[0], single=False) + "\n")

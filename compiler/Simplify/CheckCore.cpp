@@ -1,4 +1,5 @@
 // The core: everything that the phases after simplify must handle.
+#include "Scalar/ElementOps.h"
 #include "Simplify/Limits.h"
 #include "Simplify/Passes.h"
 #include "Simplify/Queries.h"
@@ -101,6 +102,9 @@ static LogicalResult checkOperation(Operation *op) {
     return refuse(op) << " is not supported";
   if (failed(checkTypes(op, op->getOperandTypes())) || failed(checkTypes(op, op->getResultTypes())))
     return failure();
+  if (isElementOp(op) && !canEmitElementOp(op))
+    return refuse(op) << " is not supported on elements of type "
+                      << getElementTypeOrSelf(op->getOperands().back());
   if (isArrayOp(op))
     for (Region &region : op->getRegions())
       if (failed(checkScalarRegion(op, region)))

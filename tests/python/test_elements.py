@@ -183,6 +183,13 @@ def test_complex_division_and_magnitude_do_not_overflow(dtype):
     np.testing.assert_array_equal(quotient, [complex(np.inf, -np.inf), 0])
 
 
+@pytest.mark.parametrize("shape", [(), (3,)])
+def test_the_remainder_of_complex_numbers_is_refused(shape):
+    z = np.ones(shape, np.complex64)
+    with pytest.raises(tenon.Error, match=r":2:.*remainder.* not supported .*complex<f32>"):
+        run("remainder", z, z)
+
+
 def all_values(dtype):
     storage = f"u{np.dtype(dtype).itemsize}"
     return np.arange(2 ** ml_dtypes.finfo(dtype).bits).astype(storage).view(dtype)
