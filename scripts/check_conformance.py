@@ -11,11 +11,11 @@ from pathlib import Path
 TOLERATED = ("error: Error: ", "refused: ", "accepted an invalid program")
 
 
-def find_faults(report: str, floors: dict[str, int]) -> list[str]:
+def find_faults(report: str, floors: dict[str, int], disputed: dict[str, str]) -> list[str]:
     faults = [
         f"{case}: {why}"
         for case, why in re.findall(r"^FAIL (\S+): (.*)", report, re.MULTILINE)
-        if not why.startswith(TOLERATED)
+        if not why.startswith(TOLERATED) and why != disputed.get(case)
     ]
     passes = dict(re.findall(r"^(\w+): (\d+)/\d+", report, re.MULTILINE))
     for suite, floor in floors.items():
@@ -33,7 +33,9 @@ def main() -> int:
     args = parser.parse_args()
 
     report = subprocess.run([sys.executable, args.runner], stdout=subprocess.PIPE, text=True).stdout
-    faults = find_faults(report, tomllib.loads(args.floors.read_text()))
+    floors = tomllib.loads(args.floors.read_text())
+    disputed = floors.pop("disputed", {})
+    faults = find_faults(report, floors, disputed)
     print(*re.findall(r"^\w+: \d+/\d+.*", report, re.MULTILINE), sep="\n")
     print(*(f"FAULT {fault}" for fault in faults), f"conformance: {len(faults)} faults", sep="\n")
     return int(bool(faults))

@@ -49,7 +49,12 @@ def edges(x):
     padded = jnp.pad(x, ((1, 2), (3, 1)), constant_values=5)
     stencil = padded[:-3, 3:-1] + padded[3:, 3:-1] + padded[1:-2, :-4] + padded[1:-2, 4:]
     spread = lax.pad(x, 1.0, ((0, 1, 1), (-1, 2, 2)))
-    return stencil, spread, jnp.concatenate([x, x * 2, x[:, :1]], 1), jnp.roll(x, (1, 2), (0, 1)) + x
+    return (
+        stencil,
+        spread,
+        jnp.concatenate([x, x * 2, x[:, :1]], 1),
+        jnp.roll(x, (1, 2), (0, 1)) + x,
+    )
 
 
 def reductions(x):
@@ -89,7 +94,11 @@ def test_matrix_functions(function, shape):
 @pytest.mark.parametrize("shape", [(100003,), (1031, 257), (7, 211, 97), (16, 32, 32, 24)], ids=str)
 def test_split_reductions(shape):
     leading = tuple(range(max(1, len(shape) - 1)))
-    check(lambda x, n: (x.sum(leading), x.max(), n.sum(leading)), normal(*shape), integers(0, 9, *shape))
+    check(
+        lambda x, n: (x.sum(leading), x.max(), n.sum(leading)),
+        normal(*shape),
+        integers(0, 9, *shape),
+    )
 
 
 @pytest.mark.parametrize("width", [1, 3, 40, 64])
@@ -166,7 +175,10 @@ def random_view(rng, x):
             start, stride = int(rng.integers(x.shape[axis])) // 2, int(rng.integers(1, 4))
             return lax.slice_in_dim(x, start, None, stride, axis)
         case 4:
-            config = [tuple(map(int, rng.integers(0, 3, 3))) if d == axis else (0, 0, 0) for d in range(x.ndim)]
+            config = [
+                tuple(map(int, rng.integers(0, 3, 3))) if d == axis else (0, 0, 0)
+                for d in range(x.ndim)
+            ]
             return lax.pad(x, 7, config)
         case 5:
             return jnp.concatenate([x, x + lax.broadcasted_iota(jnp.int32, x.shape, axis)], axis)
