@@ -1,6 +1,6 @@
 """dot_general and convolution against NumPy.
 
-Elements are small integers, so sums are exact in any order and results are compared for equality.
+Elements are small integers, so sums are exact in any order.
 """
 
 import itertools
@@ -42,12 +42,15 @@ def program(op, lhs, rhs, result):
     }}"""
 
 
-def check(op, x, y, expected, element, result, compiled=None):
+def measure_error(op, x, y, expected, element, result, compiled=None):
+    """The largest error, as a fraction of the largest result."""
     z = integers(np.random.default_rng(1), expected.shape, result)
     text = program(op, tensor(x.shape, element), tensor(y.shape, element), tensor(z.shape, result))
     actual = (compiled or tenon.compile(text))(x, y, z)
     expected = np.asarray(expected).astype(np.int64).astype(TYPES[result]) - z
-    np.testing.assert_array_equal(actual.astype(np.float64), expected.astype(np.float64), text)
+    assert actual.shape == expected.shape
+    actual, expected = actual.astype(float), expected.astype(float)
+    return np.abs(actual - expected).max(initial=0) / np.abs(expected).max(initial=1)
 
 
 def describe_dot(equation):
@@ -69,7 +72,7 @@ def check_dot(equation, sizes, element="f32", result=None, compiled=None):
     op, letters = describe_dot(equation)
     x, y = (integers(rng, [sizes[c] for c in side], element) for side in equation.split(","))
     expected = np.einsum(f"{equation}->{letters}", x.astype(float), y.astype(float), optimize=True)
-    check(op, x, y, expected, element, result or element, compiled)
+    assert measure_error(op, x, y, expected, element, result or element, compiled) == 0
 
 
 LAYOUTS = ["mk,kn", "mk,nk", "km,kn", "km,nk"]
@@ -136,7 +139,7 @@ def test_run_time_extents(equation, unknown):
 def convolve(x, w, stride, pad, lhs_dilate, rhs_dilate, reverse, feature_groups, batch_groups):
     """The specification's convolution of [batch, *pixels, feature] by [*taps, input, output]."""
     x, w = x.astype(float), w.astype(float)
-    for axis, (dilation, (low, high)) in enumerate(zip(lhs_dilate, pad), 1):
+    for axis, (dilation, (low, high)) in enumerate(zip(lhs_dilate, pad, strict=False), 1):
         x = np.moveaxis(x, axis, 0)
         padded = np.zeros(((len(x) - 1) * dilation + 1 + low + high, *x.shape[1:]))
         for i, plane in enumerate(x):
@@ -150,15 +153,15 @@ def convolve(x, w, stride, pad, lhs_dilate, rhs_dilate, reverse, feature_groups,
     for tap in itertools.product(*map(range, w.shape[:-2])):
         window = (
             slice(t * d, n - (taps - 1 - t) * d, s)
-            for t, d, s, n, taps in zip(tap, rhs_dilate, stride, x.shape[1:], w.shape)
+            for t, d, s, n, taps in zip(tap, rhs_dilate, stride, x.shape[1:], w.shape, strict=False)
         )
         window = (slice(None), *window)
-        parts = [a[window] @ b for a, b in zip(inputs, np.split(w[tap], groups, -1))]
+        parts = [a[window] @ b for a, b in zip(inputs, np.split(w[tap], groups, -1), strict=False)]
         total = total + np.concatenate(parts, -1)
     return total
 
 
-def check_convolution(layouts, x_shape, w_shape, element="f32", **given):
+def convolution_error(layouts, x_shape, w_shape, element="f32", precision="HIGHEST", **given):
     """Shapes are in the order of `convolve`; `layouts` orders the dimensions in the program."""
     rank = len(x_shape) - 2
     window = {
@@ -179,14 +182,16 @@ def check_convolution(layouts, x_shape, w_shape, element="f32", **given):
             (x, w, convolve(x, w, **window, **groups)),
             (f"b{pixels}f", f"{pixels}io", f"b{pixels}f"),
             layouts.split(),
+            strict=False,
         )
     ]
     numbers = "[{}]x[{}]->[{}]".format(*map(", ".join, layouts.split()))
     attributes = ", ".join(f"{k} = {v}".lower() for k, v in window.items())
     op = f"""stablehlo.convolution(%x, %y) dim_numbers = {numbers}, window = {{{attributes}}}
       {{feature_group_count = {groups["feature_groups"]} : i64,
-        batch_group_count = {groups["batch_groups"]} : i64}}"""
-    check(op, *arrays, element, element)
+        batch_group_count = {groups["batch_groups"]} : i64,
+        precision_config = [#stablehlo<precision {precision}>, #stablehlo<precision {precision}>]}}"""
+    return measure_error(op, *arrays, element, element)
 
 
 FORWARD, BY_INPUT, BY_FILTER = "b01f 01io b01f", "b01f 01oi b01f", "f01b i01o 01bf"
@@ -225,7 +230,21 @@ CONVOLUTIONS = {
 @pytest.mark.parametrize("name", CONVOLUTIONS)
 def test_convolutions_of_networks(name):
     *arguments, attributes = CONVOLUTIONS[name]
-    check_convolution(*arguments, **attributes)
+    assert convolution_error(*arguments, **attributes) == 0
+
+
+@pytest.mark.parametrize(
+    "layouts, x_shape, outputs, attributes",
+    [
+        (FORWARD, (1, 28, 28, 128), 96, SAME),
+        (BY_INPUT, (9, 15, 14, 96), 64, SAME | {"reverse": [True, False]}),
+        ("bf01 oi01 bf01", (2, 13, 18, 80), 128, {"pad": [[-1, 0], [3, 2]]}),
+    ],
+)
+def test_winograd_rounds_only_at_default_precision(layouts, x_shape, outputs, attributes):
+    arguments = layouts, x_shape, (3, 3, x_shape[-1], outputs)
+    assert 0 < convolution_error(*arguments, precision="DEFAULT", **attributes) < 1e-5
+    assert convolution_error(*arguments, precision="HIGHEST", **attributes) == 0
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -237,14 +256,17 @@ def test_random_convolutions(seed):
         return rng.choice(choices, rank).tolist()
 
     taps, rhs_dilate = draw(1, 2, 3), draw(1, 1, 2)
-    pad = [list(pair) for pair in zip(draw(-1, 0, 0, 1, 4), draw(-1, 0, 0, 1, 4))]
-    pixels = [(t - 1) * d + 3 + extra for t, d, extra in zip(taps, rhs_dilate, draw(0, 1, 5))]
+    pad = [list(pair) for pair in zip(draw(-1, 0, 0, 1, 4), draw(-1, 0, 0, 1, 4), strict=False)]
+    pixels = [
+        (t - 1) * d + 3 + extra
+        for t, d, extra in zip(taps, rhs_dilate, draw(0, 1, 5), strict=False)
+    ]
     groups = rng.choice([1, 1, 2, 11])
     feature_groups, batch_groups = rng.permutation([groups, 1]).tolist()
     batch, inputs, outputs = (rng.choice(sizes) for sizes in ([1, 3], [1, 3, 8], [1, 1, 5, 16]))
     digits = string.digits[:rank]
     layouts = ("".join(rng.permutation(list(digits + rest))) for rest in ("bf", "io", "bf"))
-    check_convolution(
+    error = convolution_error(
         " ".join(layouts),
         (batch * batch_groups, *pixels, inputs * feature_groups),
         (*taps, inputs, outputs * groups),
@@ -257,6 +279,7 @@ def test_random_convolutions(seed):
         feature_groups=feature_groups,
         batch_groups=batch_groups,
     )
+    assert error == 0
 
 
 @pytest.mark.parametrize("m, n, k", [(200, 300, 500), (1, 576, 1536), (20, 20, 50000)])

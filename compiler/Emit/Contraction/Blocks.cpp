@@ -25,12 +25,18 @@ struct PartialSums {
   }
 };
 
+/// Which block of the result a task computes, over which part of the depth.
+struct Task {
+  Index batchBlock, part, rowBlock, columnBlock;
+};
+
 class TaskEmitter {
 public:
-  TaskEmitter(const Product &p, const Schedule &s, const PartialSums &partial, const Index &part,
-              const Index &rowBlock, const Index &columnBlock)
-      : b(p.b), p(p), s(s), partial(partial), part(part), rows(p.rows.size(), s.rowBlock, rowBlock),
-        columns(p.columns.size(), s.columnBlock, columnBlock), depth(p.depth.size()) {
+  TaskEmitter(const Product &p, const Schedule &s, const PartialSums &partial, const Task &task,
+              const Task &next)
+      : b(p.b), p(p), s(s), partial(partial), part(task.part), next(next),
+        rows(p.rows.size(), s.rowBlock, task.rowBlock),
+        columns(p.columns.size(), s.columnBlock, task.columnBlock), depth(p.depth.size()) {
     // An empty depth still has a block, which makes the sums zero.
     blocks = max(ceilDiv(p.depth.size(), s.depthBlock), 1);
     if (s.parts > 1)
@@ -50,6 +56,8 @@ public:
       block = number;
       depth = Span(p.depth.size(), s.depthBlock, part * s.blocksPerPart + block);
       pack();
+      if (s.prefetch && packedRhs)
+        upcoming = findUpcomingBlock();
       b.loop(0, ceilDiv(rows.count, s.tileRows), [&](const Index &strip) { emitStrip(strip); });
     });
   }
@@ -72,16 +80,25 @@ private:
     auto readRhs = [&](const Index &column, const Index &step, int64_t width) {
       return p.read(p.rhs, at(0, column, step), width);
     };
+    auto lookAhead = [&](const Operand &operand, const Axes &members, int64_t count) {
+      return [&, count](const Index &step) {
+        std::optional<int64_t> down = p.depth.findStride(b.indices, operand.offset);
+        if (operand.pointer && down && members.findStride(b.indices, operand.offset) == 1 &&
+            *down > count)
+          prefetchRun(b, operand.pointer, p.at(operand.offset, at(0, 0, step)) + 8 * *down, count,
+                      operand.element);
+      };
+    };
     if (s.lhs == Schedule::Rows)
       packedLhs->copyTransposed({rows, depth, readLhs});
     else if (s.lhs == Schedule::Panels)
-      packedLhs->copy({rows, depth, readLhs});
+      packedLhs->copy({rows, depth, readLhs}, lookAhead(p.lhs, p.rows, s.rowBlock));
     if (!packedRhs)
       return;
     if (isContiguous(p.depth, p.rhs) && !isContiguous(p.columns, p.rhs))
       packedRhs->copyTransposed({columns, depth, readRhs});
     else
-      packedRhs->copy({columns, depth, readRhs});
+      packedRhs->copy({columns, depth, readRhs}, lookAhead(p.rhs, p.columns, s.columnBlock));
   }
 
   int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.columnBlock; }
@@ -194,28 +211,32 @@ private:
     prefetch(b, p.rhs.pointer, offset + ahead, p.rhs.element);
   }
 
-  /// Asks for one tile's share of the block of rhs that this thread is likely to pack next: the
-  /// next in depth, or else the first of the next task.
+  /// The block of rhs that this thread is likely to pack next: the next in depth, or else the first
+  /// of the next task.
+  Index findUpcomingBlock() {
+    Index below = p.at(p.rhs.offset, at(0, 0, 0)) + s.depthBlock * strideOf(p.depth);
+    Index first =
+        p.at(p.rhs.offset, {next.batchBlock * s.batchBlock, 0, next.columnBlock * s.columnBlock,
+                            next.part * s.blocksPerPart * s.depthBlock});
+    Value isLast = b.emitConditions({block + 1 - blocks});
+    return b.indices.variable({}, b.select(isLast, b.emit(first), b.emit(below)));
+  }
+
+  /// Asks for one tile's share of the upcoming block.
   void prefetchNextBlock(const Index &tile) {
     int64_t across = strideOf(p.columns), down = strideOf(p.depth);
     if (across != 1 && down != 1)
       return;
-    int64_t line = kCacheLine / getBytes(p.rhs.element);
     int64_t runs = across == 1 ? s.depthBlock : s.columnBlock;
-    int64_t linesPerRun = llvm::divideCeil(across == 1 ? s.columnBlock : s.depthBlock, line) + 1;
+    int64_t length = across == 1 ? s.columnBlock : s.depthBlock;
     int64_t tiles = (s.rowBlock / s.tileRows) * (s.columnBlock / s.tileColumns);
-    int64_t share = llvm::divideCeil(runs * linesPerRun, tiles);
+    int64_t share = llvm::divideCeilSigned(runs, tiles);
 
-    Index isLast = max(block + 2 - blocks, 0);
-    Index nextTask = Index(s.columnBlock * across) - blocks * (s.depthBlock * down);
-    Index corner = p.at(p.rhs.offset, at(0, 0, 0)) + s.depthBlock * down + isLast * nextTask;
-    Value pointer = advance(b, p.rhs.pointer, corner, p.rhs.element);
-    b.loop(0, share, [&](const Index &i) {
-      Index number = tile * share + i;
-      prefetch(b, pointer,
-               floorDiv(number, linesPerRun) * (across == 1 ? down : across) +
-                   mod(number, linesPerRun) * line,
-               p.rhs.element);
+    // The last tiles do the asking, so that the lines are still there when they are wanted.
+    Index first = (tile - tiles) * share + runs;
+    b.loop(max(first, 0), first + share, [&](const Index &run) {
+      prefetchRun(b, p.rhs.pointer, upcoming + run * (across == 1 ? down : across), length,
+                  p.rhs.element);
     });
   }
 
@@ -224,10 +245,14 @@ private:
   const Schedule &s;
   const PartialSums &partial;
   Index part;
+  /// The task that the same thread is likely to run afterwards.
+  Task next;
   Span rows, columns, depth;
   Index batch;
   /// The number of this task's blocks in depth, and the current one.
   Index blocks, block;
+  /// The offset in rhs of the block to prefetch.
+  Index upcoming;
   std::optional<PackedPanels> packedLhs, packedRhs;
   Value sums;
 };
@@ -268,9 +293,12 @@ void emitProduct(Product p) {
   Indices grid = {ceilDiv(p.batch.size(), s.batchBlock), s.parts,
                   ceilDiv(p.rows.size(), s.rowBlock), ceilDiv(p.columns.size(), s.columnBlock)};
   forTasks(b, product(grid), s.parallel, [&](const Index &number) {
-    Indices place = delinearize(number, grid);
-    TaskEmitter task(p, s, partial, place[1], place[2], place[3]);
-    Span batch(p.batch.size(), s.batchBlock, place[0]);
+    auto describe = [&](const Index &which) {
+      Indices place = delinearize(which, grid);
+      return Task{place[0], place[1], place[2], place[3]};
+    };
+    TaskEmitter task(p, s, partial, describe(number), describe(min(number + 1, product(grid) - 1)));
+    Span batch(p.batch.size(), s.batchBlock, describe(number).batchBlock);
     b.loop(0, batch.count, [&](const Index &member) { task.emit(batch.begin + member); });
   });
   if (s.parts > 1)

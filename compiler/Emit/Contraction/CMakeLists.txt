@@ -7,4 +7,5 @@ tenon_sources(
   Product.cpp
   Schedule.cpp
   Tile.cpp
-  Vectors.cpp)
+  Vectors.cpp
+  Winograd.cpp)

@@ -6,6 +6,7 @@
 #include "Emit/Contraction/Convolution.h"
 
 #include "Emit/Contraction/Pack.h"
+#include "Emit/Contraction/Winograd.h"
 
 #include <numeric>
 
@@ -92,7 +93,9 @@ public:
   }
 
   void emit() {
-    copyOperands();
+    chooseWinograd();
+    copyFilter();
+    copyInput();
     SmallVector<int64_t> phase(windows.size());
     emitPhases(phase, 0);
   }
@@ -145,18 +148,57 @@ private:
     return order;
   }
 
-  void copyOperands() {
-    int64_t outputFeature = numbers.getKernelOutputFeatureDimension();
-    if (isDepthwise && findStrides(op.getRhs())[outputFeature] != 1)
-      filterCopy.emplace(b, op.getRhs(), orderOf(op.getRhs(), outputFeature), element);
+  /// Winograd's algorithm rounds differently, which only the default precision allows.
+  bool mayRoundDifferently() {
+    std::optional<ArrayAttr> precisions = op.getPrecisionConfig();
+    return element.isF32() && (!precisions || llvm::all_of(*precisions, [](Attribute precision) {
+             return cast<stablehlo::PrecisionAttr>(precision).getValue() ==
+                    stablehlo::Precision::DEFAULT;
+           }));
+  }
 
+  void chooseWinograd() {
+    int64_t previous = numbers.getOutputBatchDimension();
+    for (const Window &window : windows)
+      if (filterShape[window.filterDimension] != 3 || window.stride != 1 ||
+          window.inputDilation != 1 || window.filterDilation != 1 || window.high < 0 ||
+          std::exchange(previous, window.outputDimension) > window.outputDimension)
+        return;
+    if (windows.size() != 2 || groups != 1 || !mayRoundDifferently())
+      return;
+    auto height = outputShape[windows[0].outputDimension].getConstant();
+    auto width = outputShape[windows[1].outputDimension].getConstant();
+    auto inputs = filterShape[numbers.getKernelInputFeatureDimension()].getConstant();
+    auto outputs = filterShape[numbers.getKernelOutputFeatureDimension()].getConstant();
+    if (!height || !width || !inputs || !outputs)
+      return;
+    WinogradShape shape{outputShape[numbers.getOutputBatchDimension()], *height, *width, *inputs,
+                        *outputs};
+    if (!shape.pays(b.target.vectorBytes / getBytes(element)))
+      return;
+    winograd = shape;
+    windows[0].high += llvm::offsetToAlignment(*height, llvm::Align(WinogradShape::kSide));
+    windows[1].high += llvm::offsetToAlignment(*width, llvm::Align(WinogradShape::kSide));
+  }
+
+  /// Packing reads a filter well along either kind of feature. The other forms need the outputs.
+  void copyFilter() {
+    SmallVector<int64_t> strides = findStrides(op.getRhs());
+    int64_t outputs = numbers.getKernelOutputFeatureDimension();
+    bool isPacked = !isDepthwise && !winograd;
+    if (strides[outputs] != 1 && filterShape[outputs] != 1 &&
+        !(isPacked && strides[numbers.getKernelInputFeatureDimension()] == 1))
+      filterCopy.emplace(b, op.getRhs(), orderOf(op.getRhs(), outputs), element);
+  }
+
+  void copyInput() {
     SmallVector<int64_t> strides = findStrides(op.getLhs());
     bool fits = isDepthwise ? strides[groupedDimension] == 1 && (!isPadded() || canBoundInput())
                             : !isPadded();
-    if (fits)
+    if (fits && !winograd)
       return;
     // Tiles want long runs, which features give and windows do not.
-    bool keepsOrder = !isDepthwise && strides[numbers.getInputBatchDimension()] == 1;
+    bool keepsOrder = !isDepthwise && !winograd && strides[numbers.getInputBatchDimension()] == 1;
     std::optional<int64_t> innermost =
         isDepthwise ? groupedDimension : numbers.getInputFeatureDimension();
     auto order = orderOf(op.getLhs(), keepsOrder ? std::nullopt : innermost);
@@ -222,6 +264,8 @@ private:
     p.lhs = inputCopy ? inputCopy->at(input) : Operand::of(b, op.getLhs(), input);
     p.rhs = filterCopy ? filterCopy->at(filter) : Operand::of(b, op.getRhs(), filter);
     p.resultIndex = output;
+    if (winograd)
+      return emitWinograd(p, *winograd);
     if (!isDepthwise)
       return emitProduct(p);
     p.depth.sortBy(p.lhs.offset);
@@ -239,6 +283,7 @@ private:
   /// The dimension of the input that the groups divide.
   int64_t groupedDimension;
   bool isDepthwise;
+  std::optional<WinogradShape> winograd;
   std::optional<PaddedCopy> inputCopy, filterCopy;
 };
 

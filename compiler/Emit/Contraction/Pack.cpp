@@ -8,13 +8,10 @@ namespace tenon::contraction {
 
 PackedPanels::PackedPanels(const Product &product, int64_t members, int64_t depth,
                            int64_t panelWidth)
-    : product(product), panelWidth(panelWidth) {
-  // An odd number of lines from one panel to the next spreads them over the sets of the cache.
-  int64_t bytes = getBytes(product.element);
-  int64_t lines = llvm::divideCeil(depth * panelWidth * bytes, kCacheLine) | 1;
-  pitch = lines * kCacheLine / bytes;
-  pointer = product.b.scratch(llvm::divideCeilSigned(members, panelWidth) * pitch * bytes);
-}
+    : product(product), panelWidth(panelWidth),
+      pitch(spreadPitch(depth * panelWidth, product.element)),
+      pointer(product.b.scratch(llvm::divideCeilSigned(members, panelWidth) * pitch *
+                                getBytes(product.element))) {}
 
 Index PackedPanels::offsetOf(const Index &panel, const Index &member, const Index &depth) const {
   return panel * pitch + depth * panelWidth + member;
@@ -29,7 +26,8 @@ void PackedPanels::store(Value value, const Index &panel, const Index &member,
   product.b.store(value, pointer, offsetOf(panel, member, depth), product.element);
 }
 
-void PackedPanels::copy(const OperandBlock &block) const {
+void PackedPanels::copy(const OperandBlock &block,
+                        function_ref<void(const Index &)> lookAhead) const {
   Evaluator &b = product.b;
   auto forVectors = [&](int64_t count, function_ref<void(const Index &, int64_t)> body) {
     for (int64_t first = 0; first < count; first += product.width) {
@@ -38,6 +36,7 @@ void PackedPanels::copy(const OperandBlock &block) const {
     }
   };
   b.loop(0, block.depth.count, [&](const Index &depth) {
+    lookAhead(depth);
     if (block.members.getRemainder(panelWidth) != 0)
       forVectors(panelWidth, [&](const Index &member, int64_t width) {
         store(emitZero(b, product.element, width), floorDiv(block.members.count - 1, panelWidth),
@@ -87,9 +86,54 @@ PaddedCopy::PaddedCopy(Evaluator &b, Value tensor, ArrayRef<Dimension> order, Ty
   for (const Dimension &dimension : order)
     shape.push_back(extents[dimension.number] + dimension.low + dimension.high);
   pointer = b.scratch(product(shape) * getBytes(element));
+  Indices index = b.indices.counters(extents);
+  bool isPadded =
+      llvm::any_of(order, [](auto dimension) { return dimension.low || dimension.high; });
+  if (!isPadded &&
+      Operand::of(b, tensor, index).offset.getStride(index[order.back().number]) != 1) {
+    copyTransposed(b, tensor);
+    return;
+  }
   double lineBytes = estimate(product(ArrayRef(shape).drop_front(split))) * getBytes(element);
   forItems(b, product(ArrayRef(shape).take_front(split)), lineBytes / 8 + 10,
            [&](const Index &line) { copyLine(b, tensor, split, line); });
+}
+
+Value PaddedCopy::read(Evaluator &b, Value tensor, ArrayRef<Index> index, int64_t width) const {
+  Value value = b.evaluate(tensor, index);
+  Type source = getElementTypeOrSelf(tensor);
+  return b.splat(source == element ? value : b.convert(value, source, element), width);
+}
+
+/// Treats the copy as a matrix whose columns are its innermost dimension.
+void PaddedCopy::copyTransposed(Evaluator &b, Value tensor) const {
+  int64_t width = b.target.vectorBytes / getBytes(element);
+  ArrayRef<Index> outer = ArrayRef(shape).drop_back();
+  Index rows = product(outer), columns = shape.back();
+  auto copySquare = [&](const Index &row, int64_t height, const Index &column, int64_t count) {
+    Indices index(order.size());
+    for (auto [dimension, at] : llvm::zip(order, delinearize(row + b.indices.lanes(height), outer)))
+      index[dimension.number] = at;
+    Values square(width, emitZero(b, element, width));
+    for (int64_t i = 0; i < count; ++i) {
+      index[order.back().number] = column + i;
+      square[i] = padWithZeros(b, read(b, tensor, index, height), width);
+    }
+    transpose(b, square);
+    for (int64_t i = 0; i < height; ++i)
+      b.store(b.pickLanes(square[i], llvm::to_vector(llvm::seq(count))), pointer,
+              (row + i) * columns + column + b.indices.lanes(count), element);
+  };
+  // A band of rows is a few cache lines of each column in the tensor.
+  int64_t band = 8 * width;
+  forItems(b, ceilDiv(rows, band), estimate(columns) * band / 2, [&](const Index &number) {
+    Span own(rows, band, number);
+    forChunks(b, Span(columns), width, [&](const Index &column, int64_t count) {
+      forChunks(b, own, width, [&](const Index &row, int64_t height) {
+        copySquare(own.begin + row, height, column, count);
+      });
+    });
+  });
 }
 
 void PaddedCopy::copyLine(Evaluator &b, Value tensor, size_t split, const Index &line) const {
@@ -128,10 +172,7 @@ void PaddedCopy::copyLine(Evaluator &b, Value tensor, size_t split, const Index 
       for (auto [dimension, at] :
            llvm::zip_equal(ArrayRef(order).drop_front(split), delinearize(position, lineShape)))
         index[dimension.number] = at;
-      Value value = b.evaluate(tensor, index);
-      if (Type source = getElementTypeOrSelf(tensor); source != element)
-        value = b.convert(value, source, element);
-      b.store(b.splat(value, lanes), pointer, first + position, element);
+      b.store(read(b, tensor, index, lanes), pointer, first + position, element);
     });
   });
 }

@@ -20,18 +20,6 @@ int64_t typicalSize(const Axes &axes) {
   return static_cast<int64_t>(std::clamp(estimate(axes.size()), 1.0, 0x1p60));
 }
 
-/// The block sizes, multiples of `unit` up to `limit`, that cut `extent` most evenly into some
-/// number of blocks; the largest first.
-SmallVector<int64_t> evenBlocks(int64_t extent, int64_t unit, int64_t limit) {
-  int64_t units = divideUp(extent, unit);
-  SmallVector<int64_t> sizes;
-  for (int64_t size = std::clamp<int64_t>(limit / unit, 1, units); size >= 1; --size) {
-    size = divideUp(units, divideUp(units, size));
-    sizes.push_back(size * unit);
-  }
-  return sizes;
-}
-
 class Scheduler {
 public:
   explicit Scheduler(const Product &p)
@@ -237,6 +225,16 @@ private:
 };
 
 } // namespace
+
+SmallVector<int64_t> evenBlocks(int64_t extent, int64_t unit, int64_t limit) {
+  int64_t units = divideUp(extent, unit);
+  SmallVector<int64_t> sizes;
+  for (int64_t size = std::clamp<int64_t>(limit / unit, 1, units); size >= 1; --size) {
+    size = divideUp(units, divideUp(units, size));
+    sizes.push_back(size * unit);
+  }
+  return sizes;
+}
 
 void orient(Product &p) {
   // The result is contiguous along the columns, so they keep the vectors unless they are few.

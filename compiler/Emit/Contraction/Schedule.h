@@ -35,6 +35,10 @@ struct Schedule {
   bool parallel = false;
 };
 
+/// The block sizes, multiples of `unit` up to `limit`, that cut `extent` most evenly into some
+/// number of blocks; the largest first.
+llvm::SmallVector<int64_t> evenBlocks(int64_t extent, int64_t unit, int64_t limit);
+
 /// Chooses which operand's side the vectors follow, and the order of the depth.
 void orient(Product &product);
 

@@ -167,4 +167,18 @@ void prefetch(KernelBuilder &b, Value pointer, const Index &offset, Type element
   LLVM::Prefetch::create(b, advance(b, pointer, offset, element), kRead, kSecondLevel, kData);
 }
 
+void prefetchRun(KernelBuilder &b, Value pointer, const Index &offset, int64_t count,
+                 Type element) {
+  Value first = advance(b, pointer, offset, element);
+  // The run need not begin where a line does.
+  for (int64_t distance = 0; distance < count - 1; distance += kCacheLine / getBytes(element))
+    prefetch(b, first, distance, element);
+  prefetch(b, first, count - 1, element);
+}
+
+int64_t spreadPitch(int64_t count, Type element) {
+  int64_t line = kCacheLine / getBytes(element);
+  return (llvm::divideCeilSigned(count, line) | 1) * line;
+}
+
 } // namespace tenon::contraction

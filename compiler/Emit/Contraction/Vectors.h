@@ -61,5 +61,12 @@ mlir::Value sumLanes(KernelBuilder &b, llvm::ArrayRef<mlir::Value> vectors);
 mlir::Value advance(KernelBuilder &b, mlir::Value pointer, const Index &offset, mlir::Type element);
 /// Asks for a cache line. Nothing is read, so the address may lie anywhere.
 void prefetch(KernelBuilder &b, mlir::Value pointer, const Index &offset, mlir::Type element);
+/// Asks for the lines of `count` consecutive elements.
+void prefetchRun(KernelBuilder &b, mlir::Value pointer, const Index &offset, int64_t count,
+                 mlir::Type element);
+
+/// At least `count` elements, and an odd number of cache lines. Arrays that lie so far apart are
+/// spread over all the sets of a cache.
+int64_t spreadPitch(int64_t count, mlir::Type element);
 
 } // namespace tenon::contraction
