@@ -134,3 +134,12 @@ def test_file_refusals(tmp_path):
 def test_jax_is_not_imported():
     script = f"import sys, tenon; tenon.compile({binary()!r}); assert 'jax' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("serialize", [False, True])
+def test_export_with_a_symbolic_batch(serialize):
+    batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 4"), np.float32)
+    exported = jax.export.export(jax.jit(lambda x, unused: x.sum(1)))(batch, X)
+    f = tenon.compile(exported.serialize() if serialize else exported)
+    for rows in 1, 5:
+        assert f(np.tile(X, (rows, 1)), X).tolist() == [6] * rows
