@@ -80,25 +80,16 @@ private:
     auto readRhs = [&](const Index &column, const Index &step, int64_t width) {
       return p.read(p.rhs, at(0, column, step), width);
     };
-    auto lookAhead = [&](const Operand &operand, const Axes &members, int64_t count) {
-      return [&, count](const Index &step) {
-        std::optional<int64_t> down = p.depth.findStride(b.indices, operand.offset);
-        if (operand.pointer && down && members.findStride(b.indices, operand.offset) == 1 &&
-            *down > count)
-          prefetchRun(b, operand.pointer, p.at(operand.offset, at(0, 0, step)) + 8 * *down, count,
-                      operand.element);
-      };
-    };
     if (s.lhs == Schedule::Rows)
       packedLhs->copyTransposed({rows, depth, readLhs});
     else if (s.lhs == Schedule::Panels)
-      packedLhs->copy({rows, depth, readLhs}, lookAhead(p.lhs, p.rows, s.rowBlock));
+      packedLhs->copy({rows, depth, readLhs});
     if (!packedRhs)
       return;
     if (isContiguous(p.depth, p.rhs) && !isContiguous(p.columns, p.rhs))
       packedRhs->copyTransposed({columns, depth, readRhs});
     else
-      packedRhs->copy({columns, depth, readRhs}, lookAhead(p.rhs, p.columns, s.columnBlock));
+      packedRhs->copy({columns, depth, readRhs});
   }
 
   int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.columnBlock; }

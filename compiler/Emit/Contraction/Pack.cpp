@@ -26,8 +26,7 @@ void PackedPanels::store(Value value, const Index &panel, const Index &member,
   product.b.store(value, pointer, offsetOf(panel, member, depth), product.element);
 }
 
-void PackedPanels::copy(const OperandBlock &block,
-                        function_ref<void(const Index &)> lookAhead) const {
+void PackedPanels::copy(const OperandBlock &block) const {
   Evaluator &b = product.b;
   auto forVectors = [&](int64_t count, function_ref<void(const Index &, int64_t)> body) {
     for (int64_t first = 0; first < count; first += product.width) {
@@ -36,7 +35,6 @@ void PackedPanels::copy(const OperandBlock &block,
     }
   };
   b.loop(0, block.depth.count, [&](const Index &depth) {
-    lookAhead(depth);
     if (block.members.getRemainder(panelWidth) != 0)
       forVectors(panelWidth, [&](const Index &member, int64_t width) {
         store(emitZero(b, product.element, width), floorDiv(block.members.count - 1, panelWidth),

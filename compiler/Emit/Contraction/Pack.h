@@ -18,9 +18,8 @@ class PackedPanels {
 public:
   PackedPanels(const Product &product, int64_t members, int64_t depth, int64_t panelWidth);
 
-  /// Copies with vectors along the members. The last panel is filled up with zeros. `lookAhead`
-  /// runs before each step in depth.
-  void copy(const OperandBlock &block, llvm::function_ref<void(const Index &)> lookAhead) const;
+  /// Copies with vectors along the members. The last panel is filled up with zeros.
+  void copy(const OperandBlock &block) const;
   /// Copies with vectors along the depth, and transposes them. Panels are whole vectors wide, or
   /// one member. The last is filled up by repeating a member.
   void copyTransposed(const OperandBlock &block) const;

@@ -101,7 +101,8 @@ private:
     // Few enough rows of rhs at a time that the processor follows each as a stream.
     if (streams && columns > s.tileColumns)
       return rows == 1 ? 8 : 16;
-    return 384;
+    // With few rows to share each block of rhs, fetching it matters more than reloading the sums.
+    return rows <= 64 ? 128 : 256;
   }
 
   /// Whether the offset is one part for the row plus one for the depth.
@@ -177,7 +178,7 @@ private:
     if (s.rhs == Schedule::InPlace)
       return kFirstLevelBytes / 2 / bytes / std::min(rows, kFewRows);
     // Processors with wider vectors have larger second-level caches.
-    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * 6144;
+    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * 4096;
     return std::min<int64_t>(packedBytes / bytes / s.depthBlock, 512);
   }
 
