@@ -7,6 +7,7 @@ find_package(MLIR 22.1 REQUIRED CONFIG)
 find_package(LLD REQUIRED CONFIG)
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
+include(cmake/XlaFfi.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)

@@ -1,11 +1,7 @@
 # The runtime, which goes into every compiled library, and what linking one needs besides.
 
-add_library(TenonRuntime STATIC call.c parallel.c pool.c query.c quota.c)
+tenon_embedded_code(TenonRuntime call.c parallel.c pool.c query.c quota.c)
 target_include_directories(TenonRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
-# The archive must need only what stubs/ lists, whatever flags the rest of the project is built with.
-target_compile_options(TenonRuntime PRIVATE
-  -std=c11 -O2 -g0 -march=x86-64 -fvisibility=hidden -ffunction-sections -fdata-sections
-  -fno-stack-protector -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -D_GNU_SOURCE)
 
 # Stand-ins for libc and libm, so that linking needs no development files.
 foreach(name c m)
