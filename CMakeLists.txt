@@ -11,6 +11,7 @@ include(cmake/XlaFfi.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(plugins)
 add_subdirectory(tools)
 add_subdirectory(python)
 if(TENON_BUILD_TESTS)

@@ -3,11 +3,15 @@
 #pragma once
 
 #include "tenon/CallingConvention.h"
+#include "tenon/DispatchReport.h"
 #include "tenon/Library.h"
+#include "tenon/NativeKernel.h"
 
 #include "llvm/Support/MemoryBufferRef.h"
 
 namespace tenon {
+
+class TargetRegistry;
 
 struct CompileOptions {
   /// The function that becomes the library's entry point. Empty for `main`, or the only public one.
@@ -18,6 +22,19 @@ struct CompileOptions {
   std::string cpu;
   /// If not empty, the folder that receives the program after each phase.
   std::string dumpFolder;
+
+  // These three claim composites and custom calls ahead of the shipped handlers. It is an error if
+  // two of them claim the same op.
+
+  /// The caller's own handlers, or null.
+  const TargetRegistry *registry = nullptr;
+  /// Paths of plug-ins; see tenon/Plugin.h.
+  std::vector<std::string> plugins;
+  /// One without a version claims the custom call of its name, and composites of every version.
+  std::vector<NativeKernelSpec> kernels;
+
+  /// If not null, receives the report, even when compiling fails.
+  DispatchReport *report = nullptr;
 };
 
 /// A verified StableHLO program.

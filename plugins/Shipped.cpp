@@ -1,0 +1,10 @@
+#include "Shipped.h"
+
+using namespace mlir;
+
+LogicalResult tenon::registerShippedHandlers(TargetRegistry &registry) {
+  const std::vector<LogicalResult> results = {
+      // One line for each folder.
+  };
+  return success(llvm::all_of(results, succeeded));
+}

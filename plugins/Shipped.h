@@ -1,0 +1,13 @@
+// The handlers that come with Tenon. They are asked after the user's have declined.
+#pragma once
+
+#include "tenon/TargetRegistry.h"
+
+namespace tenon {
+
+/// Fails if `registry` has one of their keys already.
+mlir::LogicalResult registerShippedHandlers(TargetRegistry &registry);
+
+// One for each folder.
+
+} // namespace tenon
