@@ -5,6 +5,7 @@
 #include "Dispatch/Passes.h"
 #include "Emit/Host/Passes.h"
 #include "Emit/Kernel/Passes.h"
+#include "Foreign/Passes.h"
 #include "Fuse/Passes.h"
 #include "Link/Link.h"
 #include "Plan/Passes.h"
@@ -55,13 +56,17 @@ static constexpr Phase kPhases[] = {
     {"dispatch", "Composites are decomposed",
      [](OpPassManager &pm, const Request &) { addDispatchPasses(pm); }},
     {"simplify", "One function holds only core ops, on tensors of known extents",
-     [](OpPassManager &pm, const Request &r) { addSimplifyPasses(pm, r.options.optimize); }},
+     [](OpPassManager &pm, const Request &r) {
+       pm.addPass(createOutlineForeignPass());
+       addSimplifyPasses(pm, r.options.optimize);
+     }},
     {"fuse", "Array arithmetic is in kernels, tiny tensors are scalars, control flow is scf",
      [](OpPassManager &pm, const Request &r) { addFusePasses(pm, r.options.optimize); }},
     {"plan", "Each tensor has a buffer, and each buffer an offset in one arena",
      [](OpPassManager &pm, const Request &) { addPlanPasses(pm); }},
     {"emit", "Kernels and the entry are functions of loops, vectors and pointers",
      [](OpPassManager &pm, const Request &r) {
+       pm.addPass(createLowerForeignPass());
        pm.addPass(createEmitKernelsPass({r.options.cpu, r.options.optimize}));
        addHostPasses(pm);
      }},
@@ -110,12 +115,14 @@ void tenon::registerDialects(DialectRegistry &registry) {
                   arith::ArithDialect, cf::ControlFlowDialect, quant::QuantDialect,
                   complex::ComplexDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
                   scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registerForeignDialects(registry);
   func::registerInlinerExtension(registry);
 }
 
 void tenon::registerPasses() {
   registerSpecializePasses();
   registerDispatchPasses();
+  registerForeignPasses();
   registerSimplifyPasses();
   registerScalarPasses();
   registerFusePasses();

@@ -1,5 +1,6 @@
 #include "Dialect/Tenon/Tenon.h"
 #include "Fuse/Passes.h"
+#include "Fuse/Storage.h"
 #include "Index/IndexMaps.h"
 #include "Scalar/Apply.h"
 #include "Scalar/ElementOps.h"
@@ -59,7 +60,7 @@ public:
         forward(extract);
       else if (isWorthUnrolling(&op))
         unroll(&op);
-      else if (isa<stablehlo::StablehloDialect>(op.getDialect()) || stablehlo::isElementOp(&op))
+      else if (getKernelKind(&op))
         noteKernelOp(&op);
     }
   }

@@ -1,5 +1,6 @@
 // MLIR's inliner optimises every function on the way up the call graph. Everything ends in the
 // entry here, so cloning from the top down does each op's work once.
+#include "Dialect/Tenon/Tenon.h"
 #include "Simplify/Limits.h"
 #include "Simplify/Passes.h"
 
@@ -143,6 +144,8 @@ struct InlinePass : impl::InlinePassBase<InlinePass> {
     Inliner inliner(getOperation());
     SmallVector<Operation *> others;
     for (Operation &op : *getOperation().getBody()) {
+      if (isa<KernelOp>(op))
+        continue;
       auto function = dyn_cast<func::FuncOp>(op);
       if (!function || !function.isPublic())
         others.push_back(&op);

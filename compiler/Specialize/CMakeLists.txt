@@ -1,2 +1,2 @@
 tenon_passes(Specialize)
-tenon_base_sources(SelectEntry.cpp)
+tenon_base_sources(CheckDialects.cpp SelectEntry.cpp)

@@ -62,6 +62,7 @@ struct SelectEntryPass : impl::SelectEntryPassBase<SelectEntryPass> {
 } // namespace
 
 void addSpecializePasses(OpPassManager &pm, StringRef function) {
+  pm.addPass(createCheckDialectsPass());
   pm.addPass(createSelectEntryPass({function.str()}));
   pm.addPass(createSymbolDCEPass());
 }

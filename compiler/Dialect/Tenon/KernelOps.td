@@ -10,7 +10,8 @@ def Tenon_KernelKind : I32Enum<"KernelKind", "what decides a kernel's loops", [
     I32EnumCase<"Contraction", 3, "contraction">,
     I32EnumCase<"Scatter", 4, "scatter">,
     I32EnumCase<"Scan", 5, "scan">,
-    I32EnumCase<"Sort", 6, "sort">]> {
+    I32EnumCase<"Sort", 6, "sort">,
+    I32EnumCase<"Foreign", 7, "foreign">]> {
   let cppNamespace = "::tenon";
 }
 
@@ -19,6 +20,8 @@ def Tenon_KernelOp : Tenon_Op<"kernel", [IsolatedFromAbove, Symbol, SingleBlock]
   let description = [{
     The body is StableHLO. Its arguments and what it yields live in dense row-major buffers; every
     other value is computed where it is needed. `tenon.launch` runs it.
+
+    A kernel of kind `foreign` holds ops of upstream dialects instead, as a handler wrote them.
 
     A kernel of kind `row` holds only `tenon.stage` ops, whose leading dimensions multiply to
     `rows`. They run one after another on a few rows at a time.

@@ -42,7 +42,8 @@ void tenon::emitStage(Evaluator &b, const Stage &stage, KernelKind kind) {
   case KernelKind::Sort:
     return emitSortStage(b, stage);
   case KernelKind::Row:
-    llvm_unreachable("row kernels do not nest");
+  case KernelKind::Foreign:
+    llvm_unreachable("only a whole kernel has this kind");
   }
 }
 
@@ -87,6 +88,8 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
       return signalPassFailure();
     }
     for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
+      if (kernel.getKind() == KernelKind::Foreign)
+        continue;
       emitKernel(kernel, *target, optimize);
       kernel.erase();
     }
