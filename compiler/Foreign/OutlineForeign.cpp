@@ -29,7 +29,7 @@ static LogicalResult checkDialect(Operation *op) {
     return success();
   return emitError(op->getLoc()) << "a handler created '" << op->getName()
                                  << "'; expected StableHLO or ops of these dialects: "
-                                 << llvm::join(kAllowed, ", ");
+                                 << llvm::join(ArrayRef(kAllowed), ", ");
 }
 
 /// Says in StableHLO what needs no kernel: a constant tensor, and a change of signedness.

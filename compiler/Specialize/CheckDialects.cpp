@@ -1,6 +1,7 @@
 #include "Specialize/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -17,7 +18,7 @@ struct CheckDialectsPass : impl::CheckDialectsPassBase<CheckDialectsPass> {
         return success();
       return emitError(op->getLoc()) << "'" << op->getName()
                                      << "' is not supported; expected ops of these dialects: "
-                                     << llvm::join(kDialects, ", ");
+                                     << llvm::join(ArrayRef(kDialects), ", ");
     };
     if (getOperation().getBody()->walk<WalkOrder::PreOrder>(check).wasInterrupted())
       signalPassFailure();
