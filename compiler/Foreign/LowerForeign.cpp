@@ -34,8 +34,8 @@ using namespace mlir;
 using namespace tenon;
 
 void tenon::registerForeignDialects(DialectRegistry &registry) {
-  registry.insert<affine::AffineDialect, bufferization::BufferizationDialect,
-                  linalg::LinalgDialect, memref::MemRefDialect>();
+  registry.insert<affine::AffineDialect, bufferization::BufferizationDialect, linalg::LinalgDialect,
+                  memref::MemRefDialect>();
   arith::registerBufferizableOpInterfaceExternalModels(registry);
   linalg::registerBufferizableOpInterfaceExternalModels(registry);
   linalg::registerSubsetOpInterfaceExternalModels(registry);

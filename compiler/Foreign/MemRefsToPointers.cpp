@@ -71,8 +71,9 @@ private:
     for (auto [coordinate, stride] : llvm::zip_equal(index, type.getStridesAndOffset().first)) {
       if (ShapedType::isDynamic(stride))
         return emitError(b.getLoc(), "a handler's tensor has a stride that is not static");
-      Value step = arith::MulIOp::create(b, getValueOrCreateConstantIndexOp(b, b.getLoc(), coordinate),
-                                         arith::ConstantIndexOp::create(b, stride));
+      Value step =
+          arith::MulIOp::create(b, getValueOrCreateConstantIndexOp(b, b.getLoc(), coordinate),
+                                arith::ConstantIndexOp::create(b, stride));
       offset = arith::AddIOp::create(b, offset, step);
     }
     return cast(offset, b.getI64Type());

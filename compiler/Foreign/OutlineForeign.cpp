@@ -100,8 +100,9 @@ private:
         if (failed(liftControlFlow(op)))
           return failure();
         next = previous ? std::next(previous->getIterator()) : block.begin();
-      } else if (op->walk([](Operation *inner) { return WalkResult(checkDialect(inner)); })
-                     .wasInterrupted()) {
+      } else if (op->walk([](Operation *inner) {
+                     return WalkResult(checkDialect(inner));
+                   }).wasInterrupted()) {
         return failure();
       } else {
         replaceByStableHlo(op);

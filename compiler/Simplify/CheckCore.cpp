@@ -99,8 +99,9 @@ static LogicalResult checkOperation(Operation *op) {
   if (isExtentOp(op))
     return success();
   if (isa<LaunchOp>(op))
-    return success(llvm::all_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
-                                [&](Value v) { return succeeded(checkTensorType(op, v.getType())); }));
+    return success(
+        llvm::all_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
+                     [&](Value v) { return succeeded(checkTensorType(op, v.getType())); }));
   if (!isArrayOp(op) && !isControlFlow(op) && !isa<ReturnOp, func::ReturnOp>(op))
     return refuse(op) << " is not supported";
   if (failed(checkTypes(op, op->getOperandTypes())) || failed(checkTypes(op, op->getResultTypes())))

@@ -16,9 +16,9 @@ struct CheckDialectsPass : impl::CheckDialectsPassBase<CheckDialectsPass> {
     auto check = [](Operation *op) -> WalkResult {
       if (llvm::is_contained(kDialects, op->getName().getDialectNamespace()))
         return success();
-      return emitError(op->getLoc()) << "'" << op->getName()
-                                     << "' is not supported; expected ops of these dialects: "
-                                     << llvm::join(ArrayRef(kDialects), ", ");
+      return emitError(op->getLoc())
+             << "'" << op->getName() << "' is not supported; expected ops of these dialects: "
+             << llvm::join(ArrayRef(kDialects), ", ");
     };
     if (getOperation().getBody()->walk<WalkOrder::PreOrder>(check).wasInterrupted())
       signalPassFailure();
