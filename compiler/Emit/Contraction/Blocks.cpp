@@ -45,6 +45,10 @@ public:
       packedLhs.emplace(p, s.rowBlock, s.depthBlock, s.lhs == Schedule::Rows ? 1 : s.tileRows);
     if (s.rhs != Schedule::InPlace)
       packedRhs.emplace(p, s.columnBlock, s.depthBlock, s.tileColumns);
+    if (s.prefetchesEpilogue)
+      for (const Operand &access : p.epilogue.accesses)
+        if (isStream(access))
+          streams.push_back(access);
     int64_t keptRows = blocks == 1 ? s.tileRows : s.rowBlock;
     sums =
         s.parts > 1 ? partial.pointer : b.scratch(keptRows * s.columnBlock * getBytes(p.element));
@@ -56,7 +60,7 @@ public:
       block = number;
       depth = Span(p.depth.size(), s.depthBlock, part * s.blocksPerPart + block);
       pack();
-      if (s.prefetch && packedRhs)
+      if (s.prefetchesRhs && packedRhs)
         upcoming = findUpcomingBlock();
       b.loop(0, ceilDiv(rows.count, s.tileRows), [&](const Index &strip) { emitStrip(strip); });
     });
@@ -71,6 +75,14 @@ private:
   bool isContiguous(const Axes &axes, const Operand &operand) const {
     std::optional<Axes::Run> run = axes.findRun(b.indices, operand.offset);
     return run && run->stride == 1;
+  }
+
+  /// Whether each row has a run of its own in `access`, at an address that is cheap to compute.
+  bool isStream(const Operand &access) const {
+    bool hasLookup = false;
+    access.offset.walk([&](const Atom &atom) { hasLookup |= atom.kind == Atom::Lookup; });
+    return !hasLookup && !isa<ComplexType>(access.element) && isContiguous(p.columns, access) &&
+           p.rows.findStride(b.indices, access.offset) != 0;
   }
 
   void pack() {
@@ -116,7 +128,7 @@ private:
 
   void finishStrip(const Index &strip, const Index &height) {
     b.loop(0, height, [&](const Index &row) {
-      forChunks(b, columns, p.finishWidth, [&](const Index &start, int64_t width) {
+      forChunks(b, columns, p.epilogue.width, [&](const Index &start, int64_t width) {
         Index column = start + b.indices.lanes(width);
         p.finish(at(strip * s.tileRows + row, column, 0),
                  b.load(sums, offsetOfSums(strip) + row * getPitch() + column, p.element));
@@ -166,15 +178,28 @@ private:
         if (packedRhs)
           return packedRhs->load(floorDiv(start, s.tileColumns), column, segment + step);
         Point point = at(0, start + column, segment + step);
-        if (s.prefetch)
+        if (s.prefetchesRhs)
           prefetchInPlace(point, column);
         return p.read(p.rhs, point);
       };
-      if (s.prefetch && packedRhs)
+      if (s.prefetchesRhs && packedRhs)
         prefetchNextBlock(strip * (s.columnBlock / s.tileColumns) + floorDiv(start, s.tileColumns));
+      if (!streams.empty())
+        b.when({block + 1 - blocks}, [&] { prefetchEpilogue(strip, height, start, width); });
       emitTile(p, s,
                {height, width, depth, readLhs, readRhs, sums, offsetOfSums(strip) + start,
                 getPitch(), block});
+    });
+  }
+
+  /// Fetches what the epilogue needs for a tile while the tile is being computed.
+  void prefetchEpilogue(const Index &strip, int64_t height, const Index &start, int64_t width) {
+    b.loop(0, height, [&](const Index &row) {
+      for (const Operand &stream : streams) {
+        Index offset = p.at(stream.offset, at(rowOf(strip, row), start, 0));
+        for (int64_t column = 0; column < width; column += kCacheLine / getBytes(stream.element))
+          prefetch(b, stream.pointer, offset + column, stream.element);
+      }
     });
   }
 
@@ -246,16 +271,18 @@ private:
   Index upcoming;
   std::optional<PackedPanels> packedLhs, packedRhs;
   Value sums;
+  /// The epilogue's accesses that are prefetched.
+  std::vector<Operand> streams;
 };
 
 /// Adds up `parts` partial sums, in order, and runs the rest of the stage.
 void finishParts(const Product &p, const PartialSums &partial, int64_t parts) {
   Evaluator &b = p.b;
   Indices lines = {p.batch.size(), p.rows.size()};
-  double cycles = estimate(p.columns.size()) / p.width * (2 * parts + 4);
+  double cycles = estimate(p.columns.size()) / p.width * (2 * parts + p.epilogue.cost / 2);
   forItems(b, product(lines), cycles, [&](const Index &line) {
     Indices position = delinearize(line, lines);
-    forChunks(b, Span(p.columns.size()), p.finishWidth, [&](const Index &start, int64_t width) {
+    forChunks(b, Span(p.columns.size()), p.epilogue.width, [&](const Index &start, int64_t width) {
       Point point{position[0], position[1], start + b.indices.lanes(width), 0};
       auto addPart = [&](const Index &part, ValueRange sum) -> Values {
         Value term = b.load(partial.pointer, partial.offsetOf(p, part, point), p.element);

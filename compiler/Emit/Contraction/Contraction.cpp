@@ -8,13 +8,15 @@ using namespace tenon::contraction;
 
 namespace tenon {
 
-/// Gives each dimension of an operand that has no index yet an axis among `axes`.
-static void addFreeAxes(Product &p, Axes &axes, Value operand, ArrayRef<int64_t> batching,
-                        ArrayRef<int64_t> contracting, Indices &index) {
-  for (auto [number, extent] : llvm::enumerate(p.b.indices.shapeOf(operand)))
-    if (!llvm::is_contained(batching, int64_t(number)) &&
-        !llvm::is_contained(contracting, int64_t(number)))
-      p.resultIndex.push_back(index[number] = axes.add(p.b.indices, extent));
+/// Gives an axis among `axes` to each dimension of `operand` that is neither batched nor summed.
+static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
+                           ArrayRef<int64_t> batching, ArrayRef<int64_t> contracting,
+                           Indices &index) {
+  Indices free;
+  for (auto [number, extent] : llvm::enumerate(context.shapeOf(operand)))
+    if (!llvm::is_contained(llvm::concat<const int64_t>(batching, contracting), int64_t(number)))
+      free.push_back(index[number] = axes.add(context, extent));
+  return free;
 }
 
 static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGeneralOp op,
@@ -22,22 +24,23 @@ static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGen
   auto numbers = op.getDotDimensionNumbers();
   Product p(b, stage, op.getResult(), element);
   Indices shape = b.indices.shapeOf(op.getLhs());
-  Indices lhs(shape.size()), rhs(b.indices.shapeOf(op.getRhs()).size());
+  Indices lhs(shape.size()), rhs(b.indices.shapeOf(op.getRhs()).size()), result;
   for (auto [left, right] :
        llvm::zip_equal(numbers.getLhsBatchingDimensions(), numbers.getRhsBatchingDimensions()))
-    p.resultIndex.push_back(lhs[left] = rhs[right] = p.batch.add(b.indices, shape[left]));
+    result.push_back(lhs[left] = rhs[right] = p.batch.add(b.indices, shape[left]));
   for (auto [left, right] : llvm::zip_equal(numbers.getLhsContractingDimensions(),
                                             numbers.getRhsContractingDimensions()))
     lhs[left] = rhs[right] = p.depth.add(b.indices, shape[left]);
-  addFreeAxes(p, p.rows, op.getLhs(), numbers.getLhsBatchingDimensions(),
-              numbers.getLhsContractingDimensions(), lhs);
-  addFreeAxes(p, p.columns, op.getRhs(), numbers.getRhsBatchingDimensions(),
-              numbers.getRhsContractingDimensions(), rhs);
+  result.append(addFreeAxes(b.indices, p.rows, op.getLhs(), numbers.getLhsBatchingDimensions(),
+                            numbers.getLhsContractingDimensions(), lhs));
+  result.append(addFreeAxes(b.indices, p.columns, op.getRhs(), numbers.getRhsBatchingDimensions(),
+                            numbers.getRhsContractingDimensions(), rhs));
   // With nothing to sum, this is an elementwise product.
   if (p.depth.size() == 1)
     return failure();
   p.lhs = Operand::of(b, op.getLhs(), lhs);
   p.rhs = Operand::of(b, op.getRhs(), rhs);
+  p.setResultIndex(result);
   emitProduct(p);
   return success();
 }

@@ -263,7 +263,7 @@ private:
 
     p.lhs = inputCopy ? inputCopy->at(input) : Operand::of(b, op.getLhs(), input);
     p.rhs = filterCopy ? filterCopy->at(filter) : Operand::of(b, op.getRhs(), filter);
-    p.resultIndex = output;
+    p.setResultIndex(output);
     if (winograd)
       return emitWinograd(p, *winograd);
     if (!isDepthwise)

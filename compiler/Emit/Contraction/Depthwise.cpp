@@ -19,7 +19,7 @@ static void emitUnrolledRow(const Product &p, ArrayRef<Index> bounds, Value zero
     Value inside = advance(b, p.lhs.pointer, p.at(p.lhs.offset, point), p.element);
     pointers.push_back(b.select(b.emitConditions(conditions), inside, zeros));
   }
-  forChunks(b, Span(p.batch.size()), p.finishWidth, [&](const Index &start, int64_t width) {
+  forChunks(b, Span(p.batch.size()), p.epilogue.width, [&](const Index &start, int64_t width) {
     Index batch = start + b.indices.lanes(width);
     Value sum = emitZero(b, p.element, width);
     for (int64_t step = 0; step < depth; ++step) {
@@ -34,7 +34,7 @@ static void emitUnrolledRow(const Product &p, ArrayRef<Index> bounds, Value zero
 /// One row of a long depth, several vectors at a time to hide the latency of the sums.
 static void emitLoopedRow(const Product &p, const Index &row) {
   Evaluator &b = p.b;
-  int64_t lanes = p.finishWidth == 1 ? 1 : 4 * p.width;
+  int64_t lanes = p.epilogue.width == 1 ? 1 : 4 * p.width;
   forChunks(b, Span(p.batch.size()), lanes, [&](const Index &start, int64_t width) {
     Index batch = start + b.indices.lanes(width);
     auto addTerm = [&](const Index &step, ValueRange sum) -> Values {
@@ -57,7 +57,8 @@ void emitDepthwise(const Product &p, ArrayRef<Index> bounds) {
     });
   }
   std::optional<int64_t> depth = p.depth.size().getConstant();
-  double cycles = (estimate(p.batch.size()) / p.width + 2) * (estimate(p.depth.size()) + 2);
+  double cycles =
+      (estimate(p.batch.size()) / p.width + 2) * (estimate(p.depth.size()) + p.epilogue.cost / 2);
   forItems(b, p.rows.size(), cycles, [&](const Index &row) {
     if (depth && *depth <= kMaxUnrolledDepth)
       emitUnrolledRow(p, bounds, zeros, row, *depth);

@@ -1,5 +1,7 @@
 #include "Emit/Contraction/Product.h"
 
+#include "Index/Trace.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -82,20 +84,33 @@ Operand Operand::in(Value pointer, const Index &offset, Type element) {
   return {element, pointer, offset, {}, {}};
 }
 
-/// There are no vectors of complex numbers.
-static bool hasComplexValues(Block &body) {
-  auto isComplex = [](Type type) { return isa<ComplexType>(getElementTypeOrSelf(type)); };
-  auto visit = [&](Operation *op) {
-    return llvm::any_of(op->getOperandTypes(), isComplex) ? WalkResult::interrupt()
-                                                          : WalkResult::advance();
-  };
-  return body.walk(visit).wasInterrupted();
-}
-
 Product::Product(Evaluator &b, const Stage &stage, Value result, Type element)
     : b(b), stage(stage), result(result), element(element),
-      width(b.target.vectorBytes / getBytes(element)),
-      finishWidth(hasComplexValues(*stage.body) ? 1 : width) {}
+      width(b.target.vectorBytes / getBytes(element)) {}
+
+void Product::setResultIndex(ArrayRef<Index> index) {
+  resultIndex.assign(index);
+  Trace trace(b.indices, [&](Value tensor) { return b.isBound(tensor); });
+  trace.define(result, index);
+  stage.traceOutputs(b, trace, b.indices.shapeOf(result), index);
+
+  // A long chain of dependent instructions runs faster beside a second one.
+  constexpr double kLongChain = 80;
+  epilogue.cost = trace.cost + trace.accesses.size();
+  bool isScalar = trace.getLanes(b.target.vectorBytes) == 1;
+  epilogue.width = isScalar ? 1 : trace.cost >= kLongChain ? 2 * width : width;
+
+  for (const Trace::Access &access : trace.accesses) {
+    const auto &[tensor, offset] = access.place;
+    if (!access.isWrite)
+      epilogue.accesses.push_back(
+          Operand::of(b, tensor, delinearize(offset, b.indices.shapeOf(tensor))));
+    for (const Stage::Output &output : stage.outputs)
+      if (access.isWrite && output.tensor == tensor)
+        epilogue.accesses.push_back(Operand::in(
+            output.buffer.pointer, offset - output.buffer.origin, getElementTypeOrSelf(tensor)));
+  }
+}
 
 Index Product::at(const Index &index, const Point &point) const {
   Index placed = rows.at(batch.at(index, point.batch), point.row);

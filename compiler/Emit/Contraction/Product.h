@@ -56,10 +56,23 @@ struct Point {
   Index depth;
 };
 
-/// result[batch, row, column] = the sum over depth of lhs[batch, row, depth] *
+/// What the rest of the stage does with each result.
+struct Epilogue {
+  /// Instructions for each vector.
+  double cost = 0;
+  /// How many results it takes at a time.
+  int64_t width = 1;
+  /// What it reads and writes in memory.
+  std::vector<Operand> accesses;
+};
+
+/// result[batch, row, column] =  the sum over depth of lhs[batch, row, depth] *
 /// rhs[batch, depth, column], followed by the rest of the stage.
 struct Product {
   Product(Evaluator &b, const Stage &stage, mlir::Value result, mlir::Type element);
+
+  /// Says where each sum belongs in the result, once the axes are complete.
+  void setResultIndex(llvm::ArrayRef<Index> index);
 
   Index at(const Index &index, const Point &point) const;
   /// The operand's elements at `point` as `width` lanes of the type of the sums.
@@ -73,12 +86,11 @@ struct Product {
   /// The type of the sums, and how many of them fill a vector register.
   mlir::Type element;
   int64_t width;
-  /// The most lanes that `finish` takes.
-  int64_t finishWidth;
 
   Axes batch, rows, columns, depth;
   Operand lhs, rhs;
   Indices resultIndex;
+  Epilogue epilogue;
 };
 
 /// The type in which `op` adds up its products, or null if it has no fast form.

@@ -32,6 +32,8 @@ public:
     chooseLhsAccess();
     chooseDepthBlock();
     chooseTasks();
+    s.prefetchesEpilogue = s.parts == 1 && !hasFewRows() && depth >= 32 &&
+                           double(batch) * rows * columns * bytes >= 8 * kFirstLevelBytes;
     return s;
   }
 
@@ -43,7 +45,7 @@ private:
   void chooseRhsAccess() {
     std::optional<int64_t> across = p.columns.findStride(context, p.rhs.offset);
     std::optional<int64_t> down = p.depth.findStride(context, p.rhs.offset);
-    s.prefetch = p.rhs.pointer && across && down && batch * rhsBytes() >= 4 * kFirstLevelBytes;
+    s.prefetchesRhs = p.rhs.pointer && across && down && batch * rhsBytes() >= 4 * kFirstLevelBytes;
     s.alongDepth = hasFewRows() && down == 1 && depth >= p.width / 2;
     bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
     bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
@@ -156,7 +158,7 @@ private:
     double multiply = m * n * k / 2;
     double fetchLhs = m * k * (s.lhs == Schedule::InPlace ? 2 : 7);
     double fetchRhs = n * k * (s.rhs == Schedule::Panels || hasFewRows() ? 4 : 1);
-    double sums = m * n * (plan.parts > 1 ? 16 : 3);
+    double sums = m * n * (2 + (plan.parts > 1 ? 14 : p.epilogue.cost / 2));
     // Each broken row of rhs or of the result starts a new stream.
     double breaks = n < columns && !s.alongDepth ? (m + k) * (streams ? 60 : 10) : 0;
     return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + 20;
@@ -168,9 +170,11 @@ private:
                    divideUp(columns, plan.columnBlock) * plan.parts;
     double task = taskCycles(plan) * plan.batchBlock + 200;
     double serial = plan.parts > 1 ? 1000 + double(plan.parts) * batch * rows * columns / 32 : 0;
+    double finish =
+        plan.parts > 1 ? double(batch) * rows * columns / p.width * p.epilogue.cost / 2 : 0;
     double cycles = 0;
     for (auto [cores, weight] : {std::pair{2, 1.0}, {8, 0.08}, {32, 0.008}})
-      cycles += weight * cores * ((std::ceil(tasks / cores) + 0.25) * task + serial);
+      cycles += weight * (cores * ((std::ceil(tasks / cores) + 0.25) * task + serial) + finish);
     return cycles;
   }
 

@@ -23,7 +23,9 @@ struct Schedule {
   /// If lhs is read in place and steps evenly only in stretches of the depth, their length.
   int64_t segment = 0;
   /// Whether rhs is large enough to be in main memory, and so is asked for ahead of its use.
-  bool prefetch = false;
+  bool prefetchesRhs = false;
+  /// The same for what the epilogue reads and writes.
+  bool prefetchesEpilogue = false;
 
   int64_t batchBlock = 1;
   int64_t rowBlock = 1;

@@ -274,11 +274,13 @@ private:
   void finish(ArrayRef<Index> place, const Index &firstOutput, Value square) {
     b.loop(0, Span(shape.height, kSide, place[1]).count, [&](const Index &y) {
       b.loop(0, Span(shape.width, kSide, place[2]).count, [&](const Index &x) {
-        forChunks(b, Span(s.columnBlock), product.finishWidth, [&](const Index &start, int64_t n) {
-          Index column = start + b.indices.lanes(n);
-          product.finish({0, rowOf(place, y, x), firstOutput + column, 0},
-                         b.load(square, (y * kSide + x) * s.columnBlock + column, product.element));
-        });
+        forChunks(b, Span(s.columnBlock), product.epilogue.width,
+                  [&](const Index &start, int64_t n) {
+                    Index column = start + b.indices.lanes(n);
+                    product.finish(
+                        {0, rowOf(place, y, x), firstOutput + column, 0},
+                        b.load(square, (y * kSide + x) * s.columnBlock + column, product.element));
+                  });
       });
     });
   }
