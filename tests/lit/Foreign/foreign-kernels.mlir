@@ -1,5 +1,5 @@
 // RUN: tenon-opt %s --tenon-outline-foreign | FileCheck %s
-// RUN: tenon-opt %s --tenon-outline-foreign --tenon-plan --tenon-lower-foreign | FileCheck %s --check-prefix=LOWERED
+// RUN: tenon-opt %s --tenon-outline-foreign --tenon-form-kernels --tenon-plan --tenon-lower-foreign | FileCheck %s --check-prefix=LOWERED
 
 // A scalar crosses StableHLO in a tensor, and a constant is copied into the kernel that uses it.
 // CHECK-LABEL: func @main
