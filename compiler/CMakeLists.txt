@@ -21,7 +21,7 @@ add_library(Tenon SHARED $<TARGET_OBJECTS:TenonBase> $<TARGET_OBJECTS:TenonCompi
 target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
 target_link_options(Tenon PRIVATE -Wl,--no-undefined)
 
-foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Specialize Dispatch
+foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Registry Specialize Dispatch
                Foreign Simplify Scalar Index Fuse Plan Emit/Kernel Emit/Contraction Emit/Host Link
                Support)
   add_subdirectory(${folder})

@@ -1,5 +1,6 @@
 #include "tenon/Compiler.h"
 
+#include "Dispatch/Claims.h"
 #include "Import/Import.h"
 #include "Pipeline.h"
 #include "Support/DeepStack.h"
@@ -33,7 +34,13 @@ struct Module::State {
   }
 
   Expected<std::shared_ptr<Library>> compile(const CompileOptions &options, bool keepProgram) {
+    if (options.report)
+      *options.report = {};
+    Expected<Claims> claims = Claims::gather(options);
+    if (!claims)
+      return claims.takeError();
     PipelineOptions pipeline;
+    pipeline.dispatch = {&*claims, options.report, name};
     pipeline.function = options.function;
     pipeline.optimize = options.optimize;
     pipeline.cpu = options.cpu;
@@ -95,7 +102,8 @@ static Expected<std::shared_ptr<Library>> load(llvm::MemoryBufferRef source,
   auto refuse = [&](const llvm::Twine &why) {
     return llvm::createStringError(source.getBufferIdentifier() + ": " + why);
   };
-  if (!options.optimize || !options.cpu.empty() || !options.dumpFolder.empty())
+  if (!options.optimize || !options.cpu.empty() || !options.dumpFolder.empty() ||
+      !options.plugins.empty() || !options.kernels.empty())
     return refuse("this library is compiled already; give options for compiling with its source");
   Expected<std::shared_ptr<Library>> library = Library::load(source.getBuffer());
   if (!library)

@@ -53,8 +53,8 @@ struct Phase {
 static constexpr Phase kPhases[] = {
     {"specialize", "One entry function is left, with what it calls",
      [](OpPassManager &pm, const Request &r) { addSpecializePasses(pm, r.options.function); }},
-    {"dispatch", "Composites are decomposed",
-     [](OpPassManager &pm, const Request &) { addDispatchPasses(pm); }},
+    {"dispatch", "Named ops have gone to their handlers, and the other composites are decomposed",
+     [](OpPassManager &pm, const Request &r) { addDispatchPasses(pm, r.options.dispatch); }},
     {"simplify", "One function holds only core ops, on tensors of known extents",
      [](OpPassManager &pm, const Request &r) {
        pm.addPass(createOutlineForeignPass());

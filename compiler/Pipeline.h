@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Dispatch/Passes.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
 
@@ -16,6 +18,7 @@ struct PipelineOptions {
   std::string cpu;
   /// If not empty, gets the IR after each phase, and LLVM's IR and assembly.
   std::string dumpFolder;
+  DispatchOptions dispatch;
 };
 
 /// Compiles verified StableHLO to the bytes of a shared library, using `module` up.

@@ -12,3 +12,5 @@ function(tenon_plugin_sources)
   target_sources(TenonShipped PRIVATE ${ARGN})
 endfunction()
 
+add_subdirectory(Annotations)
+add_subdirectory(Chlo)

@@ -4,6 +4,8 @@ using namespace mlir;
 
 LogicalResult tenon::registerShippedHandlers(TargetRegistry &registry) {
   const std::vector<LogicalResult> results = {
+      registerAnnotationHandlers(registry),
+      registerChloHandlers(registry),
       // One line for each folder.
   };
   return success(llvm::all_of(results, succeeded));

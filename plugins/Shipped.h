@@ -5,6 +5,9 @@
 
 namespace tenon {
 
+mlir::LogicalResult registerAnnotationHandlers(TargetRegistry &registry);
+mlir::LogicalResult registerChloHandlers(TargetRegistry &registry);
+
 /// Fails if `registry` has one of their keys already.
 mlir::LogicalResult registerShippedHandlers(TargetRegistry &registry);
 

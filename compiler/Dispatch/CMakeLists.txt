@@ -1,2 +1,2 @@
 tenon_passes(Dispatch)
-tenon_sources(Composites.cpp)
+tenon_sources(Claims.cpp Decompose.cpp Dispatch.cpp)

@@ -1,14 +1,33 @@
 #pragma once
 
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 
 namespace tenon {
+
+class Claims;
+struct DispatchReport;
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "Dispatch/Passes.h.inc"
 
-/// After: no composite remains. Custom calls stay until simplification shows which are live.
-void addDispatchPasses(mlir::OpPassManager &pm);
+struct DispatchOptions {
+  /// Null for the shipped handlers alone.
+  const Claims *claims = nullptr;
+  DispatchReport *report = nullptr;
+  /// The file that the program came from, for the report's locations.
+  std::string source;
+};
+
+/// After: no composite remains. Custom calls that nobody took stay until simplification shows which
+/// are live.
+void addDispatchPasses(mlir::OpPassManager &pm, const DispatchOptions &options);
+
+/// Replaces `op` with a call to its decomposition.
+void decompose(stablehlo::CompositeOp op, mlir::RewriterBase &rewriter);
 
 } // namespace tenon

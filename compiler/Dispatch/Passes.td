@@ -3,9 +3,12 @@
 
 include "mlir/Pass/PassBase.td"
 
-def RecomposeChloPass : Pass<"tenon-recompose-chlo"> {
-  let summary = "Restores the elementwise CHLO ops that serialization wrapped in composites";
-  let dependentDialects = ["tenon::chlo::ChloDialect"];
+def OfferNamedOpsPass : Pass<"tenon-offer-named-ops", "mlir::ModuleOp"> {
+  let summary = "Offers named ops to their handlers, and decomposes the composites that none takes";
+}
+
+def RefuseUnclaimedPass : Pass<"tenon-refuse-unclaimed"> {
+  let summary = "Refuses custom calls; runs once dead code is gone";
 }
 
 def DecomposeCompositesPass : Pass<"stablehlo-decompose-composites"> {

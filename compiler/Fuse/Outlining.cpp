@@ -2,6 +2,7 @@
 
 #include "Dialect/Tenon/Extents.h"
 #include "Index/IndexMaps.h"
+#include "Support/Locations.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -41,6 +42,10 @@ public:
     }
     b.setInsertionPointToEnd(body);
     YieldOp::create(b, llvm::map_to_vector(results, [&](Value v) { return buffers.lookup(v); }));
+
+    SmallVector<Location> members;
+    body->walk([&](Operation *op) { members.push_back(op->getLoc()); });
+    kernel.get()->setLoc(addCompositeNames(kernel->getLoc(), members));
   }
 
   OwningOpRef<KernelOp> kernel;
@@ -127,8 +132,10 @@ KernelOp Outliner::keepUnique(OwningOpRef<KernelOp> kernel) {
   for (auto [_, known] : llvm::make_range(kernels.equal_range(hash)))
     if (known.getRowsAttr() == kernel->getRowsAttr() &&
         Equivalence::isRegionEquivalentTo(&known.getRegion(), &kernel->getRegion(),
-                                          Equivalence::IgnoreLocations))
+                                          Equivalence::IgnoreLocations)) {
+      known->setLoc(addCompositeNames(known.getLoc(), kernel->getLoc()));
       return known;
+    }
   kernel->setSymName((stringifyKernelKind(kernel->getKind()) + "." + Twine(kernels.size())).str());
   symbols.insert(*kernel, function->getIterator());
   return kernels.emplace(hash, kernel.release())->second;

@@ -1,5 +1,7 @@
 #include "Simplify/Passes.h"
 
+#include "Dispatch/Passes.h"
+
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -36,6 +38,7 @@ void addSimplifyPasses(OpPassManager &pm, bool optimize) {
   function.addPass(createFlattenPass());
   // Only live code may be refused.
   function.addPass(createPrunePass());
+  function.addPass(createRefuseUnclaimedPass());
   function.addPass(createBindExtentsPass());
   function.addPass(createExpandPass());
   function.addPass(createRemoveEmptyTensorsPass());

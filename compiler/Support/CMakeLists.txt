@@ -1,1 +1,1 @@
-tenon_base_sources(DeepStack.cpp Files.cpp FirstError.cpp)
+tenon_base_sources(DeepStack.cpp Files.cpp FirstError.cpp Locations.cpp)

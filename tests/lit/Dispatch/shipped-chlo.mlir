@@ -1,9 +1,9 @@
-// RUN: tenon-opt %s --tenon-recompose-chlo | FileCheck %s
+// RUN: tenon-opt %s --tenon-offer-named-ops | FileCheck %s
 
 // Only the first composite has every mark of the serializer.
 // CHECK-LABEL: func.func @main
 // CHECK-NEXT: = chlo.erf
-// CHECK-COUNT-3: = stablehlo.composite "chlo.erf"
+// CHECK-COUNT-3: = call
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = stablehlo.composite "chlo.erf" %x {decomposition = @chlo.erf.impl, version = 1 : i32} : (tensor<4xf32>) -> tensor<4xf32>
   %1 = stablehlo.composite "chlo.erf" %0 {decomposition = @chlo.erf.impl, version = 2 : i32} : (tensor<4xf32>) -> tensor<4xf32>

@@ -1,0 +1,142 @@
+#include "Dialect/Tenon/Tenon.h"
+#include "Dispatch/Claims.h"
+#include "Dispatch/Passes.h"
+#include "Registry/Driver.h"
+#include "Support/Locations.h"
+#include "tenon/Dialect/CHLO.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace tenon {
+#define GEN_PASS_DEF_OFFERNAMEDOPSPASS
+#define GEN_PASS_DEF_REFUSEUNCLAIMEDPASS
+#include "Dispatch/Passes.h.inc"
+
+/// On a custom call that nobody took: the notes for its error, should it turn out to be live.
+constexpr StringLiteral kUnclaimedNotes = "tenon.unclaimed";
+
+/// Whether a later phase knows what the call means.
+static bool isBuiltin(stablehlo::CustomCallOp call) {
+  return call.getCallTargetName() == "shape_assertion";
+}
+
+static std::string describeLocation(Location loc, StringRef source) {
+  Places places(loc, source);
+  std::string text = places.position;
+  for (StringRef composite : places.composites)
+    text += (", in " + composite).str();
+  return places.origin.empty() ? text : text + ", from " + places.origin;
+}
+
+static llvm::StringSet<> getPublicFunctions(ModuleOp module) {
+  llvm::StringSet<> names;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isPublic())
+      names.insert(function.getName());
+  return names;
+}
+
+static bool wasRewrittenByUser(const NamedOp &op) {
+  return op.handledBy && (op.handledBy->kind == Claimant::Kind::Handler ||
+                          op.handledBy->kind == Claimant::Kind::Plugin);
+}
+
+namespace {
+class OfferNamedOpsPass : public impl::OfferNamedOpsPassBase<OfferNamedOpsPass> {
+public:
+  explicit OfferNamedOpsPass(const DispatchOptions &options = {})
+      : claims(options.claims ? *options.claims : Claims()), options(options) {}
+
+  void getDependentDialects(DialectRegistry &dialects) const override {
+    dialects
+        .insert<stablehlo::StablehloDialect, chlo::ChloDialect, func::FuncDialect, TenonDialect>();
+    claims.registerDependentDialects(dialects);
+  }
+
+  void runOnOperation() override {
+    llvm::StringSet<> entries = getPublicFunctions(getOperation());
+    DispatchReport report;
+    LogicalResult result =
+        offerReachableOps(getOperation(), [&](Operation *op, PatternRewriter &rewriter) {
+          return dispatch(op, rewriter, report.ops.emplace_back());
+        });
+    // MLIR makes a new function public, and only entries may be.
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!entries.contains(function.getName()))
+        function.setPrivate();
+    if (succeeded(result))
+      report.warnings = claims.findIdleKernels(report.ops);
+    // The later phases count on valid IR.
+    if (failed(result) ||
+        (llvm::any_of(report.ops, wasRewrittenByUser) && failed(verify(getOperation()))))
+      signalPassFailure();
+    if (options.report)
+      *options.report = std::move(report);
+  }
+
+private:
+  Outcome dispatch(Operation *op, PatternRewriter &rewriter, NamedOp &record) {
+    auto [name, version] = getKey(op);
+    record = {name, version, options.report ? describeLocation(op->getLoc(), options.source) : ""};
+    if (Outcome outcome = claims.offer(op, rewriter, record); outcome != Outcome::Declined)
+      return outcome;
+    if (auto composite = dyn_cast<stablehlo::CompositeOp>(op)) {
+      record.handledBy = {Claimant::Kind::Decomposition, composite.getDecomposition().str()};
+      decompose(composite, rewriter);
+      return Outcome::Rewritten;
+    }
+    if (isBuiltin(cast<stablehlo::CustomCallOp>(op)))
+      record.handledBy = {Claimant::Kind::Builtin};
+    else
+      op->setDiscardableAttr(kUnclaimedNotes, explain(record, rewriter));
+    return Outcome::Declined;
+  }
+
+  ArrayAttr explain(const NamedOp &record, Builder &b) const {
+    SmallVector<Attribute> notes;
+    for (const auto &[claimant, reason] : record.declines)
+      notes.push_back(b.getStringAttr("the " + claimant.str() + " declined: " + reason));
+    if (std::string near = notes.empty() ? claims.suggest(record.name) : ""; !near.empty())
+      notes.push_back(b.getStringAttr("did you mean " + near + "?"));
+    return b.getArrayAttr(notes);
+  }
+
+  Claims claims;
+  DispatchOptions options;
+};
+
+struct RefuseUnclaimedPass : impl::RefuseUnclaimedPassBase<RefuseUnclaimedPass> {
+  void runOnOperation() override {
+    WalkResult result = getOperation()->walk([](stablehlo::CustomCallOp call) -> WalkResult {
+      if (isBuiltin(call))
+        return success();
+      StringRef name = call.getCallTargetName();
+      InFlightDiagnostic error = emitError(call.getLoc());
+      error << "custom call '" << name << "' is not supported: no kernel or handler takes it";
+      if (auto notes = call->getAttrOfType<ArrayAttr>(kUnclaimedNotes))
+        for (Attribute note : notes)
+          if (auto text = dyn_cast<StringAttr>(note))
+            error.attachNote() << text.getValue();
+      error.attachNote() << "register a kernel with --kernel " << name
+                         << "=LIB.so:SYMBOL (kernels= in Python), or a handler with --plugin "
+                            "LIB.so or in Python";
+      return error;
+    });
+    if (result.wasInterrupted())
+      signalPassFailure();
+  }
+};
+} // namespace
+
+void addDispatchPasses(OpPassManager &pm, const DispatchOptions &options) {
+  pm.addPass(std::make_unique<OfferNamedOpsPass>(options));
+  pm.addPass(createSymbolDCEPass());
+}
+
+} // namespace tenon

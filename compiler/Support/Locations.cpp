@@ -1,0 +1,53 @@
+#include "Support/Locations.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace tenon;
+
+static bool namesComposite(NameLoc loc) {
+  return loc.getName().getValue().starts_with(kCompositePrefix);
+}
+
+Places::Places(Location loc, StringRef source) : position(source) {
+  FileLineColRange inSource, inProducer;
+  StringRef name;
+  loc->walk([&](Location part) {
+    if (auto named = dyn_cast<NameLoc>(part)) {
+      if (namesComposite(named))
+        composites.insert(named.getName());
+      else if (name.empty())
+        name = named.getName();
+    }
+    if (auto range = dyn_cast<FileLineColRange>(part); range && range.getStartLine() != 0) {
+      FileLineColRange &place = range.getFilename() == source ? inSource : inProducer;
+      place = place ? place : range;
+    }
+    return WalkResult::advance();
+  });
+
+  if (inSource)
+    position += llvm::formatv(":{0}:{1}", inSource.getStartLine(), inSource.getStartColumn());
+  if (inProducer)
+    origin =
+        llvm::formatv("{0}:{1}", inProducer.getFilename().getValue(), inProducer.getStartLine());
+  if (!name.empty())
+    origin += inProducer ? (" (" + name + ")").str() : name.str();
+}
+
+Location tenon::addCompositeNames(Location loc, ArrayRef<Location> others) {
+  SmallVector<Location> parts{loc};
+  llvm::SmallDenseSet<StringAttr> names;
+  // One walker for all visits the parts that they share only once.
+  AttrTypeWalker walker;
+  walker.addWalk([&](NameLoc named) {
+    if (namesComposite(named) && names.insert(named.getName()).second)
+      parts.push_back(named);
+  });
+  walker.walk(Attribute(loc));
+  parts.truncate(1);
+  for (Location other : others)
+    walker.walk(Attribute(other));
+  return FusedLoc::get(loc.getContext(), parts);
+}
