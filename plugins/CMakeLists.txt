@@ -14,3 +14,4 @@ endfunction()
 
 add_subdirectory(Annotations)
 add_subdirectory(Chlo)
+add_subdirectory(Factor)

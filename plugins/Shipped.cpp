@@ -7,6 +7,7 @@ LogicalResult tenon::registerShippedHandlers(TargetRegistry &registry) {
       registerAnnotationHandlers(registry),
       registerChloHandlers(registry),
       // One line for each folder.
+      registerFactorHandlers(registry),
   };
   return success(llvm::all_of(results, succeeded));
 }

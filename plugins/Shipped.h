@@ -12,5 +12,6 @@ mlir::LogicalResult registerChloHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerShippedHandlers(TargetRegistry &registry);
 
 // One for each folder.
+mlir::LogicalResult registerFactorHandlers(TargetRegistry &registry);
 
 } // namespace tenon
