@@ -1,5 +1,6 @@
 #include "Registry/Driver.h"
 
+#include "Registry/AlgorithmOps.h"
 #include "Registry/Transaction.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -35,6 +36,8 @@ public:
       pending.erase(entry);
       if (auto call = dyn_cast<func::CallOp>(op))
         enterCallee(call, generation);
+      else if (isAlgorithmOp(op))
+        schedule(replaceByCustomCall(op, rewriter), generation);
       else if (failed(visit(op, generation, offer)))
         return failure();
     }
@@ -44,7 +47,7 @@ public:
 private:
   bool isWork(Operation *op) const {
     return isa<stablehlo::CompositeOp, stablehlo::CustomCallOp>(op) ||
-           (module && isa<func::CallOp>(op));
+           (module && (isa<func::CallOp>(op) || isAlgorithmOp(op)));
   }
 
   bool isReached(Operation *op) const {

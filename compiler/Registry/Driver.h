@@ -15,7 +15,7 @@ using OfferFunction = llvm::function_ref<Outcome(mlir::Operation *, mlir::Patter
 mlir::LogicalResult offerAllOps(mlir::Operation *root, OfferFunction offer);
 
 /// The same for the public functions of `module`, and for each other function once a call of it is
-/// reached.
+/// reached. The ops of AlgorithmOps.h are offered too, as custom calls.
 mlir::LogicalResult offerReachableOps(mlir::ModuleOp module, OfferFunction offer);
 
 } // namespace tenon

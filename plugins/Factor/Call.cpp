@@ -38,7 +38,8 @@ ValueRange Call::getOperands() {
 LogicalResult Call::check(StringRef signature) {
   auto mismatch = [&] {
     return decline(llvm::formatv("its types must have the form {0} after a common batch, with {1}",
-                                 signature, "# for i32 and one type of float or complex otherwise"));
+                                 signature,
+                                 "# for i32 and one type of float or complex otherwise"));
   };
   SmallVector<StringRef> words;
   signature.split(words, ' ');

@@ -26,8 +26,8 @@ static Tensor getBits(Tensor x) {
 
 /// A power of two near `x` whose reciprocal is finite. Scaling by it rounds nothing.
 static Tensor getPowerOfTwo(Tensor x) {
-  double least = x.element().isF32() ? std::numeric_limits<float>::min()
-                                     : std::numeric_limits<double>::min();
+  double least =
+      x.element().isF32() ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
   Tensor exponentMask = getBits(x.scalar(HUGE_VAL));
   return bitcast(getBits(min(max(x, least), 1 / least)) & exponentMask, x.element());
 }

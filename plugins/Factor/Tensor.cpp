@@ -34,7 +34,9 @@ Tensor Tensor::index(const Operand &number) const {
   return number.tensor ? *number.tensor : scalar(number.number, b->getI32Type());
 }
 
-Tensor Tensor::rowIndex() const { return create<IotaOp>(type().clone(b->getI32Type()), rank() - 2); }
+Tensor Tensor::rowIndex() const {
+  return create<IotaOp>(type().clone(b->getI32Type()), rank() - 2);
+}
 
 Tensor Tensor::columnIndex() const {
   return create<IotaOp>(type().clone(b->getI32Type()), rank() - 1);
