@@ -124,14 +124,14 @@ def test_random_dimensions(seed):
 @pytest.mark.parametrize("equation", [*LAYOUTS, "Bmk,Bkn"])
 @pytest.mark.parametrize("unknown", ["m", "n", "k", "Bmnk"])
 def test_run_time_extents(equation, unknown):
-    known = {"B": 2, "m": 13, "n": 40, "k": 24}
+    known = {"B": 2, "m": 13, "n": 72, "k": 60}
     op, letters = describe_dot(equation)
     types = (
         tensor(["?" if c in unknown else known[c] for c in side], "f32")
         for side in [*equation.split(","), letters]
     )
     compiled = tenon.compile(program(op, *types))
-    for size in 0, 1, 23, 401:
+    for size in 0, 1, 3, 4, 401:
         sizes = known | {c: min(size, 3) if c == "B" else size for c in unknown}
         check_dot(equation, sizes, compiled=compiled)
 
@@ -202,6 +202,7 @@ CONVOLUTIONS = {
     "stem": (FORWARD, (1, 40, 40, 3), (7, 7, 3, 32), {"stride": [2, 2], "pad": [[2, 3], [2, 3]]}),
     "strided pointwise": (FORWARD, (1, 14, 14, 64), (1, 1, 64, 96), {"stride": [2, 2]}),
     "grouped": (FORWARD, (1, 9, 9, 64), (3, 3, 16, 96), SAME | {"feature_groups": 4}),
+    "narrow groups": (FORWARD, (1, 9, 9, 33), (3, 3, 3, 44), SAME | {"feature_groups": 11}),
     "depthwise": (FORWARD, (2, 30, 30, 44), (3, 3, 1, 44), SAME | {"feature_groups": 44}),
     "wide depthwise": (FORWARD, (1, 12, 12, 44), (9, 9, 1, 44), SAME | {"feature_groups": 44}),
     "input gradient": (
@@ -263,7 +264,7 @@ def test_random_convolutions(seed):
     ]
     groups = rng.choice([1, 1, 2, 11])
     feature_groups, batch_groups = rng.permutation([groups, 1]).tolist()
-    batch, inputs, outputs = (rng.choice(sizes) for sizes in ([1, 3], [1, 3, 8], [1, 1, 5, 16]))
+    batch, inputs, outputs = (rng.choice(sizes) for sizes in ([1, 3], [1, 3, 8], [1, 1, 2, 5, 16]))
     digits = string.digits[:rank]
     layouts = ("".join(rng.permutation(list(digits + rest))) for rest in ("bf", "io", "bf"))
     error = convolution_error(
@@ -290,3 +291,17 @@ def test_same_bits_on_any_number_of_threads(m, n, k):
     arguments = [rng.standard_normal(shape, np.float32) for shape in shapes]
     one, two = (tenon.compile(text, threads=threads)(*arguments) for threads in (1, 2))
     np.testing.assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("inputs, groups", [(3, 1), (96, 1), (1, 96)])
+def test_convolution_of_a_run_time_batch(inputs, groups):
+    shapes = ("?", 12, 12, inputs * groups), (3, 3, inputs, 96), ("?", 12, 12, 96)
+    op = f"""stablehlo.convolution(%x, %y) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f],
+      window = {{pad = [[1, 1], [1, 1]]}}
+      {{feature_group_count = {groups} : i64, batch_group_count = 1 : i64}}"""
+    compiled = tenon.compile(program(op, *(tensor(shape, "f32") for shape in shapes)))
+    rng = np.random.default_rng(0)
+    for batch in 0, 1, 9:
+        x, w = integers(rng, (batch, *shapes[0][1:]), "f32"), integers(rng, shapes[1], "f32")
+        expected = convolve(x, w, [1, 1], SAME["pad"], [1, 1], [1, 1], [], groups, 1)
+        assert measure_error(op, x, w, expected, "f32", "f32", compiled) < 1e-5

@@ -293,16 +293,9 @@ void finishParts(const Product &p, const PartialSums &partial, int64_t parts) {
   });
 }
 
-} // namespace
-
-void emitProduct(Product p) {
+void emitTasks(const Product &p, const Schedule &s) {
   Evaluator &b = p.b;
   PartialSums partial;
-  if (p.depth.size() == 0)
-    return finishParts(p, partial, 0);
-
-  orient(p);
-  Schedule s = chooseSchedule(p);
   if (s.parts > 1) {
     int64_t bytes = getBytes(p.element);
     partial.pitch = llvm::alignTo(*p.columns.size().getConstant(), kCacheLine / bytes);
@@ -321,6 +314,23 @@ void emitProduct(Product p) {
   });
   if (s.parts > 1)
     finishParts(p, partial, s.parts);
+}
+
+} // namespace
+
+void emitProduct(Product p) {
+  if (p.depth.size() == 0)
+    return finishParts(p, {}, 0);
+  orient(p);
+  Schedule schedule = chooseSchedule(p);
+  Index rows = p.rows.size();
+  if (!schedule.streamsFewRows)
+    return emitTasks(p, schedule);
+
+  constexpr int64_t kMaxStreamedRows = 3;
+  p.b.when({rows - kMaxStreamedRows - 1}, [&] { emitTasks(p, schedule); });
+  p.batch.append(std::exchange(p.rows, {}));
+  p.b.when({Index(kMaxStreamedRows) - rows}, [&] { emitTasks(p, chooseSchedule(p)); });
 }
 
 } // namespace tenon::contraction

@@ -19,6 +19,19 @@ static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
   return free;
 }
 
+/// Whether the general emitter's vectors of results do better than tiles: there is nothing to sum,
+/// or very little, or the operands are vectors that lie interleaved in memory.
+static bool suitsPlainLoops(const Product &p) {
+  auto isInterleaved = [&](const Operand &operand) {
+    std::optional<Axes::Run> run = p.batch.findRun(p.b.indices, operand.offset);
+    return run && run->stride == 1 && estimate(run->extent) >= p.width;
+  };
+  constexpr double kTinyProduct = 16;
+  double results = estimate(p.rows.size()) * estimate(p.columns.size());
+  return p.depth.size() == 1 || results * estimate(p.depth.size()) <= kTinyProduct ||
+         (results == 1 && isInterleaved(p.lhs) && isInterleaved(p.rhs));
+}
+
 static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGeneralOp op,
                              Type element) {
   auto numbers = op.getDotDimensionNumbers();
@@ -35,11 +48,10 @@ static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGen
                             numbers.getLhsContractingDimensions(), lhs));
   result.append(addFreeAxes(b.indices, p.columns, op.getRhs(), numbers.getRhsBatchingDimensions(),
                             numbers.getRhsContractingDimensions(), rhs));
-  // With nothing to sum, this is an elementwise product.
-  if (p.depth.size() == 1)
-    return failure();
   p.lhs = Operand::of(b, op.getLhs(), lhs);
   p.rhs = Operand::of(b, op.getRhs(), rhs);
+  if (suitsPlainLoops(p))
+    return failure();
   p.setResultIndex(result);
   emitProduct(p);
   return success();

@@ -77,7 +77,7 @@ public:
         groups(op.getFeatureGroupCount() * op.getBatchGroupCount()),
         groupedDimension(op.getBatchGroupCount() > 1 ? numbers.getInputBatchDimension()
                                                      : numbers.getInputFeatureDimension()),
-        isDepthwise(groups > 1 && outputShape[numbers.getOutputFeatureDimension()] == groups) {}
+        isDepthwise(hasNarrowGroups()) {}
 
   bool isProportionate() const {
     double phases = 1, size = estimate(product(inputShape)), padded = size;
@@ -101,6 +101,15 @@ public:
   }
 
 private:
+  /// Whether a vector of output features spans several groups, whose inputs lie close together.
+  bool hasNarrowGroups() const {
+    int64_t width = b.target.vectorBytes / getBytes(element);
+    auto inputs = floorDiv(inputShape[groupedDimension], groups).getConstant();
+    auto outputs = floorDiv(outputShape[numbers.getOutputFeatureDimension()], groups).getConstant();
+    return groups > 1 && inputs && outputs && *outputs < width && width % *outputs == 0 &&
+           *inputs <= 4 * *outputs;
+  }
+
   /// The distance in memory between neighbours along each dimension, as far as it is known.
   SmallVector<int64_t> findStrides(Value tensor) const {
     Indices index = b.indices.counters(b.indices.shapeOf(tensor));
@@ -131,6 +140,7 @@ private:
     });
     return input.pointer && isLinear && input.element == element &&
            inputShape[groupedDimension] == groups &&
+           outputShape[numbers.getOutputFeatureDimension()] == groups &&
            depth.getConstant().value_or(kMaxUnrolledDepth + 1) <= kMaxUnrolledDepth;
   }
 
@@ -250,11 +260,17 @@ private:
         bounds.push_back(inputShape[window.inputDimension] - 1 - source);
     }
 
-    Index group = p.batch.add(b.indices, groups);
-    Index outputs = floorDiv(outputShape[numbers.getOutputFeatureDimension()], groups);
-    output[numbers.getOutputFeatureDimension()] =
-        filter[numbers.getKernelOutputFeatureDimension()] =
-            group * outputs + p.columns.add(b.indices, outputs);
+    Index features = outputShape[numbers.getOutputFeatureDimension()];
+    Index outputs = floorDiv(features, groups), group, feature;
+    if (isDepthwise) {
+      feature = p.batch.add(b.indices, features);
+      group = floorDiv(feature, outputs);
+    } else {
+      group = p.batch.add(b.indices, groups);
+      feature = group * outputs + p.columns.add(b.indices, outputs);
+    }
+    output[numbers.getOutputFeatureDimension()] = feature;
+    filter[numbers.getKernelOutputFeatureDimension()] = feature;
     input[numbers.getInputFeatureDimension()] = filter[numbers.getKernelInputFeatureDimension()] =
         p.depth.add(b.indices, filterShape[numbers.getKernelInputFeatureDimension()]);
     input[numbers.getInputBatchDimension()] = output[numbers.getOutputBatchDimension()];

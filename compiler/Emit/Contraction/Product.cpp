@@ -17,6 +17,11 @@ Index Axes::add(IndexContext &context, const Index &extent) {
       context.variable({0, std::max<int64_t>((extent - 1).getRange().max, 1)}));
 }
 
+void Axes::append(const Axes &inner) {
+  variables.append(inner.variables);
+  extents.append(inner.extents);
+}
+
 /// `index` with `variables` at the row-major `position` of `extents`.
 static Index substitute(Index index, ArrayRef<Index> variables, ArrayRef<Index> extents,
                         const Index &position) {

@@ -12,6 +12,7 @@ class Axes {
 public:
   /// Appends a dimension and returns its variable.
   Index add(IndexContext &context, const Index &extent);
+  void append(const Axes &inner);
   Index size() const { return product(extents); }
   /// `index` at the row-major `position` of these dimensions.
   Index at(const Index &index, const Index &position) const;

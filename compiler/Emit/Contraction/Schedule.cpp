@@ -52,6 +52,8 @@ private:
                    double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2;
     streams = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
     s.rhs = s.alongDepth || streams || isSmall ? Schedule::InPlace : Schedule::Panels;
+    s.streamsFewRows = !isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth) &&
+                       s.rhs == Schedule::Panels && (isContiguous || down == 1);
   }
 
   void chooseDepthTile() {
@@ -249,9 +251,10 @@ void orient(Product &p) {
     std::swap(p.rows, p.columns);
     std::swap(p.lhs, p.rhs);
   }
-  bool rhsDominates =
-      typicalSize(p.rows) <= kFewRows && typicalSize(p.depth) < typicalSize(p.columns) * 64;
-  p.depth.sortBy(rhsDominates ? p.rhs.offset : p.lhs.offset);
+  // With few rows, and columns enough, rhs is most of what is read.
+  bool followsRhs =
+      typicalSize(p.rows) <= kFewRows && typicalSize(p.columns) >= typicalSize(p.rows);
+  p.depth.sortBy(followsRhs ? p.rhs.offset : p.lhs.offset);
 }
 
 Schedule chooseSchedule(const Product &product) { return Scheduler(product).run(); }

@@ -35,6 +35,9 @@ struct Schedule {
   int64_t parts = 1;
   int64_t blocksPerPart = 0;
   bool parallel = false;
+  /// Whether a run-time number of rows that turns out too small to repay packing gets code of its
+  /// own, which takes one row at a time.
+  bool streamsFewRows = false;
 };
 
 /// The block sizes, multiples of `unit` up to `limit`, that cut `extent` most evenly into some
