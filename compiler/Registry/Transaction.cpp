@@ -57,7 +57,8 @@ public:
   std::string rollBack() {
     if (changedOriginal)
       return "changed the program and then declined; make every check before the first change";
-    for (Operation *op : llvm::reverse(getOutermostCreated())) {
+    llvm::SetVector<Operation *> outermost = getOutermostCreated();
+    for (Operation *op : llvm::reverse(outermost)) {
       op->dropAllUses();
       rewriter.eraseOp(op);
     }

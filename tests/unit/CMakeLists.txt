@@ -9,3 +9,14 @@ target_link_libraries(tenon-unit-tests PRIVATE TenonRuntime)
 target_compile_definitions(tenon-unit-tests PRIVATE
   TENON_C_COMPILER="${CMAKE_C_COMPILER}" TENON_CXX_COMPILER="${CMAKE_CXX_COMPILER}")
 target_sources(tenon-unit-tests PRIVATE ScalarsToArithTest.cpp)
+
+target_sources(tenon-unit-tests PRIVATE DispatchTest.cpp RegistryTest.cpp)
+# Libraries that `loadPlugin` must refuse, each for its own reason.
+foreach(fault NO_SYMBOL API TENON LLVM REGISTRATION)
+  add_library(FaultyPlugin_${fault} MODULE FaultyPlugin.c)
+  target_compile_definitions(FaultyPlugin_${fault} PRIVATE FAULT=${fault})
+  target_link_libraries(FaultyPlugin_${fault} PRIVATE TenonHeaders)
+  set_target_properties(FaultyPlugin_${fault} PROPERTIES
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/fixtures)
+  add_dependencies(tenon-unit-tests FaultyPlugin_${fault})
+endforeach()

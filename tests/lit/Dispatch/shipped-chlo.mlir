@@ -13,3 +13,14 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 }
 func.func private @chlo.erf.impl(tensor<4xf32>) -> tensor<4xf32>
 func.func private @mine(tensor<4xf32>) -> tensor<4xf32>
+
+// CHECK-LABEL: func.func @by_element
+// CHECK-NEXT: = chlo.mulhi
+// CHECK-NEXT: = call @chlo.acos.impl
+func.func @by_element(%i: tensor<4xui32>, %z: tensor<complex<f32>>) {
+  %0 = stablehlo.composite "chlo.mulhi" %i, %i {decomposition = @chlo.mulhi.impl, version = 1 : i32} : (tensor<4xui32>, tensor<4xui32>) -> tensor<4xui32>
+  %1 = stablehlo.composite "chlo.acos" %z {decomposition = @chlo.acos.impl, version = 1 : i32} : (tensor<complex<f32>>) -> tensor<complex<f32>>
+  return
+}
+func.func private @chlo.mulhi.impl(tensor<4xui32>, tensor<4xui32>) -> tensor<4xui32>
+func.func private @chlo.acos.impl(tensor<complex<f32>>) -> tensor<complex<f32>>
