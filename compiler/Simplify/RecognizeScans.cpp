@@ -1,6 +1,7 @@
 #include "Simplify/Builder.h"
 #include "Simplify/Passes.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -50,22 +51,45 @@ static bool isPositiveZero(Value value) {
   return splat && isPart(splat);
 }
 
-static void recognizeScan(RewriterBase &rewriter, ReduceWindowOp op) {
-  Operation *reducer = getCommutativeReducer(op.getBody());
-  std::optional<ScanAxis> axis = reducer ? matchCumulativeWindow(op) : std::nullopt;
-  if (!axis || !isScalarRegion(op.getBody()))
-    return;
-  TensorBuilder b(rewriter, op);
+/// A scan with the reducer of `op`, which sees elements in ascending order in either direction.
+static Value createScan(OpBuilder &builder, ReduceWindowOp op, Value input, ScanAxis axis) {
+  auto scan = ScanOp::create(builder, op.getLoc(), input.getType(), input, axis.dim, axis.reverse);
+  IRMapping values;
+  Block &body = scan.getRegion().emplaceBlock();
+  for (BlockArgument argument : op.getBody().getArguments())
+    body.addArgument(argument.getType(), argument.getLoc());
+  values.map(op.getBody().getArgument(0), body.getArgument(axis.reverse));
+  values.map(op.getBody().getArgument(1), body.getArgument(!axis.reverse));
+  for (Operation &inner : op.getBody().front())
+    body.push_back(inner.clone(values));
+  return scan;
+}
+
+static Value buildFromScans(OpBuilder &builder, ReduceWindowOp op, ScanAxis axis) {
+  TensorBuilder b(builder, op);
   Value input = op.getInputs()[0], init = op.getInitValues()[0];
+  Operation *reducer = getCommutativeReducer(op.getBody());
   // Adding +0 turns -0 into +0, and adding it again changes nothing.
-  if (isa<AddOp>(reducer) && isPositiveZero(init))
-    input = b.apply<AddOp>(input, b.broadcast(init, getExtents(input)));
-  else if (!isIdentity(reducer, init))
+  if (isa_and_present<AddOp>(reducer) && isPositiveZero(init))
+    return createScan(builder, op, b.apply<AddOp>(input, b.broadcast(init, getExtents(input))), axis);
+  Value elements = createScan(builder, op, input, axis);
+  if (reducer && isIdentity(reducer, init))
+    return elements;
+
+  // The rest of each window is padding, which a scan in the other direction combines.
+  Extents shape = getExtents(input);
+  Value padding = createScan(builder, op, b.broadcast(init, shape[axis.dim]), {0, !axis.reverse});
+  padding = b.broadcast(padding, shape, axis.dim);
+  if (axis.reverse)
+    return b.map(op.getBody(), {elements, padding}).front();
+  return b.map(op.getBody(), {padding, elements}).front();
+}
+
+static void recognizeScan(RewriterBase &rewriter, ReduceWindowOp op) {
+  if (op.getNumResults() != 1 || !isScalarRegion(op.getBody()))
     return;
-  auto scan =
-      ScanOp::create(rewriter, op.getLoc(), input.getType(), input, axis->dim, axis->reverse);
-  scan.getRegion().takeBody(op.getBody());
-  rewriter.replaceOp(op, scan);
+  if (std::optional<ScanAxis> axis = matchCumulativeWindow(op))
+    rewriter.replaceOp(op, buildFromScans(rewriter, op, *axis));
 }
 
 namespace {

@@ -145,6 +145,18 @@ def test_control_flow(size):
     check(function, normal(size), normal(size, seed=1), np.int32(5))
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_scans_with_any_reducer_and_padding(reverse):
+    def function(x):
+        padding = ((0, 0), (0, 18) if reverse else (18, 0))
+        first = lax.reduce_window(
+            x, 0.0, lambda a, b: jnp.where(a != 0, a, b), (1, 19), (1, 1), padding
+        )
+        return lax.cumlogsumexp(x, 1, reverse), lax.cumprod(lax.complex(x, x), 0, reverse), first
+
+    check(function, normal(5, 19))
+
+
 def test_short_inner_axis():
     def energy(x):
         return lax.rsqrt(((x - x[:, None]) ** 2).sum(-1) + 0.1).sum()

@@ -26,9 +26,14 @@ func.func @suffix_maximum(%x: tensor<4xi8>) -> tensor<4xi8> {
   return %0 : tensor<4xi8>
 }
 
-// CHECK-LABEL: func.func @not_scans
+// Padding that is no identity gets a scan of its own. A sliding window is no scan.
+// CHECK-LABEL: func.func @other_windows
+// CHECK: tenon.scan %arg0 along 0 {
+// CHECK: tenon.scan %{{.*}} along 0 reverse
 // CHECK-NOT: tenon.scan
-func.func @not_scans(%x: tensor<4xi32>) -> (tensor<4xi32>, tensor<4xi32>) {
+// CHECK: stablehlo.reduce_window
+// CHECK-NOT: tenon.scan
+func.func @other_windows(%x: tensor<4xi32>) -> (tensor<4xi32>, tensor<4xi32>) {
   %zero = stablehlo.constant dense<0> : tensor<i32>
   %one = stablehlo.constant dense<1> : tensor<i32>
   %biased = "stablehlo.reduce_window"(%x, %one) <{padding = dense<[[3, 0]]> : tensor<1x2xi64>, window_dimensions = array<i64: 4>}> ({
