@@ -146,15 +146,21 @@ def test_control_flow(size):
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_scans_with_any_reducer_and_padding(reverse):
-    def function(x):
+def test_scans_with_any_reducer(reverse):
+    x = normal(5, 19)
+    check(
+        lambda x: (lax.cumlogsumexp(x, 1, reverse), lax.cumprod(lax.complex(x, x), 0, reverse)), x
+    )
+
+    # This reducer is not commutative, and XLA reorders its terms.
+    def first_nonzero(x):
         padding = ((0, 0), (0, 18) if reverse else (18, 0))
-        first = lax.reduce_window(
+        return lax.reduce_window(
             x, 0.0, lambda a, b: jnp.where(a != 0, a, b), (1, 19), (1, 1), padding
         )
-        return lax.cumlogsumexp(x, 1, reverse), lax.cumprod(lax.complex(x, x), 0, reverse), first
 
-    check(function, normal(5, 19))
+    expected = x if reverse else np.broadcast_to(x[:, :1], x.shape)
+    np.testing.assert_array_equal(tenon.jit(first_nonzero)(x), expected)
 
 
 def test_short_inner_axis():
