@@ -71,7 +71,8 @@ static Value buildFromScans(OpBuilder &builder, ReduceWindowOp op, ScanAxis axis
   Operation *reducer = getCommutativeReducer(op.getBody());
   // Adding +0 turns -0 into +0, and adding it again changes nothing.
   if (isa_and_present<AddOp>(reducer) && isPositiveZero(init))
-    return createScan(builder, op, b.apply<AddOp>(input, b.broadcast(init, getExtents(input))), axis);
+    return createScan(builder, op, b.apply<AddOp>(input, b.broadcast(init, getExtents(input))),
+                      axis);
   Value elements = createScan(builder, op, input, axis);
   if (reducer && isIdentity(reducer, init))
     return elements;
