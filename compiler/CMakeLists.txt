@@ -12,7 +12,7 @@ add_library(TenonCompiler OBJECT Pipeline.cpp)
 target_precompile_headers(TenonBase PRIVATE PrecompiledUpstream.h)
 target_precompile_headers(TenonCompiler PRIVATE Precompiled.h)
 foreach(part TenonBase TenonCompiler)
-  target_link_libraries(${part} PRIVATE TenonHeaders)
+  target_link_libraries(${part} PRIVATE TenonHeaders TenonXlaFfi)
   target_compile_options(${part} PRIVATE -fno-exceptions)
 endforeach()
 
@@ -22,7 +22,7 @@ target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
 target_link_options(Tenon PRIVATE -Wl,--no-undefined)
 
 foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Registry Specialize Dispatch
-               Foreign Simplify Scalar Index Fuse Plan Emit/Kernel Emit/Contraction Emit/Host Link
-               Support)
+               Foreign Native Simplify Scalar Index Fuse Plan Emit/Kernel Emit/Contraction Emit/Host
+               Link Support)
   add_subdirectory(${folder})
 endforeach()

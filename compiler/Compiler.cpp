@@ -2,6 +2,7 @@
 
 #include "Dispatch/Claims.h"
 #include "Import/Import.h"
+#include "Native/KernelTable.h"
 #include "Pipeline.h"
 #include "Support/DeepStack.h"
 #include "Support/Files.h"
@@ -46,12 +47,15 @@ struct Module::State {
     pipeline.cpu = options.cpu;
     pipeline.dumpFolder = options.dumpFolder;
     mlir::FailureOr<std::string> bytes;
+    std::vector<NativeKernel> kernels;
     if (Error error = run([&]() -> mlir::LogicalResult {
           mlir::OwningOpRef<mlir::ModuleOp> copy = keepProgram ? op->clone() : op.release();
-          return bytes = compileToLibrary(*copy, pipeline);
+          bytes = compileToLibrary(*copy, pipeline);
+          kernels = KernelTable::get(&context).take();
+          return bytes;
         }))
       return error;
-    return Library::load(*bytes);
+    return Library::load(*bytes, kernels);
   }
 
   std::string name;
@@ -127,6 +131,10 @@ Expected<std::shared_ptr<Library>> tenon::compile(llvm::MemoryBufferRef source,
 }
 
 Error tenon::save(const Library &library, StringRef path) {
+  if (!library.boundKernels().empty())
+    return llvm::createStringError(
+        "cannot save a library that uses the kernel '" + library.boundKernels().front().name +
+        "', which exists only in this process; give it as LIB.so:SYMBOL");
   llvm::SmallString<128> header = path;
   llvm::sys::path::replace_extension(header, "h");
   if (header == path)

@@ -107,7 +107,8 @@ FailureOr<std::string> tenon::compileToLibrary(ModuleOp module, const PipelineOp
         failed(dump(module, options.dumpFolder, number + 1, phase.name)))
       return failure();
   }
-  return linkLibrary(module, *target, {options.optimize, options.dumpFolder});
+  return linkLibrary(module, *target,
+                     {options.optimize, options.dumpFolder, options.dispatch.source});
 }
 
 void tenon::registerDialects(DialectRegistry &registry) {

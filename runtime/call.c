@@ -168,6 +168,8 @@ tenon_status tenon_call(const tenon_function *self, tenon_context *context,
   frame.arena = (char *)workspace;
   frame.shared_scratch = (char *)(workspace + offsets.shared_scratch);
   frame.task_scratch = (char *)(workspace + offsets.task_scratch);
+  frame.status = TENON_OK;
+  frame.run_id = 0;
   frame.cancel = context->cancel ? context->cancel : &never;
 
   status = program->entry(arguments, results, &frame);

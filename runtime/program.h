@@ -45,6 +45,8 @@ typedef struct tenon_frame {
   const volatile int32_t *cancel;
   tenon_context *context;
   int32_t threads;
+  tenon_status status; // Not TENON_OK once a native kernel has failed.
+  int64_t run_id;      // 0 until one has run.
   int64_t symbols[TENON_MAX_SYMBOLS];
 } tenon_frame;
 
@@ -64,6 +66,8 @@ typedef struct tenon_image {
   tenon_library library;
   // Bit i is set if the code may use the i-th entry of cpu_features.def.
   uint64_t features;
+  // Null unless the code calls native kernels. Returns null or what went wrong.
+  const char *(*load)(void);
 } tenon_image;
 
 extern const tenon_image tenon_compiled_image;

@@ -1,4 +1,4 @@
-// The one symbol that a library exports. Like the whole runtime, it runs on any x86-64.
+// The entry point of a library. Like the whole runtime, it runs on any x86-64.
 #include "program.h"
 
 #include <cpuid.h>
@@ -71,6 +71,8 @@ __attribute__((visibility("default"))) const tenon_library *tenon_query(uint32_t
     complaint = "the library has another version of Tenon's ABI; compile it again";
   else if (!is_supported && !(complaint = find_missing_feature(tenon_compiled_image.features)))
     is_supported = true;
+  if (!complaint && tenon_compiled_image.load)
+    complaint = tenon_compiled_image.load();
   if (error)
     *error = complaint;
   return complaint ? NULL : &tenon_compiled_image.library;

@@ -87,7 +87,7 @@ Answer Claims::Source::offer(Operation *op, const Key &key, PatternRewriter &rew
     return tenon::offer(op, *registry, rewriter);
   return ask(rewriter, [&] {
     return runTransaction(op, rewriter,
-                          [&] { return op->emitError("native kernels are not supported"); });
+                          [&] { return replaceWithNativeCall(op, *kernel, rewriter); });
   });
 }
 

@@ -75,6 +75,9 @@ private:
     });
     if (isa<CheckOp>(op))
       lastCheck = &node;
+    if (!isMemoryEffectFree(op))
+      if (Node *earlier = std::exchange(lastEffect, &node))
+        node.predecessors.push_back(earlier);
   }
 
   void addGroup(Operation *root) {
@@ -163,6 +166,8 @@ private:
   DenseMap<Value, SmallVector<Node *>> readers;
   /// A check guards the memory accesses of everything after it.
   Node *lastCheck = nullptr;
+  /// Ops with effects keep their order.
+  Node *lastEffect = nullptr;
 };
 } // namespace
 

@@ -1,6 +1,6 @@
 tenon_base_sources(CodeObject.cpp CpuTarget.cpp DataObject.cpp Elements.cpp Header.cpp Library.cpp
                    Linker.cpp LoadedImage.cpp MemoryFile.cpp)
-tenon_sources(Descriptor.cpp Link.cpp Partition.cpp)
+tenon_sources(Descriptor.cpp Link.cpp Partition.cpp Sites.cpp)
 
 target_include_directories(TenonHeaders INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(Tenon PRIVATE TenonEmbedded TenonRuntime lldELF lldCommon)

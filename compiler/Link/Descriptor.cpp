@@ -196,7 +196,7 @@ static uint64_t getFeatureBits(const CpuTarget &target) {
 }
 
 LogicalResult tenon::writeDescriptor(ArrayRef<EntryOp> entries, const CpuTarget &target,
-                                     DataObject &data) {
+                                     bool hasSites, DataObject &data) {
   SmallVector<Symbol> programs;
   for (EntryOp entry : entries) {
     FailureOr<Symbol> program = ProgramWriter(entry, data).write();
@@ -209,10 +209,11 @@ LogicalResult tenon::writeDescriptor(ArrayRef<EntryOp> entries, const CpuTarget 
   std::memset(&image, 0, sizeof image);
   image.library.function_count = programs.size();
   image.features = getFeatureBits(target);
-  data.addRecords<tenon_image>(
-      image,
-      {{offsetof(tenon_image, library.cpu), data.addString(target.cpu)},
-       {offsetof(tenon_image, library.functions), data.addPointers(programs)}},
-      data.getSymbol("tenon_compiled_image"));
+  SmallVector<Pointer> pointers = {
+      {offsetof(tenon_image, library.cpu), data.addString(target.cpu)},
+      {offsetof(tenon_image, library.functions), data.addPointers(programs)}};
+  if (hasSites)
+    pointers.push_back({offsetof(tenon_image, load), data.getSymbol("tenon_load_kernels")});
+  data.addRecords<tenon_image>(image, pointers, data.getSymbol("tenon_compiled_image"));
   return success();
 }

@@ -8,6 +8,6 @@ namespace tenon {
 
 /// Writes the tables of runtime/program.h, from which the runtime answers `tenon_query`.
 mlir::LogicalResult writeDescriptor(llvm::ArrayRef<EntryOp> entries, const CpuTarget &target,
-                                    DataObject &data);
+                                    bool hasSites, DataObject &data);
 
 } // namespace tenon

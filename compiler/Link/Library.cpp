@@ -5,6 +5,7 @@
 #include "runtime/pool.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -84,9 +85,12 @@ private:
 } // namespace
 
 struct Library::State {
-  explicit State(LoadedImage loaded)
-      : image(std::move(loaded)), function(image.library->functions[0]) {}
+  State(LoadedImage loaded, std::vector<NativeKernel::Address> kernels)
+      : kernels(std::move(kernels)), image(std::move(loaded)),
+        function(image.library->functions[0]) {}
 
+  /// They outlive the image, which calls them as it is unloaded.
+  std::vector<NativeKernel::Address> kernels;
   LoadedImage image;
   const tenon_function *function;
   CallStateCache idle;
@@ -95,11 +99,29 @@ struct Library::State {
 Library::Library(std::unique_ptr<State> state) : state(std::move(state)) {}
 Library::~Library() = default;
 
-Expected<std::shared_ptr<Library>> Library::load(StringRef bytes) {
-  Expected<LoadedImage> image = LoadedImage::load(bytes);
+static tenon_binding getBinding(const NativeKernel &kernel) {
+  const auto *address = std::get_if<NativeKernel::Address>(&kernel.source);
+  if (!address)
+    return {};
+  auto cast = [](void *handler) { return reinterpret_cast<XLA_FFI_Handler *>(handler); };
+  return {{cast(address->instantiate), cast(address->prepare), cast(address->initialize),
+           cast(address->execute)},
+          address->data.get()};
+}
+
+Expected<std::shared_ptr<Library>> Library::load(StringRef bytes) { return load(bytes, {}); }
+
+Expected<std::shared_ptr<Library>> Library::load(StringRef bytes, ArrayRef<NativeKernel> kernels) {
+  SmallVector<tenon_binding> bindings = map_to_vector(kernels, getBinding);
+  Expected<LoadedImage> image = LoadedImage::load(bytes, bindings);
   if (!image)
     return image.takeError();
-  return std::shared_ptr<Library>(new Library(std::make_unique<State>(std::move(*image))));
+  std::vector<NativeKernel::Address> used;
+  for (auto [kernel, binding] : zip(kernels, bindings))
+    if (binding.is_used)
+      used.push_back(std::get<NativeKernel::Address>(kernel.source));
+  return std::shared_ptr<Library>(
+      new Library(std::make_unique<State>(std::move(*image), std::move(used))));
 }
 
 Expected<std::shared_ptr<Library>> Library::loadFile(StringRef path) {
@@ -119,6 +141,7 @@ StringRef Library::bytes() const {
 
 StringRef Library::functionName() const { return state->function->name; }
 StringRef Library::cpu() const { return state->image.library->cpu; }
+ArrayRef<NativeKernel::Address> Library::boundKernels() const { return state->kernels; }
 int64_t Library::kernelCount() const { return state->function->kernel_count; }
 
 ArrayRef<tenon_type> Library::arguments() const {

@@ -6,6 +6,7 @@
 #include "Link/Descriptor.h"
 #include "Link/Linker.h"
 #include "Link/Partition.h"
+#include "Link/Sites.h"
 #include "tenon/Library.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -60,9 +61,11 @@ static FailureOr<int64_t> writeConstant(LLVM::GlobalOp global, ElementsAttr valu
   return size;
 }
 
-/// Writes the descriptor and the constants, and notes the names of the constants that lie far away.
-static FailureOr<MemoryFile> writeData(ModuleOp module, const CpuTarget &target,
-                                       llvm::StringSet<> &farConstants) {
+/// Writes the tables and the constants. Notes the names of the constants that lie far away, and the
+/// kernels that must be linked in.
+static FailureOr<MemoryFile> writeData(ModuleOp module, const CpuTarget &target, StringRef source,
+                                       llvm::StringSet<> &farConstants,
+                                       std::vector<NativeKernel::Object> &kernels) {
   std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target, /*optimize=*/false);
   llvm::Expected<MemoryFile> object = MemoryFile::create("");
   if (!object)
@@ -71,8 +74,11 @@ static FailureOr<MemoryFile> writeData(ModuleOp module, const CpuTarget &target,
   SmallVector<EntryOp> entries(module.getOps<EntryOp>());
   if (entries.empty())
     return emitError(module.getLoc(), "expected a tenon.entry");
-  if (failed(writeDescriptor(entries, target, data)))
+  SmallVector<SiteOp> sites(module.getOps<SiteOp>());
+  FailureOr<std::vector<NativeKernel::Object>> linked = writeSites(sites, source, data);
+  if (failed(linked) || failed(writeDescriptor(entries, target, !sites.empty(), data)))
     return failure();
+  kernels = std::move(*linked);
   for (auto global : module.getOps<LLVM::GlobalOp>()) {
     auto value = cast_if_present<ElementsAttr>(global->removeDiscardableAttr(kContentsAttrName));
     if (!value)
@@ -133,7 +139,8 @@ FailureOr<std::string> tenon::linkLibrary(ModuleOp module, const CpuTarget &targ
   registerLLVMDialectTranslation(*context);
 
   llvm::StringSet<> farConstants;
-  FailureOr<MemoryFile> data = writeData(module, target, farConstants);
+  std::vector<NativeKernel::Object> kernels;
+  FailureOr<MemoryFile> data = writeData(module, target, options.source, farConstants, kernels);
   if (failed(data))
     return failure();
 
@@ -141,7 +148,7 @@ FailureOr<std::string> tenon::linkLibrary(ModuleOp module, const CpuTarget &targ
   objects.push_back(std::move(*data));
   if (failed(compileCode(module, farConstants, target, options, objects)))
     return failure();
-  llvm::Expected<std::string> library = linkObjects(objects);
+  llvm::Expected<std::string> library = linkObjects(objects, kernels);
   if (!library)
     return report(module.getLoc(), library.takeError());
   return std::move(*library);

@@ -13,6 +13,8 @@ struct LinkOptions {
   bool optimize = true;
   /// An existing folder that gets each part's LLVM IR and assembly, or empty.
   std::string dumpFolder;
+  /// What the library's messages call the program's file.
+  std::string source;
 };
 
 /// Compiles what `addLowerToLLVMPasses` leaves to a shared library, and returns the file's bytes.

@@ -5,12 +5,17 @@
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/InterfaceStub/ELFObjHandler.h"
+#include "llvm/InterfaceStub/IFSStub.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <map>
 #include <mutex>
 #include <pthread.h>
+#include <set>
 
 LLD_HAS_DRIVER(elf)
 
@@ -39,10 +44,42 @@ static Error runLld(ArrayRef<const char *> arguments) {
   return Error::success();
 }
 
-Expected<std::string> tenon::linkObjects(ArrayRef<MemoryFile> objects) {
+/// Writes a stand-in for each library that the kernels depend on, and adds its path.
+static Error writeStubs(ArrayRef<NativeKernel::Object> kernels, StringRef folder,
+                        std::vector<std::string> &paths) {
+  std::map<StringRef, std::set<StringRef>> libraries;
+  for (const NativeKernel::Object &kernel : kernels)
+    for (const NativeKernel::Object::Dependency &dependency : kernel.dependencies)
+      libraries[dependency.soname].insert(dependency.functions.begin(), dependency.functions.end());
+  for (const auto &[soname, functions] : libraries) {
+    ifs::IFSStub stub;
+    stub.SoName = soname;
+    stub.Target.Arch = ELF::EM_X86_64;
+    stub.Target.Endianness = ifs::IFSEndiannessType::Little;
+    stub.Target.BitWidth = ifs::IFSBitWidthType::IFS64;
+    for (StringRef function : functions) {
+      ifs::IFSSymbol &symbol = stub.Symbols.emplace_back(function.str());
+      symbol.Type = ifs::IFSSymbolType::Func;
+      symbol.Undefined = symbol.Weak = false;
+    }
+    paths.push_back((folder + "/stub" + Twine(paths.size()) + ".so").str());
+    if (Error error = ifs::writeBinaryStub(paths.back(), stub))
+      return error;
+  }
+  return Error::success();
+}
+
+Expected<std::string> tenon::linkObjects(ArrayRef<MemoryFile> objects,
+                                         ArrayRef<NativeKernel::Object> kernels) {
+  SmallVector<StringRef> files;
+  for (const NativeKernel::Object &kernel : kernels)
+    if (!is_contained(files, kernel.code))
+      files.push_back(kernel.code);
+  for (const tenon_file &file : {tenon_runtime_archive, tenon_libm_stub, tenon_libc_stub})
+    files.emplace_back(file.bytes, file.size);
   std::vector<MemoryFile> support;
-  for (const tenon_file &file : {tenon_runtime_archive, tenon_libm_stub, tenon_libc_stub}) {
-    Expected<MemoryFile> copy = MemoryFile::create({file.bytes, file.size});
+  for (StringRef file : files) {
+    Expected<MemoryFile> copy = MemoryFile::create(file);
     if (!copy)
       return copy.takeError();
     support.push_back(std::move(*copy));
@@ -51,13 +88,15 @@ Expected<std::string> tenon::linkObjects(ArrayRef<MemoryFile> objects) {
   for (const MemoryFile &file : concat<const MemoryFile>(objects, support))
     paths.push_back(file.getFreshPath());
 
-  // lld renames its output into place, so that alone needs a real folder.
+  // lld renames its output into place, so it needs a real folder.
   SmallString<128> folder;
   if (std::error_code error = sys::fs::createUniqueDirectory("tenon", folder))
     return createStringError("cannot create a temporary folder (" + error.message() +
                              "); set TMPDIR to a writable one");
   scope_exit removeFolder([&] { sys::fs::remove_directories(folder); });
   std::string output = (folder + "/library.so").str();
+  if (Error error = writeStubs(kernels, folder, paths))
+    return error;
 
   SmallVector<const char *> arguments = {
       "ld.lld",         "--shared",         "-o",

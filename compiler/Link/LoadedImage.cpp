@@ -56,7 +56,7 @@ static Error checkIsTenons(StringRef bytes) {
   return hasNote ? Error::success() : makeForeignError();
 }
 
-Expected<LoadedImage> LoadedImage::load(StringRef bytes) {
+Expected<LoadedImage> LoadedImage::load(StringRef bytes, MutableArrayRef<tenon_binding> bindings) {
   if (!Library::isLibrary(bytes))
     return makeForeignError();
   Expected<MemoryFile> copy = MemoryFile::create(bytes);
@@ -78,6 +78,8 @@ Expected<LoadedImage> LoadedImage::load(StringRef bytes) {
   auto query = reinterpret_cast<decltype(&tenon_query)>(dlsym(handle, "tenon_query"));
   if (!query)
     return makeForeignError();
+  if (void *bind = dlsym(handle, "tenon_bind_kernels"))
+    reinterpret_cast<decltype(&tenon_bind_kernels)>(bind)(bindings.data(), bindings.size());
   const char *complaint = nullptr;
   image.library = query(TENON_ABI_VERSION, &complaint);
   if (!image.library)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tenon/runtime.h"
+#include "runtime/native/sites.h"
 
 #include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
@@ -12,7 +12,8 @@ namespace tenon {
 /// A private copy of a library's file, mapped into this process as code and as bytes.
 struct LoadedImage {
   /// Runs none of the file's code unless it is whole and marked as Tenon's.
-  static llvm::Expected<LoadedImage> load(llvm::StringRef bytes);
+  static llvm::Expected<LoadedImage> load(llvm::StringRef bytes,
+                                          llvm::MutableArrayRef<tenon_binding> bindings);
 
   llvm::sys::fs::mapped_file_region file;
   std::unique_ptr<void, int (*)(void *)> handle;

@@ -90,8 +90,8 @@ private:
   void rewriteOps(BlockPlan &plan) {
     plan.rewriteOps([&](Operation *op) {
       return TypeSwitch<Operation *, bool>(op)
-          .Case<ConstantOp, LaunchOp, tensor::ExtractOp, tensor::FromElementsOp, scf::WhileOp>(
-              [&](auto typed) { return rewrite(plan, typed), true; })
+          .Case<ConstantOp, LaunchOp, NativeCallOp, tensor::ExtractOp, tensor::FromElementsOp,
+                scf::WhileOp>([&](auto typed) { return rewrite(plan, typed), true; })
           .Case<scf::IfOp, scf::IndexSwitchOp>(
               [&](Operation *choice) { return rewriteChoice(plan, choice), true; })
           .Default(llvm::IsaPred<ReshapeOp>);
@@ -121,6 +121,21 @@ private:
     for (Value result : launch.getResults().drop_front(updateCount))
       writes.push_back(allocateFor(plan, result)->buffer);
     RunOp::create(plan.getBuilder(), launch.getKernelAttr(), updates, reads, writes);
+  }
+
+  void rewrite(BlockPlan &plan, NativeCallOp call) {
+    SmallVector<Value> pointers =
+        llvm::map_to_vector(call.getInputs(), [&](Value input) { return plan.getBuffer(input); });
+    for (auto [result, alias] : llvm::zip(call.getResults(), call.getAliases())) {
+      Chain *chain = alias < 0 ? plan.allocate(getByteSize(result.getType()))
+                               : plan.take(call.getInputs()[alias]);
+      plan.append(chain, result);
+      pointers.push_back(chain->buffer);
+      if (alias >= 0)
+        pointers[alias] = chain->buffer;
+    }
+    RunNativeOp::create(plan.getBuilder(), call.getSubject(), call.getKernel(), call.getConfig(),
+                        pointers, call.getKernelSignature());
   }
 
   void rewrite(BlockPlan &plan, tensor::ExtractOp extract) {
@@ -334,8 +349,9 @@ static LogicalResult checkIsPlannable(Operation *op) {
   } else if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
     if (!llvm::all_of(extract.getIndices(), [](Value i) { return matchPattern(i, m_Constant()); }))
       return op->emitOpError("must have constant indices");
-  } else if (!isa<ConstantOp, ReshapeOp, LaunchOp, tensor::FromElementsOp, scf::WhileOp, scf::IfOp,
-                  scf::IndexSwitchOp, scf::ConditionOp, scf::YieldOp, func::ReturnOp>(op) &&
+  } else if (!isa<ConstantOp, ReshapeOp, LaunchOp, NativeCallOp, tensor::FromElementsOp,
+                  scf::WhileOp, scf::IfOp, scf::IndexSwitchOp, scf::ConditionOp, scf::YieldOp,
+                  func::ReturnOp>(op) &&
              (op->getNumRegions() != 0 || llvm::any_of(values, isTensor) ||
               llvm::any_of(op->getOperands(), isTensor))) {
     return op->emitOpError("is not supported outside a kernel");

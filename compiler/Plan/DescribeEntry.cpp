@@ -47,6 +47,8 @@ struct DescribeEntry : tenon::impl::DescribeEntryPassBase<DescribeEntry> {
     func::FuncOp function = functions.front();
     StringAttr publicName = function.getSymNameAttr();
     function.setSymName("tenon.main");
+    // LLVM would obey some of them, and they come from the program's file.
+    function->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
 
     OpBuilder builder(function);
     SmallVector<AffineExpr> extents = collectExtents(module);

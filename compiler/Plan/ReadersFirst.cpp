@@ -21,6 +21,10 @@ static void forEachOverwritten(Operation *op, function_ref<void(Value)> visit) {
       operands = launch.getInputs().take_front(launch.getUpdates());
     else if (isa<scf::WhileOp>(inner))
       operands = inner->getOperands();
+    else if (auto call = dyn_cast<NativeCallOp>(inner))
+      for (int64_t alias : call.getAliases())
+        if (alias >= 0)
+          visit(getRoot(call.getInputs()[alias]));
     for (Value operand : llvm::make_filter_range(operands, isTensor))
       visit(getRoot(operand));
     // A loop never overwrites what it captures.

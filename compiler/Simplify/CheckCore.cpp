@@ -39,6 +39,8 @@ InFlightDiagnostic refuse(Operation *op) {
     error << "function '" << function.getName() << "'";
   else if (auto call = dyn_cast<CustomCallOp>(op))
     error << "custom call '" << call.getCallTargetName() << "'";
+  else if (auto native = dyn_cast<NativeCallOp>(op))
+    error << native.getSubject();
   else
     error << "'" << op->getName() << "'";
   return error;
@@ -72,11 +74,15 @@ LogicalResult checkTensorType(Operation *op, Type type) {
 
 static LogicalResult checkTypes(Operation *op, TypeRange types) {
   for (Type type : types) {
+    // A token is live only if an op that is not in the core uses it, and that is the one to name.
+    if (isa<TokenType>(type) && !isa<func::FuncOp>(op))
+      continue;
     if (failed(checkTensorType(op, type)))
       return failure();
     if (!hasKnownExtents(cast<RankedTensorType>(type)))
       return refuse(op) << " is not supported on " << type << ", whose extents are unknown";
-    if (isEmptyTensor(type) && !isa<stablehlo::ConstantOp, func::FuncOp, func::ReturnOp>(op))
+    if (isEmptyTensor(type) &&
+        !isa<stablehlo::ConstantOp, NativeCallOp, func::FuncOp, func::ReturnOp>(op))
       return refuse(op) << " is not supported on the empty " << type;
   }
   return success();
@@ -102,7 +108,8 @@ static LogicalResult checkOperation(Operation *op) {
     return success(
         llvm::all_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
                      [&](Value v) { return succeeded(checkTensorType(op, v.getType())); }));
-  if (!isArrayOp(op) && !isControlFlow(op) && !isa<ReturnOp, func::ReturnOp>(op))
+  if (!isArrayOp(op) && !isControlFlow(op) &&
+      !isa<NativeCallOp, AfterAllOp, CreateTokenOp, ReturnOp, func::ReturnOp>(op))
     return refuse(op) << " is not supported";
   if (failed(checkTypes(op, op->getOperandTypes())) || failed(checkTypes(op, op->getResultTypes())))
     return failure();

@@ -3,6 +3,7 @@
 #include "tenon/Dialect/Sdy.h"
 
 #include "mlir/IR/PatternMatch.h"
+#include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
 
@@ -124,6 +125,34 @@ static void dropShardings(func::FuncOp function) {
   function.walk([&](Operation *op) { op->removeDiscardableAttr(name); });
 }
 
+/// Effects run in program order, and calls in the caller's, so a token has nothing to carry.
+static LogicalResult dropTokens(func::FuncOp function) {
+  auto builder = OpBuilder::atBlockBegin(&function.front());
+  llvm::BitVector arguments, results;
+  for (Value argument : function.getArguments()) {
+    arguments.push_back(isa<TokenType>(argument.getType()));
+    if (arguments.back())
+      argument.replaceAllUsesWith(
+          AfterAllOp::create(builder, argument.getLoc(), argument.getType(), ValueRange()));
+  }
+  for (Type type : function.getResultTypes())
+    results.push_back(isa<TokenType>(type));
+  function.front().getTerminator()->eraseOperands(results);
+  return failure(failed(function.eraseArguments(arguments)) ||
+                 failed(function.eraseResults(results)));
+}
+
+static void flattenSignature(func::FuncOp function) {
+  FunctionType type = function.getFunctionType();
+  if (!hasTuple(type.getInputs()) && !hasTuple(type.getResults()))
+    return;
+  // The attributes belong to positions that no longer exist.
+  function.removeArgAttrsAttr();
+  function.removeResAttrsAttr();
+  function.setFunctionType(FunctionType::get(function.getContext(), getLeafTypes(type.getInputs()),
+                                             getLeafTypes(type.getResults())));
+}
+
 namespace {
 struct FlattenPass : impl::FlattenPassBase<FlattenPass> {
   void runOnOperation() override {
@@ -133,15 +162,9 @@ struct FlattenPass : impl::FlattenPassBase<FlattenPass> {
     dropShardings(function);
     IRRewriter rewriter(&getContext());
     flattenBlock(rewriter, function.front());
-
-    FunctionType type = function.getFunctionType();
-    if (!hasTuple(type.getInputs()) && !hasTuple(type.getResults()))
-      return;
-    // The attributes belong to positions that no longer exist.
-    function.removeArgAttrsAttr();
-    function.removeResAttrsAttr();
-    function.setFunctionType(
-        rewriter.getFunctionType(getLeafTypes(type.getInputs()), getLeafTypes(type.getResults())));
+    flattenSignature(function);
+    if (failed(dropTokens(function)))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -41,7 +41,7 @@ static bool isWorthStoring(Operation *op, WhileOp loop) {
   return !isCheap || llvm::any_of(op->getOperands(), [&](Value in) { return isStored(in, loop); });
 }
 
-/// Core ops cannot fail, so they may run even if the loop makes no trip.
+/// Core ops but for native calls cannot fail, so they may run even if the loop makes no trip.
 static void hoist(WhileOp loop, Block &block) {
   // An invariant op that stays has a copy before the loop, for the hoisted ops that need it.
   IRMapping copies;
@@ -50,8 +50,8 @@ static void hoist(WhileOp loop, Block &block) {
   auto isInvariant = [&](Value v) { return copies.contains(v) || isDefinedOutside(v, loop); };
 
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
-    if (isControlFlow(&op) || !llvm::all_of(op.getOperands(), isInvariant) ||
-        !isMemoryEffectFree(&op))
+    if (isControlFlow(&op) || isa<NativeCallOp>(op) ||
+        !llvm::all_of(op.getOperands(), isInvariant) || !isMemoryEffectFree(&op))
       continue;
     llvm::SetVector<Value> captured;
     getUsedValuesDefinedAbove(op.getRegions(), captured);

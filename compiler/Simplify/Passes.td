@@ -16,7 +16,7 @@ def InlinePass : Pass<"tenon-inline", "mlir::ModuleOp"> {
 }
 
 def FlattenPass : FunctionPass<"tenon-flatten"> {
-  let summary = "Replaces tuples by their leaves, and drops barriers and sharding annotations";
+  let summary = "Replaces tuples by their leaves, and drops barriers, shardings and the entry's tokens";
 }
 
 def PrunePass : FunctionPass<"tenon-prune"> {

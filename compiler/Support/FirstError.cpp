@@ -7,11 +7,7 @@ using namespace tenon;
 
 static std::string format(Diagnostic &diagnostic, StringRef source) {
   Places places(diagnostic.getLocation(), source);
-  std::string message = places.position + ": " + diagnostic.str();
-  for (StringRef composite : places.composites)
-    message += ("\n  in " + composite).str();
-  if (!places.origin.empty())
-    message += "\n  from " + places.origin;
+  std::string message = places.position + ": " + diagnostic.str() + places.getTrailer();
   for (Diagnostic &note : diagnostic.getNotes()) {
     bool elsewhere = note.getLocation() != diagnostic.getLocation();
     message += "\n  " + (elsewhere ? Places(note.getLocation(), source).position + ": " : "");

@@ -36,6 +36,13 @@ Places::Places(Location loc, StringRef source) : position(source) {
     origin += inProducer ? (" (" + name + ")").str() : name.str();
 }
 
+std::string Places::getTrailer() const {
+  std::string trailer;
+  for (StringRef composite : composites)
+    trailer += ("\n  in " + composite).str();
+  return origin.empty() ? trailer : trailer + "\n  from " + origin;
+}
+
 Location tenon::addCompositeNames(Location loc, ArrayRef<Location> others) {
   SmallVector<Location> parts{loc};
   llvm::SmallDenseSet<StringAttr> names;

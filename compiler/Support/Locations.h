@@ -14,6 +14,9 @@ struct Places {
   /// `source` is the name of the file that the program came from.
   Places(mlir::Location loc, llvm::StringRef source);
 
+  /// The lines that follow a message: the composites and the origin, each after a line break.
+  std::string getTrailer() const;
+
   /// "model.mlir:12:5", or only the file.
   std::string position;
   /// "train.py:40 (jit(step)/dot_general)", either half of that, or nothing.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tenon/NativeKernel.h"
 #include "tenon/runtime.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -72,6 +73,8 @@ public:
   llvm::ArrayRef<tenon_type> arguments() const;
   llvm::ArrayRef<tenon_type> results() const;
   int64_t kernelCount() const;
+  /// The kernels in use that are addresses. With any, `bytes` can be loaded nowhere else.
+  llvm::ArrayRef<NativeKernel::Address> boundKernels() const;
 
   /// Checks the arguments' count, elements and shapes. It does not look at their data.
   llvm::Expected<CallSizes> prepare(llvm::ArrayRef<Argument> arguments,
@@ -83,6 +86,11 @@ public:
                    const CallOptions &options = {}) const;
 
 private:
+  friend class Module;
+  /// `kernels` is the table that the library was compiled with.
+  static llvm::Expected<std::shared_ptr<Library>> load(llvm::StringRef bytes,
+                                                       llvm::ArrayRef<NativeKernel> kernels);
+
   struct State;
   explicit Library(std::unique_ptr<State> state);
   std::unique_ptr<State> state;

@@ -27,7 +27,8 @@ struct NativeKernel {
     /// As `dlopen` takes it: with no slash, the system's search finds it.
     std::string path;
     /// The handler of the execute stage. `<symbol>_instantiate`, `<symbol>_prepare` and
-    /// `<symbol>_initialize`, where the library has them, serve the other stages.
+    /// `<symbol>_initialize`, where the library has them, serve the other stages. It may also
+    /// be the name under which the library registers a handler or a bundle.
     std::string symbol;
   };
 
@@ -70,8 +71,8 @@ struct NativeKernel {
 
 /// A kernel, and the name of the ops that it is for.
 struct NativeKernelSpec {
-  /// Reads `NAME[@VERSION]=LIB.so:SYMBOL`. A library that exists relative to the working directory
-  /// gets an absolute path.
+  /// Reads `NAME[@VERSION]=LIB.so:SYMBOL`. The path is made absolute, unless it is a bare name
+  /// that the working directory lacks.
   static llvm::Expected<NativeKernelSpec> parse(llvm::StringRef text);
 
   std::string name;

@@ -1,6 +1,6 @@
 /* The interface of every library that Tenon compiles. Valid C99 and C++.
  *
- * A library exports one symbol, tenon_query. Everything that it returns is constant and lasts until
+ * A library's entry point is tenon_query. Everything that it returns is constant and lasts until
  * the library is unloaded. Tensors are dense and row-major and need only their element's alignment.
  * An element narrower than a byte takes a whole one. */
 #ifndef TENON_RUNTIME_H
@@ -28,7 +28,8 @@ typedef enum tenon_status {
   TENON_BAD_CONTEXT = 2,  /* The workspace is too small or misaligned, or threads is negative. */
   TENON_CHECK_FAILED = 3, /* An assertion of the program does not hold. */
   TENON_CANCELLED = 4,
-  TENON_UNUSABLE = 5 /* From a generated header's functions: tenon_query refused. */
+  TENON_UNUSABLE = 5,     /* From a generated header's functions: tenon_query refused. */
+  TENON_KERNEL_FAILED = 6 /* A native kernel returned an error. */
 } tenon_status;
 
 typedef enum tenon_element {
@@ -96,8 +97,6 @@ typedef struct tenon_context {
   /* Null, or a flag that any thread may raise to stop the program's loops. Once raised, it must
    * stay so until the call returns. */
   const volatile int32_t *cancel;
-  /* Reserved for a table of foreign functions. Must be null. */
-  const void *ffi;
   /* Says what went wrong, after any status but TENON_OK. */
   char error[1024];
 } tenon_context;
@@ -119,8 +118,9 @@ struct tenon_function {
                           const int64_t *const *shapes, int64_t *const *result_shapes,
                           size_t *workspace_bytes);
 
-  /* Runs the program. It never writes to an argument and allocates nothing. A result must overlap
-   * no argument and no other result. Calls with different contexts may run at the same time. */
+  /* Runs the program. It never writes to an argument and, native kernels aside, allocates
+   * nothing. A result must overlap no argument and no other result. Calls with different contexts
+   * may run at the same time. */
   tenon_status (*call)(const tenon_function *self, tenon_context *context,
                        const int64_t *const *shapes, const void *const *arguments,
                        void *const *results);
@@ -133,8 +133,9 @@ typedef struct tenon_library {
   const tenon_function *const *functions;
 } tenon_library;
 
-/* Pass TENON_ABI_VERSION. Returns null if the library has another version or needs instructions
- * that this processor lacks, and then points *error, unless `error` is null, at the reason. */
+/* Pass TENON_ABI_VERSION. Returns null if the library has another version, needs instructions
+ * that this processor lacks or cannot load a native kernel, and then points *error, unless `error`
+ * is null, at the reason. */
 const tenon_library *tenon_query(uint32_t abi_version, const char **error);
 
 #ifdef __cplusplus

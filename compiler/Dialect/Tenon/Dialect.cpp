@@ -1,5 +1,7 @@
 #include "Dialect/Tenon/Tenon.h"
 
+#include "Native/KernelTable.h"
+
 #include "mlir/IR/Builders.h"
 
 #include "Dialect/Tenon/Dialect.cpp.inc"
@@ -13,4 +15,5 @@ void tenon::TenonDialect::initialize() {
 #define GET_OP_LIST
 #include "Dialect/Tenon/Ops.cpp.inc"
       >();
+  addInterfaces<KernelTable>();
 }

@@ -1,3 +1,4 @@
+#include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "Emit/Host/Frame.h"
 #include "Emit/Host/Passes.h"
@@ -56,9 +57,11 @@ private:
 /// them out of loops, yet spares a long function thousands of live values.
 class FunctionLowering {
 public:
-  FunctionLowering(func::FuncOp function, SymbolTable &symbols, Constants &constants)
-      : function(function), symbols(symbols), constants(constants), b(function.getLoc(), function),
-        hoister(b), pointerType(LLVM::LLVMPointerType::get(b.getContext())) {}
+  FunctionLowering(func::FuncOp function, SymbolTable &symbols, Constants &constants,
+                   int64_t &siteCount)
+      : function(function), symbols(symbols), constants(constants), siteCount(siteCount),
+        b(function.getLoc(), function), hoister(b),
+        pointerType(LLVM::LLVMPointerType::get(b.getContext())) {}
 
   /// `entry` is null for any function but an entry function.
   void run(EntryOp entry) {
@@ -72,13 +75,17 @@ public:
       hoister.setInsertionPoint(outermost);
       frame.emplace(hoister, framePointer);
       addresses.clear();
+      mayFail =
+          outermost->walk([](RunNativeOp) { return WalkResult::interrupt(); }).wasInterrupted();
+      if (mayFail)
+        fallible.insert(outermost);
       outermost->walk([&](Operation *op) { lower(op, /*isCancellable=*/entry != nullptr); });
     }
+    if (entry)
+      returnStatus();
     for (Operation *op : llvm::reverse(dead))
       op->erase();
     body.eraseArguments(0, bufferCount);
-    if (entry)
-      returnStatus();
     TypeRange results = function.getBody().back().getTerminator()->getOperandTypes();
     function.setType(b.getFunctionType(body.getArgumentTypes(), results));
   }
@@ -126,12 +133,13 @@ private:
     b.setInsertionPoint(op);
     b.setLoc(op->getLoc());
     if (auto loop = dyn_cast<scf::WhileOp>(op); loop && isCancellable)
-      stopWhenCancelled(loop);
+      stopEarly(loop);
     TypeSwitch<Operation *>(op)
-        .Case<ArenaOp, DataOp, ExtentOp, RunOp, CopyOp, LoadOp, StoreOp>([&](auto typed) {
-          replace(typed);
-          dead.push_back(op);
-        })
+        .Case<ArenaOp, DataOp, ExtentOp, RunOp, RunNativeOp, CopyOp, LoadOp, StoreOp>(
+            [&](auto typed) {
+              replace(typed);
+              dead.push_back(op);
+            })
         .Case([&](func::CallOp call) {
           if (!symbols.lookup<func::FuncOp>(call.getCallee()).isExternal())
             call.getOperandsMutable().append(framePointer);
@@ -150,6 +158,48 @@ private:
     func::CallOp::create(b, run.getKernelAttr(), TypeRange(), arguments);
   }
 
+  void replace(RunNativeOp run) {
+    FunctionType signature = run.getSignature();
+    auto atEnd = OpBuilder::atBlockEnd(function->getBlock());
+    SiteOp::create(atEnd, run.getLoc(), run.getSubject(), run.getKernel(), run.getConfig(),
+                   signature);
+
+    Value null = LLVM::ZeroOp::create(b, pointerType);
+    SmallVector<Value> buffers;
+    SmallVector<AffineExpr> extents;
+    auto next = run.getBuffers().begin();
+    for (Type type : llvm::concat<const Type>(signature.getInputs(), signature.getResults())) {
+      buffers.push_back(isa<NoneType>(type) ? null : *next++);
+      if (!isa<NoneType>(type))
+        llvm::append_range(extents, getExtents(type));
+    }
+    Value sizes = null;
+    if (!llvm::all_of(extents, llvm::IsaPred<AffineConstantExpr>))
+      sizes = storeWords(
+          llvm::map_to_vector(extents, [&](AffineExpr extent) { return frame->evaluate(extent); }));
+    callRuntime(b, symbols, "tenon_call_kernel", LLVM::LLVMVoidType::get(b.getContext()),
+                {framePointer, arith::ConstantIntOp::create(b, siteCount++, 64),
+                 storeWords(buffers), sizes});
+  }
+
+  /// An array on the stack of pointers or of i64s.
+  Value storeWords(ValueRange words) {
+    Value array = allocateOnStack(b, words.size() * sizeof(int64_t));
+    for (auto [i, word] : llvm::enumerate(words))
+      LLVM::StoreOp::create(b, word, addBytes(b, array, i * sizeof(int64_t)));
+    return array;
+  }
+
+  Value loadStatus() {
+    return LLVM::LoadOp::create(b, b.getI32Type(),
+                                addBytes(b, framePointer, offsetof(tenon_frame, status)));
+  }
+
+  Value isZero(Value word) {
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, word,
+                                 arith::ConstantIntOp::create(b, 0, 32));
+  }
+
   void replace(CopyOp copy) {
     LLVM::MemcpyOp::create(b, copy.getTarget(), copy.getSource(), evaluate(copy.getBytes()),
                            /*isVolatile=*/false);
@@ -165,15 +215,17 @@ private:
               store.getValue().getType());
   }
 
-  /// What follows the loop runs on as usual, and the runtime then reports the cancellation.
-  void stopWhenCancelled(scf::WhileOp loop) {
+  /// Ends the loop once the call is cancelled or a native kernel has failed. What follows it runs
+  /// on as usual, but for native kernels; no access to memory depends on values making sense.
+  void stopEarly(scf::WhileOp loop) {
     Value flag = frame->loadPointer(offsetof(tenon_frame, cancel));
     scf::ConditionOp condition = loop.getConditionOp();
     b.setInsertionPoint(condition);
     auto isRaised = LLVM::LoadOp::create(b, b.getI32Type(), flag, /*alignment=*/4);
     isRaised.setOrdering(LLVM::AtomicOrdering::monotonic);
-    Value mayGoOn = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, isRaised,
-                                          arith::ConstantIntOp::create(b, 0, 32));
+    Value mayGoOn = isZero(isRaised);
+    if (mayFail)
+      mayGoOn = arith::AndIOp::create(b, mayGoOn, isZero(loadStatus()));
     condition.getConditionMutable().assign(
         arith::AndIOp::create(b, condition.getCondition(), mayGoOn));
   }
@@ -183,9 +235,23 @@ private:
     b.setInsertionPoint(terminator);
     terminator->setOperands(Value(arith::ConstantIntOp::create(b, TENON_OK, 32)));
     // From the end, so that each op moves to another block only once.
-    SmallVector<CheckOp> checks(function.front().getOps<CheckOp>());
-    for (CheckOp check : llvm::reverse(checks))
-      returnIfFailed(check);
+    for (Operation *op :
+         llvm::to_vector(llvm::make_pointer_range(llvm::reverse(function.front())))) {
+      if (auto check = dyn_cast<CheckOp>(op))
+        returnIfFailed(check);
+      else if (fallible.contains(op))
+        returnIfKernelFailed(op);
+    }
+  }
+
+  void returnIfKernelFailed(Operation *last) {
+    Block *head = last->getBlock();
+    Block *tail = head->splitBlock(last->getNextNode());
+    b.setLoc(last->getLoc());
+    Block *failure = b.createBlock(tail);
+    func::ReturnOp::create(b, loadStatus());
+    b.setInsertionPointToEnd(head);
+    cf::CondBranchOp::create(b, isZero(loadStatus()), tail, failure);
   }
 
   void returnIfFailed(CheckOp check) {
@@ -194,9 +260,7 @@ private:
     b.setLoc(check.getLoc());
     Block *failure = b.createBlock(tail);
     ValueRange values = check.getValues();
-    Value array = allocateOnStack(b, values.size() * sizeof(int64_t));
-    for (auto [i, value] : llvm::enumerate(values))
-      LLVM::StoreOp::create(b, value, addBytes(b, array, i * sizeof(int64_t)));
+    Value array = storeWords(values);
     LLVM::CallOp status = callRuntime(b, symbols, "tenon_fail_check", b.getI32Type(),
                                       {framePointer, constants.getString(b, check.getMessage()),
                                        array, arith::ConstantIntOp::create(b, values.size(), 64)});
@@ -209,12 +273,16 @@ private:
   func::FuncOp function;
   SymbolTable &symbols;
   Constants &constants;
+  int64_t &siteCount;
   ImplicitLocOpBuilder b, hoister;
   Type pointerType;
   Value framePointer;
   DenseMap<Value, std::pair<Value, size_t>> tableEntries;
   SmallVector<Operation *> dead;
-  /// These two hold for the current outermost op.
+  /// The outermost ops that call native kernels.
+  DenseSet<Operation *> fallible;
+  /// These three hold for the current outermost op.
+  bool mayFail = false;
   std::optional<Frame> frame;
   DenseMap<Value, Value> addresses;
 };
@@ -224,6 +292,7 @@ struct LowerBuffers : tenon::impl::LowerBuffersPassBase<LowerBuffers> {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
     Constants constants(symbols);
+    int64_t siteCount = 0;
     DenseMap<StringRef, EntryOp> entries;
     for (EntryOp entry : module.getOps<EntryOp>())
       entries[entry.getFunction()] = entry;
@@ -232,7 +301,8 @@ struct LowerBuffers : tenon::impl::LowerBuffersPassBase<LowerBuffers> {
         continue;
       SmallVector<DictionaryAttr> attributes;
       function.getAllArgAttrs(attributes);
-      FunctionLowering(function, symbols, constants).run(entries.lookup(function.getSymName()));
+      FunctionLowering(function, symbols, constants, siteCount)
+          .run(entries.lookup(function.getSymName()));
       attributes.resize(function.getNumArguments());
       function.setAllArgAttrs(attributes);
     }

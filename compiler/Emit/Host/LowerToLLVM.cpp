@@ -79,7 +79,7 @@ struct LowerToLLVM : tenon::impl::LowerToLLVMPassBase<LowerToLLVM> {
 
     ConversionTarget target(getContext());
     target.addLegalDialect<LLVM::LLVMDialect>();
-    target.addLegalOp<ModuleOp, EntryOp>();
+    target.addLegalOp<ModuleOp, EntryOp, SiteOp>();
     if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
       signalPassFailure();
   }

@@ -15,10 +15,10 @@ namespace tenon {
 constexpr llvm::StringLiteral kContentsAttrName = "tenon.contents";
 
 /// Adds the module passes that follow the emission of kernels and leave no op of Tenon's dialect
-/// but `tenon.entry`.
+/// but `tenon.entry` and `tenon.site`.
 void addHostPasses(mlir::OpPassManager &passes);
 
-/// Adds the module passes that leave only the LLVM dialect and `tenon.entry`.
+/// Adds the module passes that leave only the LLVM dialect and those two.
 void addLowerToLLVMPasses(mlir::OpPassManager &passes);
 
 } // namespace tenon

@@ -13,8 +13,8 @@ def SizeFunctionsPass : Pass<"tenon-size-functions", "mlir::ModuleOp"> {
 def LowerBuffersPass : Pass<"tenon-lower-buffers", "mlir::ModuleOp"> {
   let summary = "Passes the call's frame to every function and lowers the ops on buffers";
   let description = [{
-    An entry function takes the signature that the runtime calls. A failed check returns from it,
-    and its loops end when the call is cancelled.
+    An entry function takes the signature that the runtime calls. A failed check or native kernel
+    returns from it, and its loops end when the call is cancelled.
   }];
   let dependentDialects = ["mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
                            "mlir::complex::ComplexDialect", "mlir::LLVM::LLVMDialect"];

@@ -43,6 +43,7 @@ private:
   LogicalResult bindBranches(Operation *op);
   LogicalResult bindShapeOperands(Operation *op);
   LogicalResult bindAssertion(CustomCallOp call);
+  LogicalResult bindNativeCall(NativeCallOp call);
   void bindDimensionSize(GetDimensionSizeOp op);
   void replace(Operation *op, Value value);
   void keepDeclaredSizes(Operation *op, Value value, Type declared);
@@ -193,7 +194,33 @@ LogicalResult Binder::bindAssertion(CustomCallOp call) {
   return success();
 }
 
+LogicalResult Binder::bindNativeCall(NativeCallOp call) {
+  auto layouts = llvm::filter_to_vector(call.getResultLayouts(), llvm::IsaPred<DenseI64ArrayAttr>);
+  for (auto [i, result, alias] : llvm::enumerate(call.getResults(), call.getAliases())) {
+    std::optional<Extents> shape;
+    if (isStatic(result))
+      shape = getExtents(result);
+    else if (alias >= 0)
+      shape = solver.getShape(call.getInputs()[alias]);
+    else if (!call.getShapes().empty() && (shape = shapes.evaluate(call.getShapes()[i])) &&
+             shape->size() == getRank(result))
+      shape = pick(*shape, cast<DenseI64ArrayAttr>(layouts[i]));
+    if (!shape || shape->size() != getRank(result))
+      return refuse(call) << " has a result of unknown size, " << result.getType()
+                          << "; give it a shape operand that follows from the arguments' extents";
+    for (AffineExpr extent : *shape)
+      solver.requireAtLeast(call, extent, solver.getConstant(0));
+    setShape(result, solver.refine(call, *shape, result.getType()));
+    if (alias >= 0)
+      solver.conform(call.getInputsMutable()[alias], getExtents(result));
+  }
+  call.getShapesMutable().clear();
+  return success();
+}
+
 LogicalResult Binder::bind(Operation *op) {
+  if (auto call = dyn_cast<NativeCallOp>(op))
+    return bindNativeCall(call);
   if (auto loop = dyn_cast<WhileOp>(op))
     return bindLoop(loop);
   if (isControlFlow(op))
@@ -255,6 +282,8 @@ static bool needsBinding(func::FuncOp function) {
   auto visit = [](Operation *op) {
     bool needs = hasShapeOperands(op) || isShapeAssertion(op) || isa<GetDimensionSizeOp>(op) ||
                  llvm::any_of(op->getResults(), isUnbound);
+    if (auto call = dyn_cast<NativeCallOp>(op))
+      needs = needs || !call.getShapes().empty();
     for (Region &region : op->getRegions())
       needs = needs || llvm::any_of(region.getArguments(), isUnbound);
     return needs ? WalkResult::interrupt() : WalkResult::advance();

@@ -1,0 +1,140 @@
+// Finds and instantiates the kernels when the library is first queried.
+#include "host.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FAIL(...) tenon_make_error(XLA_FFI_Error_Code_FAILED_PRECONDITION, __VA_ARGS__)
+
+tenon_instance *tenon_instances;
+
+static tenon_binding *bindings;
+static int64_t binding_count;
+
+__attribute__((visibility("default"))) void tenon_bind_kernels(tenon_binding *given,
+                                                               int64_t count) {
+  bindings = given;
+  binding_count = count;
+}
+
+static XLA_FFI_Error *bind_address(const tenon_kernel *kernel, tenon_instance *instance) {
+  if (kernel->binding >= binding_count)
+    return FAIL("'%s' is an address in the process that compiled the library", kernel->name);
+  tenon_binding *binding = &bindings[kernel->binding];
+  binding->is_used = true;
+  instance->handlers = binding->handlers;
+  instance->data = binding->data;
+  return binding->handlers.execute ? NULL : FAIL("'%s' has no execute stage", kernel->name);
+}
+
+// The library is never closed, since the registry and its own threads may point into it.
+static XLA_FFI_Error *open_library(const char *path, void **library) {
+  if ((*library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
+    return NULL;
+  // That symbol is offered to the whole process only once something needs it.
+  const char *complaint = dlerror();
+  if (!strstr(complaint, "XLA_FFI_GetApi"))
+    return FAIL("%s", complaint);
+  tenon_get_registry(true);
+  return (*library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) ? NULL : FAIL("%s", dlerror());
+}
+
+static XLA_FFI_Handler *find_stage(void *library, const char *symbol, const char *suffix) {
+  char name[strlen(symbol) + strlen(suffix) + 1];
+  snprintf(name, sizeof name, "%s%s", symbol, suffix);
+  return (XLA_FFI_Handler *)dlsym(library, name);
+}
+
+static XLA_FFI_Error *find_in_file(const tenon_kernel *kernel, XLA_FFI_Handler_Bundle *handlers) {
+  void *library;
+  XLA_FFI_Error *error = open_library(kernel->path, &library);
+  if (error)
+    return error;
+  *handlers = (XLA_FFI_Handler_Bundle){find_stage(library, kernel->name, "_instantiate"),
+                                       find_stage(library, kernel->name, "_prepare"),
+                                       find_stage(library, kernel->name, "_initialize"),
+                                       find_stage(library, kernel->name, "")};
+  const tenon_registry *registry =
+      dlsym(RTLD_DEFAULT, "tenon_process_registry") ? tenon_get_registry(false) : NULL;
+  const XLA_FFI_Handler_Bundle *registered =
+      registry ? registry->find_handler(library, handlers->execute, kernel->name) : NULL;
+  if (registered)
+    *handlers = *registered;
+  if (!handlers->execute)
+    return FAIL("%s has no symbol '%s'; define it with XLA_FFI_DEFINE_HANDLER_SYMBOL", kernel->path,
+                kernel->name);
+  return NULL;
+}
+
+// Structures have changed between minor versions, so no other is safe.
+static XLA_FFI_Error *check_version(const char *name, XLA_FFI_Handler *handler) {
+  XLA_FFI_Metadata metadata = {.struct_size = XLA_FFI_Metadata_STRUCT_SIZE};
+  XLA_FFI_Metadata_Extension extension = {
+      {XLA_FFI_Metadata_Extension_STRUCT_SIZE, XLA_FFI_Extension_Metadata, NULL}, &metadata};
+  XLA_FFI_CallFrame frame = {.struct_size = XLA_FFI_CallFrame_STRUCT_SIZE,
+                             .extension_start = &extension.extension_base,
+                             .api = &tenon_ffi_api,
+                             .stage = XLA_FFI_ExecutionStage_EXECUTE};
+  XLA_FFI_Error *error = handler(&frame);
+  XLA_FFI_Api_Version version = metadata.api_version;
+  if (error ||
+      (version.major_version == XLA_FFI_API_MAJOR && version.minor_version == XLA_FFI_API_MINOR))
+    return error;
+  return FAIL("'%s' uses version %d.%d of XLA's FFI, expected %d.%d; build it with jaxlib headers "
+              "of that version",
+              name, version.major_version, version.minor_version, XLA_FFI_API_MAJOR,
+              XLA_FFI_API_MINOR);
+}
+
+static XLA_FFI_Error *instantiate(const tenon_site *site, tenon_instance *instance) {
+  const tenon_kernel *kernel = &site->kernel;
+  XLA_FFI_Handler_Bundle *handlers = &instance->handlers;
+  if (kernel->kind == TENON_KERNEL_LINKED) {
+    handlers->execute = kernel->linked;
+    return NULL;
+  }
+  XLA_FFI_Error *error = kernel->kind == TENON_KERNEL_FILE ? find_in_file(kernel, handlers)
+                                                           : bind_address(kernel, instance);
+  XLA_FFI_Handler *stages[] = {handlers->execute, handlers->instantiate, handlers->prepare,
+                               handlers->initialize};
+  for (size_t i = 0; i < sizeof stages / sizeof *stages && !error; ++i)
+    if (stages[i])
+      error = check_version(kernel->name, stages[i]);
+  if (error)
+    return error;
+  XLA_FFI_ExecutionContext context = {.instance = instance, .threads = 1};
+  return tenon_run_stages(site, &context, XLA_FFI_ExecutionStage_INSTANTIATE,
+                          XLA_FFI_ExecutionStage_INSTANTIATE, NULL, site->extents);
+}
+
+static const char *complaint;
+
+static void load(void) {
+  static char message[sizeof((tenon_context *)0)->error];
+  if (!(tenon_instances = calloc(tenon_compiled_site_count, sizeof *tenon_instances)))
+    complaint = "out of memory";
+  for (int64_t i = 0; i < tenon_compiled_site_count && !complaint; ++i) {
+    const tenon_site *site = &tenon_compiled_sites[i];
+    XLA_FFI_Error *error = instantiate(site, &tenon_instances[i]);
+    if (!error)
+      continue;
+    snprintf(message, sizeof message, "%s cannot load its kernel: %s%s", site->subject,
+             error->message, site->origin);
+    tenon_free_error(error);
+    complaint = message;
+  }
+}
+
+const char *tenon_load_kernels(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load);
+  return complaint;
+}
+
+__attribute__((destructor)) static void unload(void) {
+  for (int64_t i = 0; tenon_instances && i < tenon_compiled_site_count; ++i)
+    tenon_clear_state(&tenon_instances[i].state);
+  free(tenon_instances);
+}
