@@ -13,6 +13,8 @@ function(tenon_embedded_code target)
   add_library(${target} STATIC ${ARGN})
   target_link_libraries(${target} PRIVATE TenonXlaFfi)
   target_compile_options(${target} PRIVATE
-    -std=c11 -O2 -g0 -march=x86-64 -fvisibility=hidden -ffunction-sections -fdata-sections
+    $<$<COMPILE_LANGUAGE:C>:-std=c11>
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
+    -O2 -g0 -march=x86-64 -fvisibility=hidden -ffunction-sections -fdata-sections
     -fno-stack-protector -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -D_GNU_SOURCE)
 endfunction()

@@ -8,6 +8,7 @@ LogicalResult tenon::registerShippedHandlers(TargetRegistry &registry) {
       registerChloHandlers(registry),
       // One line for each folder.
       registerFactorHandlers(registry),
+      registerLapackHandlers(registry),
   };
   return success(llvm::all_of(results, succeeded));
 }

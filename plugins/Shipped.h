@@ -13,5 +13,6 @@ mlir::LogicalResult registerShippedHandlers(TargetRegistry &registry);
 
 // One for each folder.
 mlir::LogicalResult registerFactorHandlers(TargetRegistry &registry);
+mlir::LogicalResult registerLapackHandlers(TargetRegistry &registry);
 
 } // namespace tenon

@@ -1,0 +1,130 @@
+#include "Batch.h"
+
+#include <cstdlib>
+#include <cstring>
+
+using namespace tenon::lapack;
+
+/// An array in memory has a size that fits, unless an extent is zero. The product may then wrap
+/// on its way to zero.
+static uint64_t multiply(std::span<const int64_t> extents) {
+  uint64_t product = 1;
+  for (int64_t extent : extents)
+    product *= extent;
+  return product;
+}
+
+static size_t getElementBytes(XLA_FFI_DataType type) {
+  if (type == XLA_FFI_DataType_C128)
+    return 16;
+  return type == XLA_FFI_DataType_F64 || type == XLA_FFI_DataType_C64 ? 8 : 4;
+}
+
+Batch::Batch(const Call &call) : Call(call) {
+  std::span<const int64_t> shape = getMatrix().shape;
+  batchRank = shape.size() - 2;
+  count = multiply(shape.first(batchRank));
+  rows = shape[batchRank];
+  columns = shape.back();
+}
+
+Batch::~Batch() {
+  for (void *block : std::span(blocks, blockCount))
+    free(block);
+}
+
+int64_t Batch::getStride(const Array &array) const {
+  return multiply(array.shape.subspan(batchRank));
+}
+
+void *Batch::allocateBytes(size_t bytes) {
+  void *block = blockCount < std::size(blocks) ? malloc(bytes) : nullptr;
+  if (block)
+    blocks[blockCount++] = block;
+  else
+    hasFailedToAllocate = true;
+  return block;
+}
+
+void Batch::finish(int64_t index, Int info) {
+  if (results.back().type == XLA_FFI_DataType_S32)
+    *result<Int>(results.size() - 1, index) = info;
+  if (info == 0)
+    return;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Array &array = results[i];
+    if (array.type == XLA_FFI_DataType_S32 || !computes(i))
+      continue;
+    size_t bytes = getStride(array) * getElementBytes(array.type);
+    void *start = static_cast<char *>(array.data) + index * bytes;
+    if (array.type == XLA_FFI_DataType_F32 || array.type == XLA_FFI_DataType_C64)
+      std::fill_n(static_cast<float *>(start), bytes / sizeof(float), __builtin_nanf(""));
+    else
+      std::fill_n(static_cast<double *>(start), bytes / sizeof(double), __builtin_nan(""));
+  }
+}
+
+static XLA_FFI_Error *createError(XLA_FFI_CallFrame *frame, XLA_FFI_Error_Code code,
+                                  const char *message) {
+  XLA_FFI_Error_Create_Args args{XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr, message, code};
+  return frame->api->XLA_FFI_Error_Create(&args);
+}
+
+static std::span<const Array> readArrays(void **buffers, size_t count, std::span<Array> storage) {
+  std::span<Array> arrays = storage.first(std::min(count, storage.size()));
+  for (Array &array : arrays) {
+    auto *buffer = static_cast<XLA_FFI_Buffer *>(*buffers++);
+    array = {buffer->dtype, {buffer->dims, static_cast<size_t>(buffer->rank)}, buffer->data};
+  }
+  return arrays;
+}
+
+/// The compiler has checked the names, the types and the values.
+static Options readOptions(const XLA_FFI_Attrs &attributes, Routine routine) {
+  Options options{};
+  for (const Option &option : getOptions(routine)) {
+    for (int64_t i = 0; i < attributes.size; ++i) {
+      const XLA_FFI_ByteSpan &name = *attributes.names[i];
+      if (name.len != strlen(option.name) || memcmp(name.ptr, option.name, name.len) != 0)
+        continue;
+      void *value = static_cast<XLA_FFI_Scalar *>(attributes.attrs[i])->value;
+      options.*option.field =
+          option.letters ? *static_cast<uint8_t *>(value) : *static_cast<int32_t *>(value);
+    }
+  }
+  return options;
+}
+
+static void prepareResults(const Call &call) {
+  for (size_t i = 0; i < call.results.size(); ++i) {
+    const Array &result = call.results[i];
+    size_t bytes = multiply(result.shape) * getElementBytes(result.type);
+    if (bytes == 0)
+      continue;
+    if (!call.computes(i))
+      memset(result.data, 0, bytes);
+    else if (call.updates(i) && result.data != call.operands[i].data)
+      memcpy(result.data, call.operands[i].data, bytes);
+  }
+}
+
+XLA_FFI_Error *tenon::lapack::handle(XLA_FFI_CallFrame *frame, Routine routine,
+                                     XLA_FFI_DataType type, void (*kernel)(Batch &)) {
+  // More than any routine has.
+  Array operands[8], results[8];
+  Call call{routine, type, readArrays(frame->args.args, frame->args.size, operands),
+            readArrays(frame->rets.rets, frame->rets.size, results),
+            readOptions(frame->attrs, routine)};
+  if (Message message; !checkArrays(call, message))
+    return createError(frame, XLA_FFI_Error_Code_INVALID_ARGUMENT, message.text);
+  prepareResults(call);
+  // However many matrices it has, such a call has nothing to compute.
+  auto isEmpty = [](const Array &array) { return multiply(array.shape) == 0; };
+  Batch batch(call);
+  if (batch.count != 0 && !std::ranges::all_of(call.results, isEmpty))
+    kernel(batch);
+  if (batch.isOutOfMemory())
+    return createError(frame, XLA_FFI_Error_Code_RESOURCE_EXHAUSTED,
+                       "there is not enough memory for the workspace");
+  return nullptr;
+}

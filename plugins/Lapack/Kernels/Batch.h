@@ -1,0 +1,111 @@
+// What all the kernels share: reading a call frame, and running a routine on each matrix.
+#pragma once
+
+#include "../Call.h"
+#include "Elements.h"
+
+#include <algorithm>
+
+namespace tenon::lapack {
+
+/// A checked call, and the memory that is allocated for it.
+class Batch : public Call {
+public:
+  explicit Batch(const Call &call);
+  Batch(const Batch &) = delete;
+  ~Batch();
+
+  /// The number of matrices, and the extents of each.
+  int64_t count, rows, columns;
+
+  /// The part of an array that belongs to the matrix `index`.
+  template <typename T>
+  const T *operand(size_t position, int64_t index) const {
+    return static_cast<const T *>(operands[position].data) + index * getStride(operands[position]);
+  }
+  template <typename T>
+  T *result(size_t position, int64_t index) const {
+    int64_t offset = computes(position) ? index * getStride(results[position]) : 0;
+    return static_cast<T *>(results[position].data) + offset;
+  }
+
+  /// Memory that lasts as long as the batch. If there is none, `isOutOfMemory` says so.
+  template <typename T>
+  T *allocate(int64_t elements) {
+    return static_cast<T *>(allocateBytes(sizeof(T) * std::max<int64_t>(elements, 1)));
+  }
+  bool isOutOfMemory() const { return hasFailedToAllocate; }
+
+  /// Sets the `info` of a matrix, if the routine has one. A failure makes its results NaN.
+  void finish(int64_t index, Int info);
+
+  /// The size that asks a routine how much workspace it would like.
+  static constexpr Int kQuery = -1;
+
+  /// Runs `solve(index, work, size, info)`, a call of LAPACK, on each matrix that `accept(index)`
+  /// approves, with the workspace that LAPACK asks for.
+  template <typename T>
+  void run(auto accept, auto solve) {
+    if (isOutOfMemory())
+      return;
+    T optimal{};
+    Int info = 0;
+    solve(0, &optimal, kQuery, info);
+    // The size comes as a floating-point number, which may have been rounded down.
+    double bound = __real__ optimal * (1.0 + std::numeric_limits<Real<T>>::epsilon());
+    Int size = std::clamp<double>(bound, 1, std::numeric_limits<Int>::max());
+    T *work = allocate<T>(size);
+    for (int64_t index = 0; work && index < count; ++index) {
+      info = kNotFinite;
+      if (accept(index))
+        solve(index, work, size, info);
+      finish(index, info);
+    }
+  }
+
+  /// For `run`: refuses a matrix with a NaN or an infinity. On those, LAPACK's iterations may not
+  /// end, or may reach `xerbla`, which stops the process in some builds.
+  template <typename T>
+  auto ifFinite() const {
+    return [this](int64_t index) {
+      const T *a = operand<T>(0, index);
+      return std::all_of(a, a + rows * columns, [](T x) { return isFinite(x); });
+    };
+  }
+  /// For `run`: accepts any matrix.
+  static bool always(int64_t) { return true; }
+
+private:
+  /// The `info` of a refused matrix, as jaxlib and `gesdd` have it.
+  static constexpr Int kNotFinite = -4;
+
+  int64_t getStride(const Array &array) const;
+  void *allocateBytes(size_t bytes);
+
+  size_t batchRank;
+  void *blocks[4];
+  size_t blockCount = 0;
+  bool hasFailedToAllocate = false;
+};
+
+/// LAPACK wants a leading dimension of at least 1, even for an empty matrix.
+inline Int getLeadingDimension(Int rows) { return std::max<Int>(rows, 1); }
+
+/// Checks the call in `frame`, copies the operands that the routine updates, clears the results
+/// that it does not compute, and runs `kernel` unless there are no matrices.
+XLA_FFI_Error *handle(XLA_FFI_CallFrame *frame, Routine routine, XLA_FFI_DataType type,
+                      void (*kernel)(Batch &));
+
+} // namespace tenon::lapack
+
+#define TENON_LAPACK_HANDLER(letter, T, routine, kernel)                                           \
+  extern "C" XLA_FFI_Error *tenon_lapack_##letter##kernel(XLA_FFI_CallFrame *frame) {              \
+    return handle(frame, routine, kType<T>, kernel<T>);                                            \
+  }
+
+/// Defines the handlers `tenon_lapack_{s,d,c,z}<kernel>` from the function template `kernel`.
+#define TENON_LAPACK_HANDLERS(routine, kernel)                                                     \
+  TENON_LAPACK_HANDLER(s, float, routine, kernel)                                                  \
+  TENON_LAPACK_HANDLER(d, double, routine, kernel)                                                 \
+  TENON_LAPACK_HANDLER(c, Complex64, routine, kernel)                                              \
+  TENON_LAPACK_HANDLER(z, Complex128, routine, kernel)
