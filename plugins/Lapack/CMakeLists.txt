@@ -4,8 +4,8 @@ tenon_embedded_code(TenonLapackKernels
   Call.cpp Kernels/Batch.cpp Kernels/Eigenvalues.cpp Kernels/Reductions.cpp
   Kernels/SingularValues.cpp Kernels/Tridiagonal.cpp)
 target_include_directories(TenonLapackKernels SYSTEM PRIVATE ${TENON_LAPACK_INCLUDE_DIR})
-# Complex products and quotients would otherwise call the C compiler's own runtime.
-target_compile_options(TenonLapackKernels PRIVATE -fcomplex-arithmetic=improved)
+# Keep the compiler from calling what libraries are not linked with: `__divdc3`, `bcmp` and such.
+target_compile_options(TenonLapackKernels PRIVATE -fcomplex-arithmetic=improved -fno-builtin-bcmp)
 
 add_library(TenonLapackArchive STATIC archive.c)
 add_dependencies(TenonLapackArchive TenonLapackKernels)
