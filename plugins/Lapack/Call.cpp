@@ -13,15 +13,14 @@ using namespace tenon::lapack;
 
 std::span<const Option> tenon::lapack::getOptions(Routine routine) {
   static constexpr Option syevd[] = {{"mode", &Options::mode, "NV"},
-                                        {"uplo", &Options::uplo, "LU"}};
+                                     {"uplo", &Options::uplo, "LU"}};
   static constexpr Option geev[] = {{"compute_left", &Options::computeLeft, "NV"},
-                                       {"compute_right", &Options::computeRight, "NV"}};
+                                    {"compute_right", &Options::computeRight, "NV"}};
   // Sorting needs a predicate, which a custom call has no way to give.
-  static constexpr Option gees[] = {{"mode", &Options::mode, "NV"},
-                                       {"sort", &Options::sort, "N"}};
+  static constexpr Option gees[] = {{"mode", &Options::mode, "NV"}, {"sort", &Options::sort, "N"}};
   static constexpr Option svd[] = {{"mode", &Options::mode, "ASN"}};
   static constexpr Option gehrd[] = {{"low", &Options::low, nullptr},
-                                        {"high", &Options::high, nullptr}};
+                                     {"high", &Options::high, nullptr}};
   static constexpr Option sytrd[] = {{"uplo", &Options::uplo, "LU"}};
   switch (routine) {
   case Routine::Syevd:
@@ -160,8 +159,11 @@ private:
 
   bool checkSytrd() {
     int64_t off = getOffDiagonal(n);
-    return results(
-        {{"a", element, {n, n}}, {"d", real, {n}}, {"e", real, {off}}, {"tau", element, {off}}, info});
+    return results({{"a", element, {n, n}},
+                    {"d", real, {n}},
+                    {"e", real, {off}},
+                    {"tau", element, {off}},
+                    info});
   }
 
   bool checkGtsv() {

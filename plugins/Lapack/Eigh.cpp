@@ -53,9 +53,9 @@ LogicalResult lapack::rewriteEigh(CustomCallOp op, PatternRewriter &rewriter) {
   results.push_back(RankedTensorType::get(matrix.getShape().drop_back(2), rewriter.getI32Type()));
   if (!shapes->empty()) {
     auto batchShape = cast<RankedTensorType>(shapes->front().getType()).clone({rank - 2});
-    operands.push_back(stablehlo::SliceOp::create(rewriter, op.getLoc(), batchShape,
-                                                  shapes->front(), ArrayRef<int64_t>{0},
-                                                  ArrayRef<int64_t>{rank - 2}, ArrayRef<int64_t>{1}));
+    operands.push_back(stablehlo::SliceOp::create(
+        rewriter, op.getLoc(), batchShape, shapes->front(), ArrayRef<int64_t>{0},
+        ArrayRef<int64_t>{rank - 2}, ArrayRef<int64_t>{1}));
   }
   NamedAttribute name(op.getCallTargetNameAttrName(),
                       rewriter.getStringAttr(getTargetName(Routine::Syevd, *type)));

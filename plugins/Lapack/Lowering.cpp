@@ -52,8 +52,9 @@ FailureOr<OperandRange> lapack::getShapeOperands(CustomCallOp op, PatternRewrite
            vector.getShape() == ArrayRef(tensor.getRank());
   };
   if (begin < 0 || !indices ||
-      !llvm::all_of_zip(indices, llvm::seq(begin, end),
-                        [](const APInt &found, int64_t index) { return found == index; }) ||
+      !llvm::all_of_zip(
+          indices, llvm::seq(begin, end),
+          [](const APInt &found, int64_t index) { return found == index; }) ||
       !llvm::all_of_zip(op.getInputs().drop_front(begin).getTypes(), op.getResultTypes(),
                         isShapeOf))
     return rewriter.notifyMatchFailure(

@@ -54,8 +54,8 @@ NativeKernel lapack::getKernel(Routine routine, XLA_FFI_DataType type) {
       library.functions.push_back(getFortranName(names, letter) + "_");
   StringRef code(reinterpret_cast<const char *>(tenon_lapack_archive), tenon_lapack_archive_size);
   StringRef name = routine == Routine::PerturbedGtsv ? "perturbedGtsv" : getNames(routine).real;
-  return {NativeKernel::Object{code, ("tenon_lapack_" + Twine(getLetter(type)) + name).str(),
-                               {std::move(library)}}};
+  return {NativeKernel::Object{
+      code, ("tenon_lapack_" + Twine(getLetter(type)) + name).str(), {std::move(library)}}};
 }
 
 /// One target serves all four element types.

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax._src.lax.linalg import geqp3
 from jax.lax import linalg
 
 import tenon
@@ -243,7 +244,7 @@ def test_singular_matrices():
 def test_a_matrix_that_is_not_finite_gives_nan_and_spares_the_rest(dtype):
     def everything(a):
         by_qr = linalg.svd(a, algorithm=linalg.SvdAlgorithm.QR)
-        pivoted = linalg.geqp3(a, jnp.zeros(a.shape[:-1], np.int32))
+        pivoted = geqp3(a, jnp.zeros(a.shape[:-1], np.int32))
         results = linalg.eigh(a), linalg.eig(a), linalg.svd(a), by_qr, linalg.schur(a), pivoted
         return jax.tree.leaves(results), (linalg.hessenberg(a)[0], linalg.tridiagonal(a)[0])
 
@@ -272,7 +273,7 @@ def test_a_modulus_that_overflows_counts_as_infinite():
 def test_empty_arrays(dtype):
     def everything(none, empty, flat):
         squares = [(linalg.eigh(a), linalg.eig(a), linalg.schur(a)) for a in (none, empty)]
-        pivoted = [linalg.geqp3(a, jnp.zeros((2, a.shape[-1]), np.int32)) for a in (flat, flat.mT)]
+        pivoted = [geqp3(a, jnp.zeros((2, a.shape[-1]), np.int32)) for a in (flat, flat.mT)]
         solved = linalg.tridiagonal_solve(*[jnp.ones((2, 3), dtype)] * 3, flat.mT)
         return squares, linalg.svd(none), linalg.svd(flat), pivoted, solved
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 using namespace tenon::lapack;
 
@@ -37,13 +38,43 @@ int64_t Batch::getStride(const Array &array) const {
   return multiply(array.shape.subspan(batchRank));
 }
 
+std::span<char> Batch::getBytes(const Array &array, int64_t index) const {
+  size_t size = getStride(array) * getElementBytes(array.type);
+  return {static_cast<char *>(array.data) + index * size, size};
+}
+
 void *Batch::allocateBytes(size_t bytes) {
+  if (isComplex())
+    bytes += (std::max(rows, columns) + 1) * getElementBytes(type);
   void *block = blockCount < std::size(blocks) ? malloc(bytes) : nullptr;
   if (block)
     blocks[blockCount++] = block;
   else
     hasFailedToAllocate = true;
   return block;
+}
+
+bool Batch::padResults(int64_t index) {
+  for (size_t i = 0; isComplex() && i < results.size(); ++i) {
+    if (results[i].type != type || !computes(i))
+      continue;
+    std::span<char> bytes = getBytes(results[i], index);
+    padded[i] = allocateBytes(bytes.size());
+    if (!padded[i])
+      return false;
+    if (updates(i))
+      std::ranges::copy(bytes, static_cast<char *>(padded[i]));
+  }
+  return true;
+}
+
+void Batch::restoreResults(int64_t index) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (auto *copy = static_cast<char *>(std::exchange(padded[i], nullptr))) {
+      std::span<char> bytes = getBytes(results[i], index);
+      std::copy_n(copy, bytes.size(), bytes.data());
+    }
+  }
 }
 
 void Batch::finish(int64_t index, Int info) {
@@ -55,8 +86,8 @@ void Batch::finish(int64_t index, Int info) {
     const Array &array = results[i];
     if (array.type == XLA_FFI_DataType_S32 || !computes(i))
       continue;
-    size_t bytes = getStride(array) * getElementBytes(array.type);
-    void *start = static_cast<char *>(array.data) + index * bytes;
+    void *start = getBytes(array, index).data();
+    size_t bytes = getBytes(array, index).size();
     if (array.type == XLA_FFI_DataType_F32 || array.type == XLA_FFI_DataType_C64)
       std::fill_n(static_cast<float *>(start), bytes / sizeof(float), __builtin_nanf(""));
     else
@@ -110,8 +141,7 @@ static void prepareResults(const Call &call) {
 
 XLA_FFI_Error *tenon::lapack::handle(XLA_FFI_CallFrame *frame, Routine routine,
                                      XLA_FFI_DataType type, void (*kernel)(Batch &)) {
-  // More than any routine has.
-  Array operands[8], results[8];
+  Array operands[kMaxArrays], results[kMaxArrays];
   Call call{routine, type, readArrays(frame->args.args, frame->args.size, operands),
             readArrays(frame->rets.rets, frame->rets.size, results),
             readOptions(frame->attrs, routine)};

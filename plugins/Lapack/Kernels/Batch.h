@@ -8,6 +8,9 @@
 
 namespace tenon::lapack {
 
+/// More operands or results than any routine has.
+constexpr size_t kMaxArrays = 8;
+
 /// A checked call, and the memory that is allocated for it.
 class Batch : public Call {
 public:
@@ -25,6 +28,8 @@ public:
   }
   template <typename T>
   T *result(size_t position, int64_t index) const {
+    if (padded[position])
+      return static_cast<T *>(padded[position]);
     int64_t offset = computes(position) ? index * getStride(results[position]) : 0;
     return static_cast<T *>(results[position].data) + offset;
   }
@@ -57,8 +62,9 @@ public:
     T *work = allocate<T>(size);
     for (int64_t index = 0; work && index < count; ++index) {
       info = kNotFinite;
-      if (accept(index))
+      if (accept(index) && (index + 1 < count || padResults(index)))
         solve(index, work, size, info);
+      restoreResults(index);
       finish(index, info);
     }
   }
@@ -80,10 +86,18 @@ private:
   static constexpr Int kNotFinite = -4;
 
   int64_t getStride(const Array &array) const;
+  std::span<char> getBytes(const Array &array, int64_t index) const;
+
+  /// OpenBLAS's complex `gemv` reads one stride past the end of a vector. When that is a row of a
+  /// matrix, it reads up to a column past the matrix. So allocations have that much to spare, and
+  /// the last matrix of a batch, which no other follows, is computed in one of them.
   void *allocateBytes(size_t bytes);
+  bool padResults(int64_t index);
+  void restoreResults(int64_t index);
 
   size_t batchRank;
-  void *blocks[4];
+  void *padded[kMaxArrays] = {};
+  void *blocks[8];
   size_t blockCount = 0;
   bool hasFailedToAllocate = false;
 };
