@@ -100,7 +100,7 @@ mlir::Type getSumType(mlir::Operation *op);
 /// Emits `product` as tiles of registers, with vectors along its columns or its depth.
 void emitProduct(Product product);
 
-/// Emits a product of one column with vectors along its batch, as a depthwise convolution needs.
+/// Emits a product of one column with vectors along its batch, as narrow groups need.
 /// An element of lhs counts as zero unless each of `bounds` is at least 0. Bounds are for operands
 /// in memory, with a contiguous batch, and a depth of at most kMaxUnrolledDepth.
 void emitDepthwise(const Product &product, llvm::ArrayRef<Index> bounds);

@@ -12,6 +12,15 @@ constexpr int64_t kFewRows = 12;
 /// Each row of a tile may need an address register.
 constexpr int64_t kMaxTileRows = 8;
 constexpr int64_t kFirstLevelBytes = 32 << 10;
+/// A task's sums and packed blocks have to share the second-level cache.
+constexpr int64_t kMaxRowBlock = 528;
+constexpr int64_t kMaxPackedColumns = 512;
+constexpr int64_t kPackedVectors = 4096;
+/// Partial sums have to stay in the last-level cache.
+constexpr int64_t kMaxPartialBytes = 4 << 20;
+constexpr int64_t kMaxParts = 64;
+/// Lines that lie further apart crowd into a few sets of a cache, and are gone before their reuse.
+constexpr int64_t kMaxStrideBytes = 512;
 
 int64_t divideUp(int64_t x, int64_t y) { return llvm::divideCeilSigned(x, y); }
 int64_t roundUp(int64_t x, int64_t unit) { return divideUp(x, unit) * unit; }
@@ -32,6 +41,7 @@ public:
     chooseLhsAccess();
     chooseDepthBlock();
     chooseTasks();
+    // Only a large result is outside the cache, and only a long tile hides its fetching.
     s.prefetchesEpilogue = s.parts == 1 && !hasFewRows() && depth >= 32 &&
                            double(batch) * rows * columns * bytes >= 8 * kFirstLevelBytes;
     return s;
@@ -61,7 +71,7 @@ private:
     s.tileColumns = std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), p.width, columns});
   }
 
-  /// The cycles that one step in depth takes: two multiplications or loads a cycle, four cycles
+  /// The cycles that one step in depth takes: two multiplications a cycle, four cycles
   /// until a sum is ready again, and a little for each load, more for those that miss.
   static double tileCycles(int64_t height, int64_t vectors) {
     if (height == 0 || vectors == 0)
@@ -137,9 +147,8 @@ private:
         s.lhs = Schedule::InPlace;
       return;
     }
-    // Lines that lie far apart crowd into a few sets of the cache, and are gone before their reuse.
     bool isReused = columns > s.tileColumns && depth > 8 && !hasFewRows();
-    if (isReused && std::abs(down->stride) * bytes > 512)
+    if (isReused && std::abs(down->stride) * bytes > kMaxStrideBytes)
       return;
     if (std::optional<int64_t> segment = down->isWhole ? 0 : findSegment(*down)) {
       s.lhs = Schedule::InPlace;
@@ -153,7 +162,8 @@ private:
                                      : roundUp(maxDepthBlock(), unit);
   }
 
-  /// The cycles of one task of `plan` for one member of the batch.
+  /// The cycles of one task of `plan` for one member of the batch. The factors are rough cycles
+  /// for each vector, from caches beyond the first.
   double taskCycles(const Schedule &plan) const {
     double m = std::min(plan.rowBlock, rows), n = std::min(plan.columnBlock, columns);
     double k = std::min(plan.blocksPerPart * plan.depthBlock, depth);
@@ -171,9 +181,10 @@ private:
     double tasks = double(divideUp(batch, plan.batchBlock)) * divideUp(rows, plan.rowBlock) *
                    divideUp(columns, plan.columnBlock) * plan.parts;
     double task = taskCycles(plan) * plan.batchBlock + 200;
-    double serial = plan.parts > 1 ? 1000 + double(plan.parts) * batch * rows * columns / 32 : 0;
-    double finish =
-        plan.parts > 1 ? double(batch) * rows * columns / p.width * p.epilogue.cost / 2 : 0;
+    // Parts need a second pass, which runs the epilogue and which every core waits for.
+    double results = plan.parts > 1 ? double(batch) * rows * columns : 0;
+    double serial = plan.parts > 1 ? 1000 + plan.parts * results / 32 : 0;
+    double finish = results / p.width * p.epilogue.cost / 2;
     double cycles = 0;
     for (auto [cores, weight] : {std::pair{2, 1.0}, {8, 0.08}, {32, 0.008}})
       cycles += weight * (cores * ((std::ceil(tasks / cores) + 0.25) * task + serial) + finish);
@@ -184,14 +195,14 @@ private:
     if (s.rhs == Schedule::InPlace)
       return kFirstLevelBytes / 2 / bytes / std::min(rows, kFewRows);
     // Processors with wider vectors have larger second-level caches.
-    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * 4096;
-    return std::min<int64_t>(packedBytes / bytes / s.depthBlock, 512);
+    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * kPackedVectors;
+    return std::min<int64_t>(packedBytes / bytes / s.depthBlock, kMaxPackedColumns);
   }
 
   void chooseTasks() {
     int64_t blocks = divideUp(depth, s.depthBlock);
     s.blocksPerPart = blocks;
-    SmallVector<int64_t> heights = evenBlocks(rows, s.tileRows, 528);
+    SmallVector<int64_t> heights = evenBlocks(rows, s.tileRows, kMaxRowBlock);
     SmallVector<int64_t> widths = evenBlocks(columns, s.tileColumns, maxColumnBlock());
     s.rowBlock = heights.front();
     s.columnBlock = widths.front();
@@ -204,9 +215,9 @@ private:
       return;
     s.batchBlock = std::clamp<int64_t>(kParallelCycles / 4 / taskCycles(s), 1, batch);
 
-    // Partial sums have to stay in the cache.
     double resultBytes = double(batch) * rows * columns * bytes;
-    int64_t maxParts = isKnown ? std::clamp<int64_t>((4 << 20) / resultBytes, 1, 64) : 1;
+    int64_t maxParts =
+        isKnown ? std::clamp<int64_t>(kMaxPartialBytes / resultBytes, 1, kMaxParts) : 1;
     Schedule plan = s;
     double best = std::numeric_limits<double>::infinity();
     for (int64_t parts = 1; parts <= std::min(maxParts, blocks); parts += parts < 8 ? 1 : parts / 4)
