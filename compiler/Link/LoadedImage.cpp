@@ -71,9 +71,15 @@ Expected<LoadedImage> LoadedImage::load(StringRef bytes, MutableArrayRef<tenon_b
     return error;
 
   // Given a name that it has seen, dlopen would return the library that had it.
-  void *handle = dlopen(copy->getFreshPath().c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    return createStringError(Twine("cannot load the library: ") + dlerror());
+  std::string path = copy->getFreshPath();
+  void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) {
+    // The loader starts with the name of the file at fault.
+    StringRef reason = dlerror();
+    return createStringError(
+        "cannot load the library: " + reason +
+        (reason.starts_with(path) ? "" : "; the program needs that file, so install its package"));
+  }
   LoadedImage image{std::move(file), {handle, dlclose}, nullptr};
   auto query = reinterpret_cast<decltype(&tenon_query)>(dlsym(handle, "tenon_query"));
   if (!query)

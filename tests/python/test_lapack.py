@@ -298,8 +298,8 @@ def test_extents_known_only_at_run_time():
         square = *jnp.linalg.eigh(gram), *jnp.linalg.eig(gram), *linalg.schur(gram)
         return *jnp.linalg.svd(a, full_matrices=False), linalg.svd(a, compute_uv=False), *square
 
-    program = tenon.compile(export(everything, symbolic("b, m, n", np.float64)))
-    for shape in (1, 2, 5), (3, 6, 4):
+    program = tenon.compile(export(everything, symbolic("b, n + more, n", np.float64)))
+    for shape in (1, 5, 2), (3, 6, 4):
         a = random(shape, np.float64)
         results, gram = program(a), adjoint(a) @ a
         check_svd(a, *results[:3])
