@@ -7,12 +7,13 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tenon)
 
 nanobind_add_module(TenonPython NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenon
-                    native/Arrays.cpp native/Executable.cpp native/Module.cpp)
-target_link_libraries(TenonPython PRIVATE Tenon Python::NumPy)
+                    native/Arrays.cpp native/Callbacks.cpp native/Compilation.cpp
+                    native/Executable.cpp native/Module.cpp native/NamedOps.cpp)
+target_link_libraries(TenonPython PRIVATE Tenon TenonXlaFfi Python::NumPy)
 set_target_properties(TenonPython PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH "$ORIGIN/lib;${LLVM_LIBRARY_DIR}")
 
-foreach(file __init__.py _api.py _jax.py _native.pyi _tools.py py.typed)
+foreach(file __init__.py _api.py _jax.py _native.pyi _registry.py _tools.py py.typed)
   add_custom_command(
     OUTPUT ${package}/${file}
     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tenon/${file} ${package}/${file}

@@ -1,8 +1,8 @@
 find_package(CLI11 REQUIRED CONFIG)
 find_library(TENON_ZIP zip REQUIRED)
 
-add_executable(tenon-cli tenon/Array.cpp tenon/Commands.cpp tenon/InlineArray.cpp tenon/Npy.cpp
-                         tenon/Npz.cpp tenon/RandomArray.cpp tenon/main.cpp)
+add_executable(tenon-cli tenon/Commands.cpp tenon/InlineArray.cpp tenon/Npy.cpp tenon/Npz.cpp
+                         tenon/main.cpp)
 target_link_libraries(tenon-cli PRIVATE Tenon CLI11::CLI11 ${TENON_ZIP})
 target_compile_definitions(tenon-cli PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)

@@ -8,6 +8,7 @@ add_custom_command(
 add_custom_target(TenonJaxExportReader DEPENDS ${reader})
 add_dependencies(TenonGenerated TenonJaxExportReader)
 
+tenon_sources(Inline.cpp)
 tenon_base_sources(BuiltinEncoding.cpp Bytecode.cpp BytecodeLayout.cpp Import.cpp JaxExport.cpp
                    Text.cpp VhloDialect.cpp)
 tenon_sources(SdyEncoding.cpp StablehloEncoding.cpp VhloEncoding.cpp VhloToStablehlo.cpp)

@@ -1,5 +1,6 @@
 #include "Simplify/Builder.h"
 #include "Simplify/Passes.h"
+#include "Support/Tuples.h"
 #include "tenon/Dialect/Sdy.h"
 
 #include "mlir/IR/PatternMatch.h"
@@ -15,54 +16,11 @@ using namespace stablehlo;
 
 static bool hasTuple(TypeRange types) { return llvm::any_of(types, llvm::IsaPred<TupleType>); }
 
-static SmallVector<Type> getLeafTypes(TypeRange types) {
-  SmallVector<Type> leaves;
-  for (Type type : types) {
-    if (auto tuple = dyn_cast<TupleType>(type))
-      tuple.getFlattenedTypes(leaves);
-    else
-      leaves.push_back(type);
-  }
-  return leaves;
-}
-
-static Value getElement(OpBuilder &builder, Value tuple, unsigned index) {
-  if (auto known = tuple.getDefiningOp<TupleOp>())
-    return known->getOperand(index);
-  Type type = cast<TupleType>(tuple.getType()).getType(index);
-  return GetTupleElementOp::create(builder, tuple.getLoc(), type, tuple, index);
-}
-
-static void unpack(OpBuilder &builder, Value value, SmallVectorImpl<Value> &leaves) {
-  auto tuple = dyn_cast<TupleType>(value.getType());
-  if (!tuple)
-    return leaves.push_back(value);
-  for (unsigned index : llvm::seq<unsigned>(tuple.size()))
-    unpack(builder, getElement(builder, value, index), leaves);
-}
-
-/// Builds a value of `type` from the front of `leaves`, which it consumes.
-static Value pack(OpBuilder &builder, Location loc, Type type, ValueRange &leaves) {
-  auto tuple = dyn_cast<TupleType>(type);
-  if (!tuple) {
-    Value leaf = leaves.front();
-    leaves = leaves.drop_front();
-    return leaf;
-  }
-  SmallVector<Value> elements;
-  for (Type element : tuple.getTypes())
-    elements.push_back(pack(builder, loc, element, leaves));
-  return TupleOp::create(builder, loc, tuple, elements);
-}
-
 static void flattenOperands(OpBuilder &builder, Operation *op) {
   if (!hasTuple(op->getOperandTypes()))
     return;
   builder.setInsertionPoint(op);
-  SmallVector<Value> leaves;
-  for (Value operand : op->getOperands())
-    unpack(builder, operand, leaves);
-  op->setOperands(leaves);
+  op->setOperands(unpackTuples(builder, op->getOperands()));
 }
 
 static void flattenArguments(OpBuilder &builder, Block &block) {
@@ -74,8 +32,8 @@ static void flattenArguments(OpBuilder &builder, Block &block) {
     SmallVector<Value> added;
     for (Type leaf : getLeafTypes(argument.getType()))
       added.push_back(block.addArgument(leaf, argument.getLoc()));
-    ValueRange leaves = added;
-    argument.replaceAllUsesWith(pack(builder, argument.getLoc(), argument.getType(), leaves));
+    argument.replaceAllUsesWith(
+        packTuples(builder, argument.getLoc(), argument.getType(), added)[0]);
   }
   block.eraseArguments(0, old.size());
 }
@@ -85,10 +43,8 @@ static Operation *flattenResults(RewriterBase &rewriter, Operation *op) {
     return op;
   rewriter.setInsertionPoint(op);
   Operation *flat = recreate(rewriter, op, op->getOperands(), getLeafTypes(op->getResultTypes()));
-  ValueRange leaves = flat->getResults();
-  rewriter.replaceOp(op, llvm::map_to_vector(op->getResultTypes(), [&](Type type) {
-                       return pack(rewriter, op->getLoc(), type, leaves);
-                     }));
+  rewriter.replaceOp(op,
+                     packTuples(rewriter, op->getLoc(), op->getResultTypes(), flat->getResults()));
   return flat;
 }
 

@@ -1,1 +1,3 @@
-tenon_base_sources(DeepStack.cpp Files.cpp FirstError.cpp Locations.cpp)
+tenon_base_sources(Array.cpp DeepStack.cpp Files.cpp FirstError.cpp Locations.cpp Printable.cpp
+                   RandomArray.cpp)
+tenon_sources(Tuples.cpp)

@@ -141,6 +141,21 @@ std::optional<tenon_element> python::findElement(nb::handle dtype) {
   return std::nullopt;
 }
 
+nb::handle python::getDtype(tenon_element element) {
+  return reinterpret_cast<PyObject *>(elements[element].dtype);
+}
+
+size_t python::countBytes(const Argument &array) {
+  return getElementSize(array.element) * llvm::product_of(array.shape);
+}
+
+nb::object python::copyToNumpy(const Argument &array) {
+  nb::object copy = makeArray(elements[array.element].dtype, array.shape, nullptr, nullptr, {});
+  std::copy_n(static_cast<const char *>(array.data), countBytes(array),
+              PyArray_BYTES(asArray(copy)));
+  return copy;
+}
+
 Argument python::viewArgument(nb::handle value, size_t position, const tenon_type &type,
                               nb::object &owner) {
   auto refusal = [&](const llvm::Twine &found) {

@@ -12,6 +12,11 @@ void initializeArrays();
 
 std::optional<tenon_element> findElement(nb::handle dtype);
 
+nb::handle getDtype(tenon_element element);
+
+size_t countBytes(const Argument &array);
+nb::object copyToNumpy(const Argument &array);
+
 /// Views `value`, the argument at `position`, as a dense array, and copies it only if it is none.
 /// The view lasts as long as `value` and `owner`. `type` is what the program expects.
 Argument viewArgument(nb::handle value, size_t position, const tenon_type &type, nb::object &owner);

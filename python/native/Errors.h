@@ -32,4 +32,9 @@ nb::object own(T *object) {
   return nb::steal(reinterpret_cast<PyObject *>(object));
 }
 
+/// A message may quote bytes of a damaged file.
+inline nb::object decode(llvm::StringRef message) {
+  return own(PyUnicode_DecodeUTF8(message.data(), message.size(), "backslashreplace"));
+}
+
 } // namespace tenon::python

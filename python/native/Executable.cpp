@@ -1,5 +1,7 @@
 #include "Executable.h"
 
+#include "Callbacks.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,8 +17,8 @@ static std::string formatTypes(llvm::ArrayRef<tenon_type> types) {
   return "(" + llvm::join(llvm::map_range(types, format), ", ") + ")";
 }
 
-Executable::Executable(std::shared_ptr<Library> loaded, int32_t threads)
-    : library(std::move(loaded)), options{.threads = threads},
+Executable::Executable(std::shared_ptr<Library> loaded, int32_t threads, nb::object callbacks)
+    : library(std::move(loaded)), callbacks(std::move(callbacks)), options{.threads = threads},
       hasStaticResults(llvm::all_of(library->results(), isStatic)),
       allocators(library->results().size()) {}
 
@@ -58,8 +60,9 @@ nb::object Executable::call(const nb::args &values) {
   viewArguments(values, frame);
   nb::object results = allocateResults(frame);
   {
+    CallbackScope scope(callbacks);
     nb::gil_scoped_release released;
-    check(library->call(frame.arguments, frame.results, options));
+    scope.check(library->call(frame.arguments, frame.results, options));
   }
   frame.owners.clear();
   idleFrames.push_back(std::move(frame));

@@ -7,7 +7,7 @@ namespace tenon::python {
 /// A library as a Python callable.
 class Executable {
 public:
-  Executable(std::shared_ptr<Library> library, int32_t threads);
+  Executable(std::shared_ptr<Library> library, int32_t threads, nb::object callbacks = {});
   Executable(Executable &&) = default;
 
   const Library &getLibrary() const { return *library; }
@@ -19,6 +19,8 @@ public:
   std::optional<size_t> getWorkspaceBytes() const;
 
   std::string describe() const;
+
+  std::array<nb::handle, 1> getReferences() const { return {callbacks}; }
 
 private:
   /// The lists of one call in progress, kept between calls so that they allocate nothing.
@@ -32,6 +34,7 @@ private:
   nb::object allocateResults(Frame &frame);
 
   std::shared_ptr<Library> library;
+  nb::object callbacks;
   CallOptions options;
   bool hasStaticResults;
   // The GIL guards these.

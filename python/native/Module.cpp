@@ -1,8 +1,13 @@
 // tenon._native. The package's Python files turn what users pass into the bytes that it takes.
 
+#include "Collectable.h"
+#include "Compilation.h"
 #include "Executable.h"
 
-#include "tenon/Compiler.h"
+#include "Support/Printable.h"
+#include "tenon/Examine.h"
+
+#include "llvm/ADT/ScopeExit.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -16,16 +21,6 @@ using std::filesystem::path;
 
 namespace {
 
-struct Source {
-  nb::bytes content;
-  path name;
-  CallingConvention convention;
-
-  llvm::MemoryBufferRef buffer() const {
-    return {{content.c_str(), content.size()}, name.native()};
-  }
-};
-
 void describeExport(Source &source, std::vector<std::string> platforms,
                     const std::vector<std::pair<nb::object, std::vector<int64_t>>> &arguments,
                     std::vector<unsigned> kept) {
@@ -34,14 +29,91 @@ void describeExport(Source &source, std::vector<std::string> platforms,
     source.convention.arguments.push_back({findElement(dtype), shape});
 }
 
+/// The modules whose compilation this thread waits for. A handler that used one would wait forever.
+thread_local std::vector<const Module *> busyModules;
+
+void checkIdle(const Module &module) {
+  if (llvm::is_contained(busyModules, &module))
+    throw Refusal{"a handler cannot use the Module that is being compiled; parse another"};
+}
+
+Executable compileWith(
+    Compilation &compilation, int32_t threads,
+    llvm::function_ref<llvm::Expected<std::shared_ptr<Library>>(const CompileOptions &)> compile) {
+  std::shared_ptr<Library> library;
+  compilation.run(
+      [&](const CompileOptions &options) { return compile(options).moveInto(library); });
+  return Executable(std::move(library), threads, compilation.getCallbacks());
+}
+
+Executable compileSource(Compilation &compilation, const Source &source, int32_t threads) {
+  compilation.setCallbacks(source.callbacks);
+  return compileWith(compilation, threads, [&](const CompileOptions &options) {
+    return compile(source.buffer(), options, source.convention);
+  });
+}
+
+Executable compileModule(Compilation &compilation, const Module &module, int32_t threads) {
+  checkIdle(module);
+  busyModules.push_back(&module);
+  llvm::scope_exit done([] { busyModules.pop_back(); });
+  return compileWith(compilation, threads,
+                     [&](const CompileOptions &options) { return module.compile(options); });
+}
+
+nb::object inspect(Compilation &compilation, const Source &source, int32_t threads) {
+  std::string report;
+  llvm::raw_string_ostream out(report);
+  compilation.setCallbacks(source.callbacks);
+  try {
+    compilation.run([&](const CompileOptions &options) {
+      return inspectProgram(source.buffer(), options, {threads}, out, source.convention);
+    });
+  } catch (const Refusal &refusal) {
+    if (report.empty())
+      throw;
+    out << "\nerror: " << makePrintable(refusal.message, /*keep=*/"\n") << "\n";
+  }
+  return decode(report);
+}
+
+nb::object verify(Compilation &compilation, const Source &source, int32_t threads,
+                  std::optional<nb::tuple> inputs, std::optional<double> tolerance) {
+  std::vector<nb::object> owners(inputs ? inputs->size() : 0);
+  VerifyOptions how{.tolerance = tolerance, .call = {threads}};
+  if (inputs)
+    how.getInputs = [&](llvm::ArrayRef<tenon_type> types) -> llvm::Expected<std::vector<Argument>> {
+      nb::gil_scoped_acquire gil;
+      // Library refuses a wrong count.
+      std::vector<Argument> arguments(owners.size());
+      try {
+        for (size_t i = 0; i < std::min(types.size(), owners.size()); ++i)
+          arguments[i] = viewArgument((*inputs)[i], i, types[i], owners[i]);
+      } catch (const Refusal &refusal) {
+        return llvm::createStringError(refusal.message);
+      } catch (const nb::python_error &error) {
+        return llvm::createStringError(error.what());
+      }
+      return arguments;
+    };
+  std::string report;
+  llvm::raw_string_ostream out(report);
+  compilation.setCallbacks(source.callbacks);
+  try {
+    compilation.run([&](const CompileOptions &options) {
+      return verifyProgram(source.buffer(), options, how, out, source.convention);
+    });
+  } catch (const Refusal &refusal) {
+    throw Refusal{report.empty() ? refusal.message : refusal.message + "\n" + report};
+  }
+  return decode(report);
+}
+
 void raiseRefusal(const std::exception_ptr &exception, void *type) {
   try {
     std::rethrow_exception(exception);
   } catch (const Refusal &refusal) {
-    // A message may quote bytes of a damaged file.
-    const std::string &text = refusal.message;
-    nb::object message = own(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
-    PyErr_SetObject(static_cast<PyObject *>(type), message.ptr());
+    PyErr_SetObject(static_cast<PyObject *>(type), decode(refusal.message).ptr());
   }
 }
 
@@ -55,20 +127,32 @@ NB_MODULE(_native, m) {
       "tenon.Error", "A program, an argument or a file that Tenon refuses.", nullptr, nullptr));
   nb::register_exception_translator(raiseRefusal, nb::object(m.attr("Error")).release().ptr());
 
-  nb::class_<Source>(m, "Source")
+  nb::class_<Source>(m, "Source", makeCollectable<Source>())
       .def(nb::init<nb::bytes, path>())
-      .def("describe_export", describeExport);
+      .def("describe_export", describeExport)
+      .def_rw("callbacks", &Source::callbacks);
 
-  nb::class_<CompileOptions>(m, "Options")
-      .def("__init__", [](CompileOptions *self, std::string function, bool optimize,
-                          std::string cpu, const path &dump) {
-        new (self) CompileOptions{std::move(function), optimize, std::move(cpu), dump};
-      });
+  nb::class_<Compilation>(m, "Compilation", makeCollectable<Compilation>())
+      .def(nb::init<std::string, bool, std::string, path, std::vector<path>>())
+      .def("add_file_kernel", &Compilation::addFileKernel)
+      .def("add_capsule_kernel", &Compilation::addCapsuleKernel)
+      .def("add_handler", &Compilation::addHandler, nb::arg(), nb::arg().none(), nb::arg())
+      .def("compile", compileSource)
+      .def("compile", compileModule)
+      .def("inspect", inspect)
+      .def("verify", verify, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
 
   nb::class_<Module>(m, "Module", "A verified program. `str` gives it as StableHLO text.")
-      .def("__str__", [](const Module &module) { return unwrap(module.print()); }, withoutGil);
+      .def(
+          "__str__",
+          [](const Module &module) {
+            checkIdle(module);
+            return unwrap(module.print());
+          },
+          withoutGil);
 
-  nb::class_<Executable>(m, "Executable", "A compiled program. Call it with arrays.")
+  nb::class_<Executable>(m, "Executable", "A compiled program. Call it with arrays.",
+                         makeCollectable<Executable>())
       .def("__call__", &Executable::call)
       .def("__repr__", &Executable::describe)
       .def(
@@ -88,18 +172,6 @@ NB_MODULE(_native, m) {
       "parse",
       [](const Source &source) {
         return unwrap(Module::parse(source.buffer(), source.convention));
-      },
-      withoutGil);
-  m.def(
-      "compile",
-      [](const Source &source, const CompileOptions &options, int32_t threads) {
-        return Executable(unwrap(compile(source.buffer(), options, source.convention)), threads);
-      },
-      withoutGil);
-  m.def(
-      "compile",
-      [](const Module &module, const CompileOptions &options, int32_t threads) {
-        return Executable(unwrap(module.compile(options)), threads);
       },
       withoutGil);
   m.def(

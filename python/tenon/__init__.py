@@ -1,6 +1,20 @@
 """Tenon compiles StableHLO programs to native code and runs them."""
 
-from tenon._api import compile, jit, load, parse
+from tenon._api import compile, inspect, jit, load, parse, verify
 from tenon._native import Error, Executable, Module
+from tenon._registry import Decline, Op, Registry
 
-__all__ = ["Error", "Executable", "Module", "compile", "jit", "load", "parse"]
+__all__ = [
+    "Decline",
+    "Error",
+    "Executable",
+    "Module",
+    "Op",
+    "Registry",
+    "compile",
+    "inspect",
+    "jit",
+    "load",
+    "parse",
+    "verify",
+]

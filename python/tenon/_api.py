@@ -5,12 +5,13 @@ import numbers
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tenon import _native
 from tenon._native import Error, Executable, Module
+from tenon._registry import ArrayType, Decline, Handler, Op, Registry
 
 if TYPE_CHECKING:
     from jax.export import Exported
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = "FilePath | bytes | bytearray | memoryview | Module | Exported | Lowered"
+Kernels: TypeAlias = Mapping[str, object]
+
+_STAGES = ("instantiate", "prepare", "initialize", "execute")
 
 
 def parse(source: Source) -> Module:
@@ -38,6 +42,9 @@ def compile(
     optimize: bool = True,
     cpu: str | None = None,
     dump: FilePath | None = None,
+    registry: Registry | None = None,
+    kernels: Kernels | None = None,
+    plugins: Iterable[FilePath] = (),
 ) -> Executable:
     """Compile what `parse` accepts, or load a library that Tenon compiled.
 
@@ -48,10 +55,54 @@ def compile(
         optimize: False gives plain, unfused, scalar code.
         cpu: LLVM's name for the processor to compile for. By default, this machine's.
         dump: A folder that receives the program after each phase.
+        registry: Python handlers for composites and custom calls.
+        kernels: XLA FFI handlers by "NAME" or "NAME@VERSION". Each is "LIB.so:SYMBOL", a capsule,
+            or a dict of capsules by stage.
+        plugins: Paths of plug-ins with C++ handlers.
     """
-    options = _native.Options(function or "", bool(optimize), cpu or "", dump or "")
+    compilation = _prepare(function, optimize, cpu, dump, registry, kernels, plugins)
     program = source if isinstance(source, Module) else _read(source)
-    return _native.compile(program, options, _thread_limit(threads))
+    return compilation.compile(program, _thread_limit(threads))
+
+
+def inspect(
+    source: Source,
+    *,
+    threads: int | None = None,
+    function: str | None = None,
+    optimize: bool = True,
+    cpu: str | None = None,
+    registry: Registry | None = None,
+    kernels: Kernels | None = None,
+    plugins: Iterable[FilePath] = (),
+) -> str:
+    """Compile a program, and report its kernels, its memory and who handled each named op.
+
+    If a valid program cannot be compiled, the report ends with the error.
+    """
+    compilation = _prepare(function, optimize, cpu, None, registry, kernels, plugins)
+    return compilation.inspect(_read(source), _thread_limit(threads))
+
+
+def verify(
+    source: Source,
+    *inputs: object,
+    tolerance: float | None = None,
+    threads: int | None = None,
+    function: str | None = None,
+    optimize: bool = True,
+    cpu: str | None = None,
+    registry: Registry | None = None,
+    kernels: Kernels | None = None,
+    plugins: Iterable[FilePath] = (),
+) -> str:
+    """Compare each claimed composite, and the whole program, with the plain decomposition.
+
+    Without `inputs`, they are random. Returns the report, or raises `Error` with it if an error is
+    past the tolerance or nothing could be compared.
+    """
+    compilation = _prepare(function, optimize, cpu, None, registry, kernels, plugins)
+    return compilation.verify(_read(source), _thread_limit(threads), inputs or None, tolerance)
 
 
 def load(path: FilePath, *, threads: int | None = None) -> Executable:
@@ -67,19 +118,104 @@ def jit(
     optimize: bool = True,
     cpu: str | None = None,
     dump: FilePath | None = None,
+    registry: Registry | None = None,
+    kernels: Kernels | None = None,
+    plugins: Iterable[FilePath] = (),
 ) -> Callable[..., Any]:
     """Run a JAX function through Tenon, compiling it once for each signature.
 
     Arguments and results are pytrees. The options are those of `compile`.
     """
+    compiler = functools.partial(
+        compile,
+        cache=cache,
+        threads=threads,
+        optimize=optimize,
+        cpu=cpu,
+        dump=dump,
+        registry=registry,
+        kernels=kernels,
+        plugins=_paths(plugins),
+    )
+    return _import_jax("tenon.jit").jit(function, compiler)
+
+
+def _import_jax(user: str) -> Any:
     try:
         from tenon import _jax
     except ModuleNotFoundError as error:
-        raise Error(f"tenon.jit needs JAX: {error}; install it with `pip install jax`") from error
-    compiler = functools.partial(
-        compile, cache=cache, threads=threads, optimize=optimize, cpu=cpu, dump=dump
+        raise Error(f"{user} needs JAX: {error}; install it with `pip install jax`") from error
+    return _jax
+
+
+def _prepare(
+    function: str | None,
+    optimize: bool,
+    cpu: str | None,
+    dump: FilePath | None,
+    registry: Registry | None,
+    kernels: Kernels | None,
+    plugins: Iterable[FilePath],
+) -> _native.Compilation:
+    if not isinstance(registry, Registry | None):
+        raise Error(f"registry is {registry!r}; expected a tenon.Registry")
+    if not isinstance(kernels, Mapping | None):
+        raise Error(f"kernels is {kernels!r}; expected a dict such as {{'my.op': 'lib.so:symbol'}}")
+    compilation = _native.Compilation(
+        function or "", bool(optimize), cpu or "", dump or "", _paths(plugins)
     )
-    return _jax.jit(function, compiler)
+    for name, kernel in (kernels or {}).items():
+        _add_kernel(compilation, name, kernel)
+    for (name, version), handler in list(registry._handlers.items()) if registry else ():
+        compilation.add_handler(name, version, functools.partial(_offer, handler))
+    return compilation
+
+
+def _paths(plugins: Iterable[FilePath]) -> list[FilePath]:
+    if isinstance(plugins, Iterable) and not isinstance(plugins, str):
+        paths = list(plugins)
+        if all(isinstance(path, str | os.PathLike) for path in paths):
+            return paths
+    raise Error(f"plugins is {plugins!r}; expected a list of paths")
+
+
+def _add_kernel(compilation: _native.Compilation, name: str, kernel: object) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"[^=]+", name):
+        raise Error(f"a kernel's name is {name!r}; expected 'NAME' or 'NAME@VERSION'")
+    if isinstance(kernel, str):
+        return compilation.add_file_kernel(f"{name}={kernel}")
+    stages = kernel if isinstance(kernel, Mapping) else {"execute": kernel}
+    if "execute" not in stages or any(
+        stage not in _STAGES or type(capsule).__name__ != "PyCapsule"
+        for stage, capsule in stages.items()
+    ):
+        raise Error(
+            f"the kernel for {name!r} is {kernel!r}; expected 'LIB.so:SYMBOL', a capsule, or a "
+            "dict of capsules for 'execute' and any of 'instantiate', 'prepare' and 'initialize'"
+        )
+    compilation.add_capsule_kernel(name, tuple(map(stages.get, _STAGES)))
+
+
+def _offer(
+    handler: Handler,
+    name: str,
+    version: int | None,
+    operands: list[Any],
+    results: list[Any],
+    attributes: dict[str, Any],
+) -> _native.Source | str:
+    """The program that `handler` gives for an op, or the reason why it gives none."""
+    takes, gives = (tuple(ArrayType(*pair) for pair in pairs) for pairs in (operands, results))
+    op = Op(name, version, takes, gives, attributes)
+    answer = handler(op)
+    if answer is None:
+        return "it returned None"
+    if isinstance(answer, Decline):
+        return str(answer.reason).encode(errors="backslashreplace").decode()
+    if callable(answer):
+        source: _native.Source = _import_jax("a handler that returns a function").trace(answer, op)
+        return source
+    return _read(answer)
 
 
 def _thread_limit(threads: int | None) -> int:
@@ -96,6 +232,8 @@ def _is_path(text: str) -> bool:
 
 
 def _read(source: object) -> _native.Source:
+    if isinstance(source, Module):
+        return _native.Source(str(source).encode(), "<module>")
     if isinstance(source, str) and not _is_path(source):
         return _native.Source(source.encode(errors="surrogatepass"), "<text>")
     if isinstance(source, str | os.PathLike):

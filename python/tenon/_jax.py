@@ -1,6 +1,7 @@
 """Everything that needs JAX."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import jax
 import numpy as np
 
 from tenon._native import Error, Executable, Source
+from tenon._registry import Op
 
 Compiler = Callable[[jax.stages.Lowered], Executable]
 
@@ -25,8 +27,41 @@ def read(program: object) -> Source | None:
         lowering: Any = program._lowering
         kept = sorted(lowering.compile_args["kept_var_idx"])
         _describe(source, (), jax.tree.leaves(program.in_avals), kept)
+        source.callbacks = list(lowering.compile_args["host_callbacks"])
         return source
     return None
+
+
+def trace(function: Callable[..., Any], op: Op) -> Source:
+    """The source of a function of the operands of `op`."""
+    # JAX would narrow 64-bit types that the program already has.
+    with jax.enable_x64(False):
+        dtypes = [array.dtype for array in op.operands + op.results]
+        is_wide = any(jax.dtypes.canonicalize_dtype(dtype) != dtype for dtype in dtypes)
+    x64 = is_wide or jax.enable_x64.value
+    scope, numbers = jax.export.SymbolicScope(), itertools.count()
+
+    def symbol() -> Any:
+        return jax.export.symbolic_shape(f"d{next(numbers)}", scope=scope)[0]
+
+    with jax.enable_x64(x64):
+        operands = [
+            jax.ShapeDtypeStruct([symbol() if n is None else n for n in array.shape], array.dtype)
+            for array in op.operands
+        ]
+        jitted = jax.jit(function)
+        if any(None in array.shape for array in op.operands):
+            source = read(jax.export.export(jitted, platforms=["cpu"])(*operands))
+        else:
+            source = read(jitted.trace(*operands).lower(lowering_platforms=("cpu",)))
+    assert source is not None
+    source.callbacks = [functools.partial(_call_with_x64, x64, f) for f in source.callbacks]
+    return source
+
+
+def _call_with_x64(x64: bool, callback: Callable[..., Any], *arguments: Any) -> Any:
+    with jax.enable_x64(x64):
+        return callback(*arguments)
 
 
 def _describe(

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -7,6 +7,7 @@ MAX_THREADS: int
 class Error(Exception): ...
 
 class Source:
+    callbacks: list[Callable[..., Any]]
     def __init__(self, content: bytes, name: str | PathLike[str], /) -> None: ...
     def describe_export(
         self,
@@ -16,10 +17,31 @@ class Source:
         /,
     ) -> None: ...
 
-class Options:
+class Compilation:
     def __init__(
-        self, function: str, optimize: bool, cpu: str, dump: str | PathLike[str], /
+        self,
+        function: str,
+        optimize: bool,
+        cpu: str,
+        dump: str | PathLike[str],
+        plugins: Sequence[str | PathLike[str]],
+        /,
     ) -> None: ...
+    def add_file_kernel(self, spec: str, /) -> None: ...
+    def add_capsule_kernel(self, name: str, stages: tuple[object, ...], /) -> None: ...
+    def add_handler(
+        self, name: str, version: int | None, handler: Callable[..., Source | str], /
+    ) -> None: ...
+    def compile(self, source: Source | Module, threads: int, /) -> Executable: ...
+    def inspect(self, source: Source, threads: int, /) -> str: ...
+    def verify(
+        self,
+        source: Source,
+        threads: int,
+        inputs: tuple[object, ...] | None,
+        tolerance: float | None,
+        /,
+    ) -> str: ...
 
 class Module: ...
 
@@ -32,5 +54,4 @@ class Executable:
     def workspace_bytes(self) -> int | None: ...
 
 def parse(source: Source, /) -> Module: ...
-def compile(source: Source | Module, options: Options, threads: int, /) -> Executable: ...
 def load(path: str | PathLike[str], threads: int, /) -> Executable: ...

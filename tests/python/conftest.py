@@ -1,5 +1,8 @@
 import os
+import subprocess
 from pathlib import Path
+
+import pytest
 
 import tenon
 
@@ -7,3 +10,14 @@ import tenon
 os.environ["PATH"] = f"{Path(tenon.__file__).parents[2] / 'bin'}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ.setdefault("TENON_VERIFY_EACH", "1")
+
+
+@pytest.fixture(scope="session")
+def relu_kernels(tmp_path_factory):
+    """The path of the library built from relu_kernels.c."""
+    import jaxlib
+
+    library = tmp_path_factory.mktemp("kernels") / "librelu.so"
+    source, include = Path(__file__).with_name("relu_kernels.c"), f"-I{jaxlib.__path__[0]}/include"
+    subprocess.run(["clang-22", "-shared", "-fPIC", include, source, "-o", library], check=True)
+    return library

@@ -40,3 +40,32 @@ ELEMENTS = {
     "complex<f32>": "complex64",
     "complex<f64>": "complex128",
 }
+
+
+def composite(body, shape="4xf32", name="my.op", attributes=""):
+    """A program of one composite, whose decomposition computes %y from %x. `T` is their type."""
+    return f"""func.func @main(%x: T) -> T {{
+  %y = stablehlo.composite "{name}" %x {{decomposition = @plain{attributes}}} : (T) -> T
+  return %y : T
+}}
+func.func private @plain(%x: T) -> T {{
+  {body}
+  return %y : T
+}}
+""".replace("T", f"tensor<{shape}>")
+
+
+# A rectifier whose composite takes its dimension as an operand, as in a symbolic export.
+SYMBOLIC_RELU = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %n = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> tensor<i32>
+  %y = stablehlo.composite "my.op" %n, %x {decomposition = @plain} : (tensor<i32>, tensor<?xf32>) -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+func.func private @plain(%n: tensor<i32> {jax.global_constant = "n"}, %x: tensor<?xf32>) -> tensor<?xf32> {
+  %shape = stablehlo.reshape %n : (tensor<i32>) -> tensor<1xi32>
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %zeros = stablehlo.dynamic_broadcast_in_dim %zero, %shape, dims = [] : (tensor<f32>, tensor<1xi32>) -> tensor<?xf32>
+  %y = stablehlo.maximum %x, %zeros : tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+"""

@@ -49,7 +49,9 @@ def assert_close(found, expected, scale=1):
     """To within a few roundings of the largest element, or of `scale`."""
     assert found.shape == expected.shape
     scale = max(scale, np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    np.testing.assert_allclose(found, expected, rtol=0, atol=200 * np.finfo(found.dtype).eps * scale)
+    np.testing.assert_allclose(
+        found, expected, rtol=0, atol=200 * np.finfo(found.dtype).eps * scale
+    )
 
 
 def assert_like_jax(function, *arguments, run=None):
@@ -232,7 +234,9 @@ def test_symbolic_batches_and_other_platforms(platform):
         return lower, x, lax.linalg.lu(a), jnp.linalg.qr(a)
 
     shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3, 3"), np.float32)
-    run = tenon.compile(jax.export.export(jax.jit(factor), platforms=[platform])(shape).mlir_module())
+    run = tenon.compile(
+        jax.export.export(jax.jit(factor), platforms=[platform])(shape).mlir_module()
+    )
     for batch in 1, 5:
         a = definite("f4", (batch, 3, 3))
         a[1:2] *= -1
@@ -272,7 +276,10 @@ def test_code_does_not_grow_with_the_matrix():
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        (call("Qr", ["?x3xf32", "3xf32"], ["?x3xf32"]), "only its batch dimensions may be symbolic"),
+        (
+            call("Qr", ["?x3xf32", "3xf32"], ["?x3xf32"]),
+            "only its batch dimensions may be symbolic",
+        ),
         (call("Qr", ["4x3xf32", "4xf32"], ["4x3xf32"]), "must have the form mn -> mn k"),
         (call("Qr", ["4x3xi32", "3xi32"], ["4x3xi32"]), "must have the form"),
         (call("Qr", ["3xf32"], []), "must have the form"),

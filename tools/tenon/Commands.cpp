@@ -1,9 +1,10 @@
 #include "Commands.h"
 
-#include "Array.h"
+#include "ArrayFormats.h"
 #include "Support/Files.h"
 
-#include "llvm/ADT/SmallVectorExtras.h"
+#include "tenon/Examine.h"
+
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -91,7 +92,7 @@ public:
     if (randomUnlessGiven && request.inputs.empty())
       if (Error error = makeRandomInputs(library.arguments(), inputs))
         return about(request.model, std::move(error));
-    arguments = map_to_vector(inputs, [](const Array &input) { return input.view(); });
+    arguments = viewArrays(inputs);
     return about(request.model, allocateResults());
   }
 
@@ -130,7 +131,7 @@ private:
   const Library &library;
   const Request &request;
   Arrays inputs, results;
-  SmallVector<Argument> arguments;
+  std::vector<Argument> arguments;
   SmallVector<void *> buffers;
   size_t workspaceBytes = 0;
 };
@@ -172,6 +173,27 @@ Error printRepeatedCalls(const Call &call) {
 }
 
 } // namespace
+
+Error cli::inspectCommand(const Request &request) {
+  Expected<std::unique_ptr<MemoryBuffer>> file = readFile(request.model);
+  return file ? inspectProgram(**file, request.compile, request.call, outs()) : file.takeError();
+}
+
+Error cli::verifyCommand(const Request &request) {
+  Expected<std::unique_ptr<MemoryBuffer>> file = readFile(request.model);
+  if (!file)
+    return file.takeError();
+  Arrays inputs;
+  VerifyOptions options{.tolerance = request.tolerance, .call = request.call};
+  if (!request.inputs.empty())
+    options.getInputs = [&](ArrayRef<tenon_type> types) -> Expected<std::vector<Argument>> {
+      for (StringRef input : request.inputs)
+        if (Error error = readInput(input, types, inputs))
+          return error;
+      return viewArrays(inputs);
+    };
+  return verifyProgram(**file, request.compile, options, outs());
+}
 
 Error cli::runCommand(const Request &request) {
   Expected<std::shared_ptr<Library>> library = loadModel(request);

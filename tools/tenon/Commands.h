@@ -11,10 +11,13 @@ struct Request {
   std::string output;
   CompileOptions compile;
   CallOptions call;
+  std::optional<double> tolerance;
 };
 
 llvm::Error runCommand(const Request &request);
 llvm::Error compileCommand(const Request &request);
 llvm::Error benchCommand(const Request &request);
+llvm::Error inspectCommand(const Request &request);
+llvm::Error verifyCommand(const Request &request);
 
 } // namespace tenon::cli

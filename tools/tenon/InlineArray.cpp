@@ -1,4 +1,4 @@
-#include "Array.h"
+#include "ArrayFormats.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,6 +1,6 @@
 // NumPy's .npy format: a magic string, a version, a Python dictionary, then the elements.
 
-#include "Array.h"
+#include "ArrayFormats.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/DataExtractor.h"

@@ -1,6 +1,6 @@
 // NumPy's .npz format: a zip archive of .npy files.
 
-#include "Array.h"
+#include "ArrayFormats.h"
 
 #include <zip.h>
 

@@ -1,14 +1,36 @@
 #include "Commands.h"
 
+#include "Support/Printable.h"
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+using namespace tenon;
 using namespace tenon::cli;
 
 namespace {
 
 enum ExitStatus { kDone = 0, kRefused = 1, kWrongCommandLine = 2 };
+
+void addHandlerOptions(CLI::App &command, CompileOptions &options) {
+  command.add_option("--plugin", options.plugins, "Load C++ handlers from a plug-in")
+      ->allow_extra_args(false)
+      ->type_name("LIB.so");
+  auto addKernels = [&](const std::vector<std::string> &texts) {
+    for (const std::string &text : texts) {
+      llvm::Expected<NativeKernelSpec> spec = NativeKernelSpec::parse(text);
+      if (!spec)
+        throw CLI::ValidationError("--kernel", toString(spec.takeError()));
+      options.kernels.push_back(std::move(*spec));
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--kernel", addKernels, "Call an XLA FFI handler for a custom call or a composite")
+      ->allow_extra_args(false)
+      ->type_name("NAME[@VERSION]=LIB.so:SYMBOL");
+}
 
 CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Request &request) {
   CLI::App &command = *app.add_subcommand(name, summary);
@@ -32,15 +54,20 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
       ->type_name("NAME");
   command.add_option("--dump", request.compile.dumpFolder, "Write the program after each phase")
       ->type_name("DIR");
+  addHandlerOptions(command, request.compile);
   command.add_flag("--no-cache")
       ->description("Reuse no earlier compilation (every compilation is fresh)");
   return command;
 }
 
-void addArrayOptions(CLI::App &command, Request &request) {
+void addInputOption(CLI::App &command, Request &request) {
   command.add_option("--input", request.inputs, "A .npy or .npz file, or like 2x2xf32=1,2,3,4")
       ->allow_extra_args(false)
       ->type_name("ARRAY");
+}
+
+void addArrayOptions(CLI::App &command, Request &request) {
+  addInputOption(command, request);
   command.add_option("-o,--output", request.output, "Write the results to a .npz or .npy file")
       ->type_name("FILE");
 }
@@ -57,6 +84,14 @@ int main(int argc, char **argv) {
   CLI::App &compile = addCommand(app, "compile", "Write a native library and its header", request);
   CLI::App &bench =
       addCommand(app, "bench", "Time a model, on random inputs unless given", request);
+  CLI::App &inspect = addCommand(
+      app, "inspect", "Show the signature, kernels, memory and who handles each named op", request);
+  CLI::App &verify = addCommand(
+      app, "verify", "Compare optimised and plugged-in code with the plain decomposition", request);
+  addInputOption(verify, request);
+  verify.add_option("--tolerance", request.tolerance, "The largest relative error to accept")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("ERROR");
   addArrayOptions(run, request);
   addArrayOptions(bench, request);
   compile.add_option("-o,--output", request.output, "The library to write, such as model.so")
@@ -69,14 +104,22 @@ int main(int argc, char **argv) {
     return app.exit(error) == 0 ? kDone : kWrongCommandLine;
   }
 
-  auto *command = run ? runCommand : compile ? compileCommand : benchCommand;
+  DispatchReport report;
+  request.compile.report = &report;
+  auto *command = run       ? runCommand
+                  : compile ? compileCommand
+                  : inspect ? inspectCommand
+                  : verify  ? verifyCommand
+                            : benchCommand;
   llvm::Error error = command(request);
   llvm::outs().flush();
+  for (const std::string &warning : report.warnings)
+    llvm::errs() << "warning: " << makePrintable(warning) << "\n";
   if (!error && llvm::outs().has_error())
     error = llvm::createStringError("cannot print: " + llvm::outs().error().message());
   llvm::outs().clear_error();
   if (error) {
-    llvm::errs() << "error: " << toString(std::move(error)) << "\n";
+    llvm::errs() << "error: " << makePrintable(toString(std::move(error)), /*keep=*/"\n") << "\n";
     return kRefused;
   }
   return kDone;

@@ -1,4 +1,4 @@
-// The arrays that the command line reads, makes and writes.
+// Arrays of any element type that own their memory.
 #pragma once
 
 #include "tenon/Library.h"
@@ -6,7 +6,7 @@
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-namespace tenon::cli {
+namespace tenon {
 
 /// How the numbers of an element type are held.
 struct Format {
@@ -46,24 +46,20 @@ private:
   std::unique_ptr<llvm::WritableMemoryBuffer> storage;
 };
 
-/// Reads `2x2xf32=1,2,3,4`. One value fills the whole array.
-llvm::Expected<Array> parseInlineArray(llvm::StringRef text);
-/// Writes the form that parseInlineArray reads, with an ellipsis after `limit` elements.
-void printInlineArray(const Array &array, size_t limit, llvm::raw_ostream &out);
-
-bool isNpy(llvm::StringRef content);
-/// NumPy saves the types of ml_dtypes as plain bytes. Those are read as `expected`, if it fits.
-llvm::Expected<Array> readNpy(llvm::StringRef content, std::optional<tenon_element> expected);
-std::string writeNpy(const Array &array);
-
-bool isNpz(llvm::StringRef content);
-/// Passes each member's content to `visit`, in stored order.
-llvm::Error readNpz(llvm::StringRef content,
-                    llvm::function_ref<llvm::Error(llvm::StringRef)> visit);
-llvm::Expected<std::string> writeNpz(llvm::ArrayRef<Array> arrays);
+std::vector<Argument> viewArrays(llvm::ArrayRef<Array> arrays);
 
 /// An array that suits a typical model as a weight or an input. Equal seeds give equal arrays.
 llvm::Expected<Array> makeRandomArray(tenon_element element, llvm::ArrayRef<int64_t> shape,
                                       uint64_t seed);
 
-} // namespace tenon::cli
+struct RandomRange {
+  /// For floating-point numbers.
+  double low, high;
+  /// Integers are from 0 to below 2 to this power, or as large as their type allows.
+  unsigned integerBits = 1;
+};
+
+llvm::Expected<Array> makeRandomArray(tenon_element element, llvm::ArrayRef<int64_t> shape,
+                                      uint64_t seed, RandomRange range);
+
+} // namespace tenon

@@ -1,10 +1,9 @@
-#include "Array.h"
+#include "Support/Array.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace llvm;
 using namespace tenon;
-using namespace tenon::cli;
 
 static const fltSemantics *findSemantics(tenon_element element) {
   static const std::pair<tenon_element, const fltSemantics &> floats[] = {
@@ -72,4 +71,11 @@ APInt Array::getPart(const Format &format, size_t index) const {
 
 void Array::setPart(const Format &format, size_t index, uint64_t bits) {
   std::memcpy(&bytes()[index * format.partBytes()], &bits, format.partBytes());
+}
+
+std::vector<Argument> tenon::viewArrays(ArrayRef<Array> arrays) {
+  std::vector<Argument> views;
+  for (const Array &array : arrays)
+    views.push_back(array.view());
+  return views;
 }

@@ -1,0 +1,16 @@
+// A tuple as the list of its leaves, from left to right.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+
+namespace tenon {
+
+llvm::SmallVector<mlir::Type> getLeafTypes(mlir::TypeRange types);
+
+llvm::SmallVector<mlir::Value> unpackTuples(mlir::OpBuilder &builder, mlir::ValueRange values);
+
+/// Builds values of `types` from all their leaves.
+llvm::SmallVector<mlir::Value> packTuples(mlir::OpBuilder &builder, mlir::Location loc,
+                                          mlir::TypeRange types, mlir::ValueRange leaves);
+
+} // namespace tenon

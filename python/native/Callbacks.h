@@ -1,0 +1,43 @@
+// JAX's host callbacks: custom calls that name a Python callable by its place in a list.
+#pragma once
+
+#include "Errors.h"
+
+#include "tenon/Library.h"
+#include "tenon/NativeKernel.h"
+
+#include <optional>
+
+namespace tenon::python {
+
+/// What a callback's kernel needs to know of its call site. A token has no element.
+struct CallbackSite {
+  size_t index;
+  std::vector<std::optional<tenon_element>> operands, results;
+};
+
+inline constexpr const char *kCallbackTargets[] = {"xla_ffi_python_cpu_callback",
+                                                   "xla_ffi_partitioned_python_cpu_callback"};
+
+/// While it lives, the libraries that this thread calls find their callbacks in `callables`.
+class CallbackScope {
+public:
+  /// The kernel owns no Python object, so that the garbage collector sees every reference.
+  static NativeKernel makeKernel(llvm::StringRef target, CallbackSite site);
+
+  explicit CallbackScope(nb::handle callables);
+  CallbackScope(const CallbackScope &) = delete;
+  ~CallbackScope();
+
+  /// Throws what a callback raised, if one did, and otherwise `error`.
+  void check(llvm::Error error);
+
+private:
+  struct Handler;
+
+  nb::handle callables;
+  CallbackScope *outer;
+  std::exception_ptr raised;
+};
+
+} // namespace tenon::python

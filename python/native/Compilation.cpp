@@ -1,0 +1,210 @@
+#include "Compilation.h"
+
+#include "Callbacks.h"
+#include "NamedOps.h"
+
+#include "Support/Tuples.h"
+#include "tenon/Inline.h"
+#include "tenon/TargetRegistry.h"
+
+using namespace mlir;
+using namespace tenon;
+using namespace tenon::python;
+using std::filesystem::path;
+
+/// On a callback of a handler's program: its place in the list of all callbacks, or -1.
+static constexpr StringLiteral kCallbackIndex = "tenon.callback";
+
+/// JAX's number for a callback, if `count` has room for it, and otherwise -1.
+static int64_t getJaxIndex(stablehlo::CustomCallOp call, size_t count) {
+  auto index = dyn_cast_if_present<IntegerAttr>(getAttributes(call).get("index"));
+  return index && index.getValue().ult(count) ? index.getValue().getZExtValue() : -1;
+}
+
+static void renumberCallbacks(ModuleOp program, size_t first, size_t count) {
+  program.walk([&](stablehlo::CustomCallOp call) {
+    if (!llvm::is_contained(kCallbackTargets, call.getCallTargetName()))
+      return;
+    int64_t index = getJaxIndex(call, count);
+    call->setAttr(kCallbackIndex, Builder(call).getI64IntegerAttr(index < 0 ? -1 : first + index));
+  });
+}
+
+static LogicalResult lowerCallback(stablehlo::CustomCallOp call, size_t ownCallbacks,
+                                   PatternRewriter &rewriter) {
+  auto renumbered = call->getAttrOfType<IntegerAttr>(kCallbackIndex);
+  int64_t index = renumbered ? renumbered.getValue().trySExtValue().value_or(-1)
+                             : getJaxIndex(call, ownCallbacks);
+  if (index < 0)
+    return rewriter.notifyMatchFailure(call, "only JAX's Lowered holds the Python callable");
+  CallbackSite site{size_t(index)};
+  for (Type type : getLeafTypes(ValueRange(getDataOperands(call)).getTypes()))
+    site.operands.push_back(findElement(type));
+  for (Type type : getLeafTypes(call.getResultTypes()))
+    site.results.push_back(findElement(type));
+  // Python sees arrays and not their memory, so every buffer may be row-major.
+  rewriter.modifyOpInPlace(call, [&] {
+    call.removeOperandLayoutsAttr();
+    call.removeResultLayoutsAttr();
+    call.removeOutputOperandAliasesAttr();
+  });
+  return replaceWithNativeCall(
+      call, CallbackScope::makeKernel(call.getCallTargetName(), std::move(site)), rewriter);
+}
+
+Compilation::Compilation(std::string function, bool optimize, std::string cpu, const path &dump,
+                         const std::vector<path> &plugins)
+    : options{.function = std::move(function),
+              .optimize = optimize,
+              .cpu = std::move(cpu),
+              .dumpFolder = dump,
+              .plugins = {plugins.begin(), plugins.end()},
+              .report = &report} {}
+
+Compilation::~Compilation() = default;
+
+void Compilation::addFileKernel(const std::string &spec) {
+  options.kernels.push_back(unwrap(NativeKernelSpec::parse(spec)));
+}
+
+void Compilation::addCapsuleKernel(const std::string &name, const nb::tuple &stages) {
+  // The name is read as it is for a file.
+  NativeKernelSpec spec = unwrap(NativeKernelSpec::parse(name + "=capsule:execute"));
+  auto getPointer = [&](size_t stage) {
+    return stages[stage].is_none() ? nullptr : nb::cast<nb::capsule>(stages[stage]).data();
+  };
+  // A capsule may own the code that it points at.
+  auto release = [](nb::tuple *kept) {
+    nb::gil_scoped_acquire gil;
+    delete kept;
+  };
+  spec.kernel = {NativeKernel::Address{name,
+                                       getPointer(0),
+                                       getPointer(1),
+                                       getPointer(2),
+                                       getPointer(3),
+                                       {new nb::tuple(stages), release}}};
+  options.kernels.push_back(std::move(spec));
+}
+
+TargetRegistry &Compilation::getRegistry() {
+  if (!registry)
+    registry = std::make_unique<TargetRegistry>();
+  options.registry = registry.get();
+  return *registry;
+}
+
+void Compilation::addHandler(const std::string &name, std::optional<int32_t> version,
+                             nb::object handler) {
+  auto rewrite = [this, function = nb::handle(handler)](Operation *op, PatternRewriter &rewriter) {
+    return offer(function, op, rewriter);
+  };
+  handlers.append(handler);
+  if (failed(version ? getRegistry().addComposite(name, *version, rewrite)
+                     : getRegistry().addCustomCall(name, rewrite)))
+    throw Refusal{"cannot add a handler for '" + name + "'"};
+}
+
+void Compilation::setCallbacks(const nb::list &callables) {
+  callbacks.extend(callables);
+  ownCallbacks = callbacks.size();
+}
+
+void Compilation::claimCallbacks() {
+  auto lower = [this](stablehlo::CustomCallOp call, PatternRewriter &rewriter) {
+    return lowerCallback(call, ownCallbacks, rewriter);
+  };
+  for (const char *target : kCallbackTargets)
+    (void)getRegistry().addLowering(target, lower);
+}
+
+/// What a handler said, in a form that needs no GIL.
+struct Compilation::Answer {
+  std::optional<std::string> decline;
+  std::string program;
+  CallingConvention convention;
+  size_t firstCallback = 0, callbackCount = 0;
+};
+
+Compilation::Answer Compilation::ask(nb::handle handler, Operation *op, ArrayRef<Value> operands) {
+  nb::object answer = handler(*describeNamedOp(op, operands));
+  if (nb::isinstance<nb::str>(answer))
+    return {nb::str(answer).c_str()};
+  const auto &source = nb::cast<const Source &>(answer);
+  size_t first = callbacks.size();
+  callbacks.extend(source.callbacks);
+  return {std::nullopt, source.buffer().getBuffer().str(), source.convention, first,
+          source.callbacks.size()};
+}
+
+LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewriter &rewriter) {
+  SmallVector<Value> operands = getDataOperands(op);
+  for (TypeRange types : {TypeRange(ValueRange(operands)), TypeRange(op->getResults())})
+    for (Type type : getLeafTypes(types))
+      if (!findElement(type))
+        return rewriter.notifyMatchFailure(op, [&](Diagnostic &why) {
+          why << "a Python handler takes only arrays, and this op has a " << type;
+        });
+
+  Answer answer;
+  caller.post([&] {
+    nb::gil_scoped_acquire gil;
+    try {
+      if (!raised)
+        answer = ask(handler, op, operands);
+    } catch (...) {
+      raised = std::current_exception();
+    }
+  });
+  std::string subject = ("the handler of '" + getName(op) + "'").str();
+  if (raised)
+    return emitError(op->getLoc(), "in ") << subject;
+  if (answer.decline)
+    return rewriter.notifyMatchFailure(op, *answer.decline);
+
+  llvm::Expected<OwningOpRef<ModuleOp>> program =
+      readProgram({answer.program, "<handler>"}, *op->getContext(), answer.convention);
+  if (!program)
+    return emitError(op->getLoc(), subject)
+           << " returned a program that is not valid: " << toString(program.takeError());
+  renumberCallbacks(**program, answer.firstCallback, answer.callbackCount);
+  return replaceWithProgram(op, operands, **program, rewriter);
+}
+
+void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> work) {
+  bool hasHandlers = handlers.size() != 0;
+  if (hasHandlers || ownCallbacks != 0)
+    claimCallbacks();
+  std::optional<std::string> refusal;
+  std::exception_ptr thrown;
+  auto attempt = [&] {
+    try {
+      CallbackScope scope(callbacks);
+      llvm::Error error = work(options);
+      if (error)
+        refusal = toString(std::move(error));
+      scope.check(llvm::Error::success());
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+  };
+  {
+    nb::gil_scoped_release released;
+    hasHandlers ? caller.serve(attempt) : attempt();
+  }
+
+  bool inHandler = bool(raised);
+  try {
+    if (inHandler || thrown)
+      std::rethrow_exception(inHandler ? std::exchange(raised, nullptr) : thrown);
+  } catch (nb::python_error &error) {
+    if (inHandler && refusal)
+      error.value().attr("add_note")(decode(*refusal));
+    throw;
+  }
+  if (refusal)
+    throw Refusal{*refusal};
+  for (const std::string &warning : report.warnings)
+    if (PyErr_WarnFormat(PyExc_RuntimeWarning, /*stack_level=*/2, "%s", warning.c_str()) != 0)
+      throw nb::python_error();
+}

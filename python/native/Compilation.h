@@ -1,0 +1,72 @@
+#pragma once
+
+#include "CallingThread.h"
+#include "Errors.h"
+
+#include "tenon/Compiler.h"
+
+#include <filesystem>
+
+namespace mlir {
+class Value;
+} // namespace mlir
+
+namespace tenon::python {
+
+/// A program's bytes, with what JAX keeps beside them.
+struct Source {
+  nb::bytes content;
+  std::filesystem::path name;
+  CallingConvention convention;
+  nb::list callbacks;
+
+  llvm::MemoryBufferRef buffer() const {
+    return {{content.c_str(), content.size()}, name.native()};
+  }
+  std::array<nb::handle, 1> getReferences() const { return {callbacks}; }
+};
+
+/// The options of one compilation, and the Python handlers and callbacks that take part in it.
+class Compilation {
+public:
+  Compilation(std::string function, bool optimize, std::string cpu,
+              const std::filesystem::path &dump, const std::vector<std::filesystem::path> &plugins);
+  Compilation(const Compilation &) = delete;
+  ~Compilation();
+
+  /// Takes `NAME[@VERSION]=LIB.so:SYMBOL`.
+  void addFileKernel(const std::string &spec);
+  /// `stages` has a capsule or None for instantiate, prepare, initialize and execute.
+  void addCapsuleKernel(const std::string &name, const nb::tuple &stages);
+  /// `handler` takes a name, a version, operand types, result types and attributes. It returns a
+  /// Source, or the reason why it declines.
+  void addHandler(const std::string &name, std::optional<int32_t> version, nb::object handler);
+  /// Gives the program's own callbacks.
+  void setCallbacks(const nb::list &callables);
+
+  /// Runs `work` without the GIL. Throws what a handler raised, or else the error of `work`.
+  void run(llvm::function_ref<llvm::Error(const CompileOptions &)> work);
+
+  /// The program's callbacks, then those of what handlers returned.
+  const nb::list &getCallbacks() const { return callbacks; }
+
+  std::array<nb::handle, 2> getReferences() const { return {handlers, callbacks}; }
+
+private:
+  struct Answer;
+  TargetRegistry &getRegistry();
+  void claimCallbacks();
+  Answer ask(nb::handle handler, mlir::Operation *op, llvm::ArrayRef<mlir::Value> operands);
+  llvm::LogicalResult offer(nb::handle handler, mlir::Operation *op,
+                            mlir::PatternRewriter &rewriter);
+
+  CompileOptions options;
+  DispatchReport report;
+  std::unique_ptr<TargetRegistry> registry;
+  nb::list handlers, callbacks;
+  size_t ownCallbacks = 0;
+  CallingThread caller;
+  std::exception_ptr raised;
+};
+
+} // namespace tenon::python
