@@ -21,9 +21,10 @@ static StringAttr getLocationName(Operation *op) {
   if (!composite)
     return {};
   std::string name = (kCompositePrefix + composite.getName()).str();
-  if (DictionaryAttr attributes = composite.getCompositeAttributesAttr())
-    if (auto profile = attributes.getAs<StringAttr>("numerical_profile"))
-      name += (" (" + profile.getValue() + ")").str();
+  for (DictionaryAttr attributes :
+       {composite.getCompositeAttributesAttr(), op->getDiscardableAttrDictionary()})
+    if (auto profile = attributes ? attributes.getAs<StringAttr>("numerical_profile") : nullptr)
+      return StringAttr::get(op->getContext(), name + " (" + profile.getValue() + ")");
   return StringAttr::get(op->getContext(), name);
 }
 

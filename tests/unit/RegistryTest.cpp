@@ -301,11 +301,13 @@ TEST_F(Registry, Rule7ClonesAreNamedAtEveryDepth) {
 
 TEST_F(Registry, Rule7TheNameHasTheProfileIfItIsAString) {
   require(registry.addComposite("my.op", 0, replaceWith<NegOp>));
-  for (auto [profile, name] :
-       {std::pair("\"fast\"", "composite my.op (fast)"), {"3", "composite my.op"}}) {
-    parse(R"(%y = stablehlo.composite "my.op" %x {decomposition = @same,
-               composite_attributes = {numerical_profile = )" +
-          std::string(profile) + R"(}} : (!t) -> !t loc("own"))");
+  for (auto [attribute, name] :
+       {std::pair(R"(composite_attributes = {numerical_profile = "fast"})",
+                  "composite my.op (fast)"),
+        {R"(numerical_profile = "exact")", "composite my.op (exact)"},
+        {"composite_attributes = {numerical_profile = 3}", "composite my.op"}}) {
+    parse(R"(%y = stablehlo.composite "my.op" %x {decomposition = @same, )" +
+          std::string(attribute) + R"(} : (!t) -> !t loc("own"))");
     ASSERT_TRUE(run());
     EXPECT_EQ(body().front().getLoc(), named(name, named("own")));
   }
