@@ -3,6 +3,7 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/IR/AsmState.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -56,6 +57,31 @@ const char *findTooDeep(StringRef text) {
   return nullptr;
 }
 
+/// JAX's MLIR writes a byte for each boolean of a hexadecimal constant, and ours reads a bit. This
+/// rewrites such constants in place, so every position in the text stays what it was.
+void packBooleans(MutableArrayRef<char> buffer) {
+  constexpr StringLiteral kOpening = "dense<\"0x";
+  for (StringRef rest(buffer.data(), buffer.size()); !rest.empty();) {
+    rest = rest.split(kOpening).second;
+    StringRef hex = rest.take_front(rest.find('"')), type = rest.drop_front(hex.size());
+    if (!type.consume_front("\"> : tensor<"))
+      continue;
+    uint64_t count = 1;
+    for (uint64_t size; !type.consumeInteger(10, size) && type.consume_front("x");)
+      count = llvm::SaturatingMultiply(count, size);
+    std::string bytes;
+    if (!type.starts_with("i1>") || count < 2 || !llvm::tryGetFromHex(hex, bytes) ||
+        bytes.size() != count)
+      continue;
+    SmallVector<uint8_t> bits(llvm::divideCeil(count, 8));
+    for (auto [number, byte] : llvm::enumerate(bytes))
+      bits[number / 8] |= (byte != 0) << number % 8;
+    std::string packed = llvm::toHex(bits) + '"';
+    packed.resize(hex.size() + 1, ' ');
+    llvm::copy(packed, buffer.begin() + (hex.data() - buffer.data()));
+  }
+}
+
 Location locate(llvm::SourceMgr &sources, llvm::SMLoc at, MLIRContext &context) {
   auto [line, column] = sources.getLineAndColumn(at, sources.getMainFileID());
   StringRef name = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
@@ -69,8 +95,11 @@ LogicalResult tenon::readText(llvm::MemoryBufferRef source, Block &block, MLIRCo
   text.consume_front("\xEF\xBB\xBF");
   llvm::SourceMgr sources;
   // The lexer needs a terminating NUL, which a copy has.
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(text, source.getBufferIdentifier()), {});
+  auto copy =
+      llvm::WritableMemoryBuffer::getNewUninitMemBuffer(text.size(), source.getBufferIdentifier());
+  llvm::copy(text, copy->getBufferStart());
+  packBooleans(copy->getBuffer());
+  sources.AddNewSourceBuffer(std::move(copy), {});
   text = sources.getMemoryBuffer(sources.getMainFileID())->getBuffer();
 
   if (size_t at = text.find('\0'); at != StringRef::npos)

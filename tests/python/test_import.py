@@ -86,6 +86,14 @@ def test_boolean_constants(count, period):
     assert str(tenon.parse(artifact)) == str(tenon.parse(text))
 
 
+@pytest.mark.parametrize("shape", [(101,), (11, 11), (16, 8)])
+def test_boolean_constants_in_lowered_text(shape):
+    mask = np.random.default_rng(0).random(shape) < 0.5
+    lowered = jax.jit(lambda x: x ^ mask).lower(mask)
+    assert 'dense<"0x' in lowered.as_text()
+    np.testing.assert_array_equal(tenon.compile(lowered)(np.zeros(shape, bool)), mask)
+
+
 def test_op_from_a_later_release():
     artifact = stablehlo.serialize_portable_artifact_str(binary("add"), "1.15.0")
     with pytest.raises(tenon.Error, match="unknown operation.*vhlo.add_v9"):
