@@ -43,6 +43,15 @@ static bool movesStatically(Operation *op) {
          llvm::all_of(op->getOperandTypes(), isStatic);
 }
 
+/// The start indices of a dynamic slice or update, and otherwise none.
+static ValueRange getStarts(Operation *op) {
+  if (auto slice = dyn_cast<stablehlo::DynamicSliceOp>(op))
+    return slice.getStartIndices();
+  if (auto update = dyn_cast<stablehlo::DynamicUpdateSliceOp>(op))
+    return update.getStartIndices();
+  return {};
+}
+
 namespace {
 class Scalarizer {
 public:
@@ -58,7 +67,7 @@ public:
         op.setOperands(expand(op.getOperands()));
       else if (auto extract = dyn_cast<tensor::ExtractOp>(op))
         forward(extract);
-      else if (isWorthUnrolling(&op))
+      else if (joinsScalars(&op) || isWorthUnrolling(&op))
         unroll(&op);
       else if (getKernelKind(&op))
         noteKernelOp(&op);
@@ -77,10 +86,28 @@ private:
       computed.insert(op);
   }
 
+  /// Storing scalars side by side needs no kernel.
+  static bool joinsScalars(Operation *op) {
+    auto holdsScalars = [](Value piece) {
+      Operation *source = piece.getDefiningOp();
+      while (source && isView(source))
+        source = source->getOperand(0).getDefiningOp();
+      return isa_and_present<tensor::FromElementsOp>(source);
+    };
+    return isa<stablehlo::ConcatenateOp>(op) && movesStatically(op) &&
+           countElements(op->getResult(0)) <= kMaxInstructions &&
+           llvm::all_of(op->getOperands(), holdsScalars);
+  }
+
   bool isWorthUnrolling(Operation *op) {
     if (op->getNumResults() == 0 || !isTiny(op->getResult(0).getType()))
       return false;
     int64_t elements = countElements(op->getResult(0));
+    // The positions in a tiny tensor fit any index of a byte or more.
+    if (ValueRange starts = getStarts(op); !starts.empty())
+      return isTiny(op->getOperand(0).getType()) &&
+             llvm::all_of(op->getOperandTypes(), isTiny) &&
+             getElementTypeOrSelf(starts[0]).getIntOrFloatBitWidth() >= 8;
     // An op that follows a kernel is better fused into it.
     if (stablehlo::isElementOp(op))
       return elements <= kBelowAnyVector ||
@@ -108,6 +135,9 @@ private:
     if (DenseElementsAttr constant; matchPattern(tensor, m_Constant(&constant)))
       return emitElementConstant(b, constant.getValues<Attribute>()[position],
                                  constant.getElementType());
+    if (auto iota = tensor.getDefiningOp<stablehlo::IotaOp>())
+      if (Type type = getElementTypeOrSelf(iota); type.isSignlessInteger(32))
+        return arith::ConstantIntOp::create(b, type, *index[iota.getIotaDimension()].getConstant());
     auto coordinates = llvm::map_to_vector(index, [&](const Index &coordinate) -> Value {
       return arith::ConstantIndexOp::create(b, *coordinate.getConstant());
     });
@@ -198,7 +228,49 @@ private:
     op.erase();
   }
 
+  /// An element of a dynamic slice or update, chosen among those that each position of the window
+  /// would give. The last position that is not past the start is the clamped start.
+  Value chooseElement(Operation *op, const Indices &index) {
+    bool updates = isa<stablehlo::DynamicUpdateSliceOp>(op);
+    Value whole = op->getOperand(0), part = updates ? op->getOperand(1) : op->getResult(0), chosen;
+    Indices window = context.shapeOf(part), positions = context.shapeOf(whole);
+    for (auto [count, size] : llvm::zip_equal(positions, window))
+      count = count - size + 1;
+    forEachIndex(positions, [&](const Indices &position) {
+      Indices moved = index;
+      bool isInWindow = true;
+      for (auto [coordinate, start, size] : llvm::zip_equal(moved, position, window)) {
+        coordinate = updates ? coordinate - start : coordinate + start;
+        isInWindow &= uint64_t(*coordinate.getConstant()) < uint64_t(*size.getConstant());
+      }
+      Value element = !updates     ? getElement(whole, moved)
+                      : isInWindow ? getElement(part, moved)
+                                   : getElement(whole, index);
+      chosen = chosen ? arith::SelectOp::create(b, hasReached(op, position), element, chosen)
+                      : element;
+    });
+    return chosen;
+  }
+
+  Value hasReached(Operation *op, const Indices &position) {
+    Value all = arith::ConstantIntOp::create(b, 1, 1);
+    for (auto [start, coordinate] : llvm::zip_equal(getStarts(op), position)) {
+      if (coordinate == 0)
+        continue;
+      auto atLeast = getElementTypeOrSelf(start).isUnsignedInteger() ? arith::CmpIPredicate::uge
+                                                                     : arith::CmpIPredicate::sge;
+      Value value = getElement(start, {});
+      Value bound = arith::ConstantIntOp::create(b, value.getType(), *coordinate.getConstant());
+      all = b.createOrFold<arith::AndIOp>(arith::CmpIOp::create(b, atLeast, value, bound), all);
+    }
+    return all;
+  }
+
   SmallVector<Value> computeElement(Operation *op, const Indices &index) {
+    if (isa<stablehlo::ConcatenateOp>(op))
+      return {getElement(op->getResult(0), index)};
+    if (!getStarts(op).empty())
+      return {chooseElement(op, index)};
     SmallVector<Value> values;
     if (stablehlo::isElementOp(op)) {
       for (Value operand : op->getOperands())

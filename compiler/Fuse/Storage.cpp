@@ -44,6 +44,14 @@ static bool canInline(Operation *op) {
   return op && getKernelKind(op) == KernelKind::Loop && op->getNumResults() == 1;
 }
 
+/// Whether `op` is a window on what is in memory anyway, and so can be read where it lies.
+static bool isWindowOnBuffer(Operation *op) {
+  if (!isa<stablehlo::DynamicSliceOp>(op))
+    return false;
+  Operation *source = lookThroughReshapes(op->getOperand(0)).getDefiningOp();
+  return !canInline(source) || source->getBlock() != op->getBlock();
+}
+
 namespace {
 /// One place at which a kernel reads an op.
 struct Read {
@@ -142,11 +150,12 @@ private:
     Value result = op->getResult(0);
     auto bytes = [](Value value) { return getElementBytes(getElementTypeOrSelf(value)); };
     bool widens = isa<stablehlo::ConvertOp>(op) && bytes(op->getOperand(0)) < bytes(result);
+    bool servesAsBuffer = isView(op) || widens || isWindowOnBuffer(op);
     double count = 0;
     bool isInLoop = false;
     for (auto [key, read] : own) {
       Operation *root = key.first;
-      if ((read.wantsBuffer && !isView(op) && !widens) || wouldOutliveOperand(op, root) ||
+      if ((read.wantsBuffer && !servesAsBuffer) || wouldOutliveOperand(op, root) ||
           (kernelOps[root] > kMaxKernelOps && costs[op] > 0))
         return false;
       isInLoop |= root->getBlock() != op->getBlock();

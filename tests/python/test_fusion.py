@@ -97,3 +97,32 @@ def test_a_large_carry_is_never_copied(function):
     assert compiled.workspace_bytes < 16 << 10
     row = np.linspace(1, 2, 256, dtype=np.float32)
     np.testing.assert_allclose(compiled(row), function(row), rtol=1e-5, atol=1e-30)
+
+
+def test_a_product_reads_a_dynamic_slice_where_it_lies():
+    def layers(x, weights):
+        return lax.scan(lambda x, w: (x @ w, None), x, weights)[0]
+
+    rng = np.random.default_rng(0)
+    x, weights = (rng.standard_normal(s, np.float32) for s in [(2, 200), (3, 200, 200)])
+    compiled = tenon.compile(lower(layers, x.shape, weights.shape), threads=1)
+    assert compiled.workspace_bytes < weights[0].nbytes
+    np.testing.assert_allclose(compiled(x, weights), layers(x, weights), atol=0.05)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32])
+def test_tiny_tensors_are_indexed_without_kernels(dtype):
+    def move(x, i, j):
+        part = lax.dynamic_slice(x, (i, j), (2, 1), allow_negative_indices=False)
+        return lax.dynamic_update_slice(x, -part.T, (j, i), allow_negative_indices=False)
+
+    x, starts = (
+        np.arange(9, dtype=np.float32).reshape(3, 3),
+        np.array([-3, 0, 1, 2, 5]).astype(dtype),
+    )
+    reference = jax.jit(move)
+    compiled = tenon.compile(reference.lower(x, starts[0], starts[0]))
+    assert compiled.kernel_count == 0
+    for i in starts:
+        for j in starts:
+            np.testing.assert_array_equal(compiled(x, i, j), reference(x, i, j))

@@ -170,7 +170,7 @@ std::optional<Evaluator::Address> Evaluator::locate(Value tensor, ArrayRef<Index
     return Address{found->second.pointer, position - found->second.origin};
   }
   Operation *op = tensor.getDefiningOp();
-  if (!isView(op))
+  if (!isView(op) && !isa<stablehlo::DynamicSliceOp>(op))
     return std::nullopt;
   Source source = getSources(op, index, indices).front();
   return locate(source.tensor, source.index);

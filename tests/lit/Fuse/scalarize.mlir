@@ -29,3 +29,24 @@ func.func @follows_a_kernel(%m: tensor<8x64xf32>, %v: tensor<64xf32>) -> tensor<
   %1 = stablehlo.add %0, %0 : tensor<8xf32>
   return %1 : tensor<8xf32>
 }
+
+// CHECK-LABEL: @indexes_by_choosing
+// CHECK-NOT: stablehlo.dynamic
+// CHECK: arith.cmpi uge
+// CHECK: arith.select
+// CHECK-NOT: stablehlo.dynamic
+// CHECK: return
+func.func @indexes_by_choosing(%x: tensor<3xf32>, %i: tensor<ui8>, %j: tensor<i32>) -> tensor<3xf32> {
+  %0 = stablehlo.dynamic_slice %x, %i, sizes = [1] : (tensor<3xf32>, tensor<ui8>) -> tensor<1xf32>
+  %1 = stablehlo.dynamic_update_slice %x, %0, %j : (tensor<3xf32>, tensor<1xf32>, tensor<i32>) -> tensor<3xf32>
+  return %1 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @joins_scalars
+// CHECK-NOT: stablehlo.concatenate
+// CHECK: tensor.from_elements {{.*}} : tensor<12xf32>
+func.func @joins_scalars(%x: tensor<6xf32>) -> tensor<12xf32> {
+  %0 = stablehlo.negate %x : tensor<6xf32>
+  %1 = stablehlo.concatenate %0, %0, dim = 0 : (tensor<6xf32>, tensor<6xf32>) -> tensor<12xf32>
+  return %1 : tensor<12xf32>
+}
