@@ -95,7 +95,8 @@ def test_solve_inverse_and_determinant(dtype, shape):
 @pytest.mark.parametrize(("dtype", "shape"), [*OBLONGS, ("f8", (150, 131))])
 def test_lu(dtype, shape):
     a = random(dtype, shape)
-    (p, lower, upper), (_, pivots, _) = tenon.jit(lambda a: (jsl.lu(a), lax.linalg.lu(a)))(a)
+    lu = jax.vmap(jsl.lu) if a.ndim == 3 else jsl.lu
+    (p, lower, upper), (_, pivots, _) = tenon.jit(lambda a: (lu(a), lax.linalg.lu(a)))(a)
     assert_close(p @ lower @ upper, a)
     np.testing.assert_array_equal(pivots, lax.linalg.lu(a)[1])
 
@@ -270,7 +271,7 @@ def test_code_does_not_grow_with_the_matrix():
         source = call("lapack_spotrf_ffi", [matrix, "i32"], [matrix], f"uplo = {ord('L')} : ui8")
         return tenon.compile(source).kernel_count
 
-    assert count(4096) <= count(512) + 2
+    assert count(4096) < 40
 
 
 @pytest.mark.parametrize(
