@@ -105,8 +105,7 @@ private:
     int64_t elements = countElements(op->getResult(0));
     // The positions in a tiny tensor fit any index of a byte or more.
     if (ValueRange starts = getStarts(op); !starts.empty())
-      return isTiny(op->getOperand(0).getType()) &&
-             llvm::all_of(op->getOperandTypes(), isTiny) &&
+      return isTiny(op->getOperand(0).getType()) && llvm::all_of(op->getOperandTypes(), isTiny) &&
              getElementTypeOrSelf(starts[0]).getIntOrFloatBitWidth() >= 8;
     // An op that follows a kernel is better fused into it.
     if (stablehlo::isElementOp(op))
@@ -246,8 +245,8 @@ private:
       Value element = !updates     ? getElement(whole, moved)
                       : isInWindow ? getElement(part, moved)
                                    : getElement(whole, index);
-      chosen = chosen ? arith::SelectOp::create(b, hasReached(op, position), element, chosen)
-                      : element;
+      chosen =
+          chosen ? arith::SelectOp::create(b, hasReached(op, position), element, chosen) : element;
     });
     return chosen;
   }

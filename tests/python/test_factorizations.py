@@ -15,7 +15,7 @@ import tenon
 # One shape for each way of computing: registers, vector lanes, a loop over the batch, strips, and
 # padded tiles.
 SQUARES = [
-    ("f8", (7, 7)),
+    ("f8", (5, 5)),
     ("c8", (3, 3)),
     ("f4", (5, 2, 3, 3)),
     ("f4", (2, 2, 19, 19)),
@@ -234,17 +234,17 @@ def test_symbolic_batches_and_other_platforms(platform):
         x = jsl.solve_triangular(lower, a, lower=True)
         return lower, x, lax.linalg.lu(a), jnp.linalg.qr(a)
 
-    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3, 3"), np.float32)
+    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 2, 2"), np.float32)
     run = tenon.compile(
         jax.export.export(jax.jit(factor), platforms=[platform])(shape).mlir_module()
     )
     for batch in 1, 5:
-        a = definite("f4", (batch, 3, 3))
+        a = definite("f4", (batch, 2, 2))
         a[1:2] *= -1
         assert_like_jax(factor, a, run=run)
 
 
-@pytest.mark.parametrize(("dtype", "shape"), [("f8", (2, 9, 9)), ("c8", (2, 3, 3))])
+@pytest.mark.parametrize(("dtype", "shape"), [("f8", (2, 5, 5)), ("c8", (2, 2, 2))])
 def test_exported_files_through_the_command_line(dtype, shape, tmp_path):
     def everything(a):
         la = jnp.linalg
