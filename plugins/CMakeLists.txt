@@ -13,6 +13,7 @@ function(tenon_plugin_sources)
 endfunction()
 
 add_subdirectory(Annotations)
+add_subdirectory(Callbacks)
 add_subdirectory(Chlo)
 add_subdirectory(Factor)
 add_subdirectory(Lapack)

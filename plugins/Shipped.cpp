@@ -5,6 +5,7 @@ using namespace mlir;
 LogicalResult tenon::registerShippedHandlers(TargetRegistry &registry) {
   const std::vector<LogicalResult> results = {
       registerAnnotationHandlers(registry),
+      registerCallbackHandlers(registry),
       registerChloHandlers(registry),
       // One line for each folder.
       registerFactorHandlers(registry),

@@ -6,6 +6,7 @@
 namespace tenon {
 
 mlir::LogicalResult registerAnnotationHandlers(TargetRegistry &registry);
+mlir::LogicalResult registerCallbackHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerChloHandlers(TargetRegistry &registry);
 
 /// Fails if `registry` has one of their keys already.

@@ -3,6 +3,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import diffrax
+import equinox
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -159,7 +160,7 @@ def test_only_a_lowered_has_its_callables(tmp_path):
     with pytest.raises(tenon.Error, match="cannot save .*xla_ffi_python_cpu_callback"):
         tenon.compile(lowered).save(tmp_path / "f.so")
     assert not any(tmp_path.iterdir())
-    with pytest.raises(tenon.Error, match="xla_ffi_python_cpu_callback"):
+    with pytest.raises(tenon.Error, match="callable is not part of the program"):
         tenon.compile(lowered.as_text())
 
     registry = tenon.Registry()
@@ -169,6 +170,15 @@ def test_only_a_lowered_has_its_callables(tmp_path):
     )
     with pytest.raises(tenon.Error, match="only JAX's Lowered holds the Python callable"):
         f(X)
+
+
+def test_text_runs_until_it_reaches_an_error_branch(tmp_path):
+    lowered = jax.jit(lambda x: equinox.error_if(x, x.min() < 0, "negative") + 1).lower(X)
+    tenon.compile(lowered.as_text()).save(tmp_path / "f.so")
+    f = tenon.load(tmp_path / "f.so")
+    np.testing.assert_array_equal(f(X), X + 1)
+    with pytest.raises(tenon.Error, match="took a branch that calls Python"):
+        f(-X)
 
 
 def test_a_cycle_through_a_callback_is_collected():
