@@ -212,7 +212,7 @@ def _offer(
         return "it returned None"
     if isinstance(answer, Decline):
         return str(answer.reason).encode(errors="backslashreplace").decode()
-    if callable(answer):
+    if callable(answer) and not isinstance(answer, Executable):
         source: _native.Source = _import_jax("a handler that returns a function").trace(answer, op)
         return source
     return _read(answer)

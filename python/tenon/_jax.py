@@ -1,7 +1,6 @@
 """Everything that needs JAX."""
 
 import functools
-import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -39,24 +38,37 @@ def trace(function: Callable[..., Any], op: Op) -> Source:
         dtypes = [array.dtype for array in op.operands + op.results]
         is_wide = any(jax.dtypes.canonicalize_dtype(dtype) != dtype for dtype in dtypes)
     x64 = is_wide or jax.enable_x64.value
-    scope, numbers = jax.export.SymbolicScope(), itertools.count()
-
-    def symbol() -> Any:
-        return jax.export.symbolic_shape(f"d{next(numbers)}", scope=scope)[0]
-
+    jitted = jax.jit(function)
     with jax.enable_x64(x64):
-        operands = [
-            jax.ShapeDtypeStruct([symbol() if n is None else n for n in array.shape], array.dtype)
-            for array in op.operands
-        ]
-        jitted = jax.jit(function)
         if any(None in array.shape for array in op.operands):
-            source = read(jax.export.export(jitted, platforms=["cpu"])(*operands))
+            source = read(_export(jitted, op))
         else:
+            operands = (jax.ShapeDtypeStruct(array.shape, array.dtype) for array in op.operands)
             source = read(jitted.trace(*operands).lower(lowering_platforms=("cpu",)))
     assert source is not None
     source.callbacks = [functools.partial(_call_with_x64, x64, f) for f in source.callbacks]
     return source
+
+
+def _export(jitted: Any, op: Op) -> jax.export.Exported:
+    """Exports with the run-time extents of `op`, whose types do not say which are equal."""
+
+    def export(symbol: str) -> jax.export.Exported:
+        scope, operands = jax.export.SymbolicScope(), []
+        for index, array in enumerate(op.operands):
+            extents = (
+                symbol.format(operand=index, axis=axis) if n is None else str(n)
+                for axis, n in enumerate(array.shape)
+            )
+            shape = jax.export.symbolic_shape(",".join(extents), scope=scope)
+            operands.append(jax.ShapeDtypeStruct(shape, array.dtype))
+        return jax.export.export(jitted, platforms=["cpu"])(*operands)
+
+    try:
+        return export("operand{operand}_axis{axis}")
+    except (TypeError, ValueError):
+        # The export asserts what this assumes.
+        return export("axis{axis}")
 
 
 def _call_with_x64(x64: bool, callback: Callable[..., Any], *arguments: Any) -> Any:

@@ -88,6 +88,21 @@ def test_symbolic_shapes():
     assert (f(X).tolist(), f(X[:2]).tolist()) == ([-8, -4, 4, 8], [-4, -2])
 
 
+def test_equal_extents_are_assumed_only_if_needed_and_then_checked():
+    def f(x, y):
+        return jax.lax.fori_loop(0, 2, lambda _, x: jax.ffi.ffi_call("mix", x)(x, y), x)
+
+    shapes = [jax.ShapeDtypeStruct((n,), np.float32) for n in jax.export.symbolic_shape("a, b")]
+    unchecked = [jax.export.DisabledSafetyCheck.custom_call("mix")]
+    exported = jax.export.export(jax.jit(f), disabled_checks=unchecked)(*shapes)
+    free = tenon.compile(exported, registry=claim(lambda op: lambda x, y: x + y.sum(), "mix", None))
+    assert free(X, X[2:]).tolist() == [4, 5, 7, 8]
+    tied = tenon.compile(exported, registry=claim(lambda op: lambda x, y: x + y, "mix", None))
+    assert tied(X, X).tolist() == [-6, -3, 3, 6]
+    with pytest.raises(tenon.Error, match="argument 1"):
+        tied(X, X[2:])
+
+
 def test_tuples_are_their_leaves():
     source = """func.func @main(%a: tuple<T, tuple<T>>) -> tuple<T, T> {
       %0 = stablehlo.custom_call @swap(%a) : (tuple<T, tuple<T>>) -> tuple<T, T>

@@ -43,6 +43,7 @@ private:
   LogicalResult bindBranches(Operation *op);
   LogicalResult bindShapeOperands(Operation *op);
   LogicalResult bindAssertion(CustomCallOp call);
+  LogicalResult bindNestedAssertion(CustomCallOp call, CompareOp compare);
   LogicalResult bindNativeCall(NativeCallOp call);
   void bindDimensionSize(GetDimensionSizeOp op);
   void replace(Operation *op, Value value);
@@ -157,6 +158,22 @@ void Binder::bindDimensionSize(GetDimensionSizeOp op) {
   replace(op, size);
 }
 
+/// Only the start of a call can fail a check, so this is required as an op's own demands are.
+LogicalResult Binder::bindNestedAssertion(CustomCallOp call, CompareOp compare) {
+  std::optional<Extents> a, b;
+  if (compare && getElementType(compare.getLhs()).isSignlessInteger()) {
+    a = shapes.evaluate(compare.getLhs());
+    b = shapes.evaluate(compare.getRhs());
+  }
+  if (a && b && compare.getComparisonDirection() == ComparisonDirection::EQ)
+    solver.requireEqual(call, a->front(), b->front());
+  else if (a && b && compare.getComparisonDirection() == ComparisonDirection::GE)
+    solver.requireAtLeast(call, a->front(), b->front());
+  else
+    return refuse(call) << " is supported inside a loop or branch only if it compares extents";
+  return success();
+}
+
 LogicalResult Binder::bindAssertion(CustomCallOp call) {
   auto message = call->getAttrOfType<StringAttr>("error_message");
   auto isScalar = [](Value value) {
@@ -181,7 +198,7 @@ LogicalResult Binder::bindAssertion(CustomCallOp call) {
   if (shapes.evaluateConstant(condition) == Dims{1})
     return success();
   if (isNested)
-    return refuse(call) << " is supported inside a loop or branch only if it can be proved";
+    return bindNestedAssertion(call, compare);
 
   TensorBuilder b(builder, call);
   auto extract = [&](Value scalar) -> Value {
