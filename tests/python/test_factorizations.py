@@ -248,7 +248,8 @@ def test_symbolic_batches_and_other_platforms(platform):
 def test_exported_files_through_the_command_line(dtype, shape, tmp_path):
     def everything(a):
         la = jnp.linalg
-        return la.solve(a, a.mT), la.inv(a), la.det(a), la.cholesky(a), *la.qr(a), jsl.expm(a)
+        # At larger norms, the approximation that JAX's expm uses is off by more than rounding.
+        return la.solve(a, a.mT), la.inv(a), la.det(a), la.cholesky(a), *la.qr(a), jsl.expm(a / 4)
 
     a = definite(dtype, shape)
     (tmp_path / "model").write_bytes(jax.export.export(jax.jit(everything))(a).serialize())
@@ -262,7 +263,7 @@ def test_exported_files_through_the_command_line(dtype, shape, tmp_path):
     assert_close(lower @ adjoint(lower), a)
     assert_close(q @ r, a)
     values, vectors = np.linalg.eigh(a)
-    assert_close(exponential, vectors * np.exp(values)[:, None] @ adjoint(vectors))
+    assert_close(exponential, vectors * np.exp(values / 4)[:, None] @ adjoint(vectors))
 
 
 def test_code_does_not_grow_with_the_matrix():
