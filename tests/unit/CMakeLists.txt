@@ -10,6 +10,11 @@ target_compile_definitions(tenon-unit-tests PRIVATE
   TENON_C_COMPILER="${CMAKE_C_COMPILER}" TENON_CXX_COMPILER="${CMAKE_CXX_COMPILER}")
 target_sources(tenon-unit-tests PRIVATE ScalarsToArithTest.cpp)
 
+target_sources(tenon-unit-tests PRIVATE NativeKernelTest.cpp)
+target_link_libraries(tenon-unit-tests PRIVATE TenonXlaFfi)
+set_source_files_properties(NativeKernelTest.cpp PROPERTIES
+  COMPILE_DEFINITIONS TENON_FFI_HEADERS="${jaxlib_folder}/include")
+
 target_sources(tenon-unit-tests PRIVATE DispatchTest.cpp RegistryTest.cpp)
 # Libraries that `loadPlugin` must refuse, each for its own reason.
 foreach(fault NO_SYMBOL API TENON LLVM REGISTRATION)

@@ -30,3 +30,9 @@ func.func @hints(%x: tensor<4xf32> {sdy.sharding = #sdy.sharding<@mesh, [{}]>}) 
   %1 = stablehlo.optimization_barrier %0 : tensor<4xf32>
   return %1 : tensor<4xf32>
 }
+
+// CHECK-LABEL: func.func @tokens(%arg0: tensor<f32>) -> tensor<f32>
+// CHECK-NEXT: return %arg0
+func.func @tokens(%token: !stablehlo.token, %x: tensor<f32>) -> (!stablehlo.token, tensor<f32>) {
+  return %token, %x : !stablehlo.token, tensor<f32>
+}
