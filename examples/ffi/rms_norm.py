@@ -1,4 +1,4 @@
-"""Builds rms_norm.cpp, fits it to a composite of a small model, and compares the model with JAX."""
+"""Builds rms_norm.cc, fits it to a composite of a small model, and compares the model with JAX."""
 
 import subprocess
 import tempfile
@@ -28,7 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "rms_norm.so"
         flags = ["-std=c++17", "-O2", "-shared", "-fPIC", "-isystem", jax.ffi.include_dir()]
-        source = Path(__file__).with_suffix(".cpp")
+        source = Path(__file__).with_suffix(".cc")
         subprocess.run(["c++", *flags, source, "-o", library], check=True)
         compiled = tenon.compile(
             jax.export.export(model)(*arguments), kernels={"example.rms_norm": f"{library}:RmsNorm"}

@@ -1,4 +1,4 @@
-"""Kernels that follow XLA's FFI, from the handlers in native_kernels.cpp."""
+"""Kernels that follow XLA's FFI, from the handlers in native_kernels.cc."""
 
 import ctypes
 import gc
@@ -46,7 +46,7 @@ class Handlers:
 @pytest.fixture(scope="session")
 def handlers(tmp_path_factory):
     path = tmp_path_factory.mktemp("handlers") / "handlers.so"
-    source = Path(__file__).with_name("native_kernels.cpp")
+    source = Path(__file__).with_name("native_kernels.cc")
     flags = ["-std=c++17", "-shared", "-fPIC", "-isystem", jax.ffi.include_dir()]
     subprocess.run(["c++", *flags, source, "-o", path], check=True)
     return Handlers(path)
@@ -124,7 +124,9 @@ def test_layouts_and_run_time_extents(handlers, optimize, rows):
 def test_tuples_tokens_and_empty_tensors(handlers, optimize):
     given = "tuple<tensor<2xi32>, tuple<!stablehlo.token, tensor<0x2xf32>>>"
     made = "tuple<tuple<tensor<0xf32>, tensor<2xf32>>, !stablehlo.token>"
-    f = handlers.compile(one_call("Describe", "api_version = 4 : i32", given, made), optimize=optimize)
+    f = handlers.compile(
+        one_call("Describe", "api_version = 4 : i32", given, made), optimize=optimize
+    )
     empty, pair = f(np.int32([7, 8]), np.zeros((0, 2), np.float32))
     assert handlers.journal() == ["[2]s32[7,8] []token [0,2]f32[] -> [0] [2] []"]
     assert (empty.shape, pair.tolist()) == ((0,), [0, 1])
@@ -187,9 +189,7 @@ def test_fusion_moves_no_effect(handlers):
 
 
 def test_pure_calls_are_merged_and_dropped(handlers):
-    call = (
-        "stablehlo.custom_call @Describe(%{}) {{api_version = 4 : i32}} : (tensor<f32>) -> tensor<f32>"
-    )
+    call = "stablehlo.custom_call @Describe(%{}) {{api_version = 4 : i32}} : (tensor<f32>) -> tensor<f32>"
     handlers.compile(f"""func.func @main(%x: tensor<f32>, %y: tensor<f32>) -> tensor<f32> {{
       %a = {call.format("x")}
       %b = {call.format("x")}
@@ -280,7 +280,9 @@ def test_an_error_ends_the_call(handlers, optimize):
 
     compiled = handlers.compile(export(f, floats(1)), optimize=optimize)
     for _ in range(2):
-        with pytest.raises(tenon.Error, match="'Scale' failed: element 0 is 100% negative") as error:
+        with pytest.raises(
+            tenon.Error, match="'Scale' failed: element 0 is 100% negative"
+        ) as error:
             compiled(floats(1))
         assert f"from {__file__}:" in str(error.value)
         assert noted(handlers) == [0, -1]
