@@ -51,7 +51,7 @@ struct NativeKernel {
   /// Code that is linked into the compiled library.
   struct Object {
     struct Dependency {
-      /// For example "liblapack.so.3".
+      /// For example "liblapack.so.3", but neither libc nor libm.
       std::string soname;
       std::vector<std::string> functions;
     };

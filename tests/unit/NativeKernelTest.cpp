@@ -78,20 +78,22 @@ TEST(NativeKernel, ObjectCodeNeedsOnlyTheLibrariesThatItUses) {
   std::string source = (folder + "/kernel.c").str(), object = (folder + "/kernel.o").str();
   std::ofstream(source) << R"(
     #include "xla/ffi/api/c_api.h"
-    int absent(void), ilogb(double);
+    int absent(void); unsigned long adler32(unsigned long, const char *, unsigned);
     static int *result(XLA_FFI_CallFrame *f) { return ((XLA_FFI_Buffer *)f->rets.rets[0])->data; }
-    void *good(XLA_FFI_CallFrame *frame) { *result(frame) = ilogb(1024); return 0; }
+    void *good(XLA_FFI_CallFrame *frame) { *result(frame) = adler32(1, "a", 1); return 0; }
     void *bad(XLA_FFI_CallFrame *frame) { *result(frame) = absent(); return 0; })";
   ASSERT_EQ(sys::ExecuteAndWait(TENON_C_COMPILER,
-                                {"cc", "-c", "-fPIC", "-ffunction-sections", "-fno-builtin",
+                                {"cc", "-c", "-fPIC", "-ffunction-sections",
                                  "-isystem", TENON_FFI_HEADERS, source, "-o", object}),
             0);
   std::unique_ptr<MemoryBuffer> code = std::move(*MemoryBuffer::getFile(object));
   auto link = [&](const char *symbol) {
     return compileWith({NativeKernel::Object{
-        code->getBuffer(), symbol, {{"libm.so.6", {"ilogb"}}, {"libabsent.so.1", {"absent"}}}}});
+        code->getBuffer(), symbol, {{"libz.so.1", {"adler32"}}, {"libabsent.so.1", {"absent"}}}}});
   };
-  EXPECT_EQ(call(*cantFail(Library::load(cantFail(link("good"))->bytes()))), 10);
+  Expected<std::shared_ptr<Library>> good = link("good");
+  ASSERT_EQ(toString(good.takeError()), "");
+  EXPECT_EQ(call(**good), 0x620062);
   EXPECT_TRUE(StringRef(toString(link("bad").takeError())).contains("libabsent.so.1"));
 }
 
