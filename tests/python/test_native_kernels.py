@@ -378,7 +378,7 @@ def test_a_saved_library_works_in_a_new_process(handlers, tmp_path):
         "6",
         "1 model.mlir:2:12: custom call 'twice' failed: element 1 is 100% negative",
     ]
-    assert "[2, 4, 6]" in run("tenon run model.so --input 3xf32=1,2,3")
+    assert run("tenon run model.so --input 3xf32=1,2,3") == "3xf32=2,4,6\n"
     assert_array_equal(tenon.load(tmp_path / "model.so")(floats(1, 2, 3)), [2, 4, 6])
 
     (tmp_path / "handlers.so").unlink()
