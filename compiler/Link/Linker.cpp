@@ -72,7 +72,8 @@ static Error writeStubs(ArrayRef<NativeKernel::Object> kernels, StringRef folder
 Expected<std::string> tenon::linkObjects(ArrayRef<MemoryFile> objects,
                                          ArrayRef<NativeKernel::Object> kernels) {
   // lld reads this as a script. Whatever a kernel's code exported would stay, used or not.
-  SmallVector<StringRef> files = {"VERSION { { global: tenon_query; tenon_bind_kernels; local: *; }; }"};
+  SmallVector<StringRef> files = {
+      "VERSION { { global: tenon_query; tenon_bind_kernels; local: *; }; }"};
   for (const NativeKernel::Object &kernel : kernels)
     if (!is_contained(files, kernel.code))
       files.push_back(kernel.code);
@@ -100,11 +101,11 @@ Expected<std::string> tenon::linkObjects(ArrayRef<MemoryFile> objects,
     return error;
 
   SmallVector<const char *> arguments = {
-      "ld.lld",         "--shared",         "-o",
-      output.c_str(),   "--threads=1",      "--undefined=tenon_query",
-      "--no-undefined", "--as-needed",      "--gc-sections",
-      "--eh-frame-hdr", "--hash-style=gnu", "-znow",
-      "-znoexecstack", "--undefined-version"};
+      "ld.lld",         "--shared",           "-o",
+      output.c_str(),   "--threads=1",        "--undefined=tenon_query",
+      "--no-undefined", "--as-needed",        "--gc-sections",
+      "--eh-frame-hdr", "--hash-style=gnu",   "-znow",
+      "-znoexecstack",  "--undefined-version"};
   for (const std::string &path : paths)
     arguments.push_back(path.c_str());
   if (Error error = runLld(arguments))

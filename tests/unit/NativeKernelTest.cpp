@@ -82,10 +82,10 @@ TEST(NativeKernel, ObjectCodeNeedsOnlyTheLibrariesThatItUses) {
     static int *result(XLA_FFI_CallFrame *f) { return ((XLA_FFI_Buffer *)f->rets.rets[0])->data; }
     void *good(XLA_FFI_CallFrame *frame) { *result(frame) = adler32(1, "a", 1); return 0; }
     void *bad(XLA_FFI_CallFrame *frame) { *result(frame) = absent(); return 0; })";
-  ASSERT_EQ(sys::ExecuteAndWait(TENON_C_COMPILER,
-                                {"cc", "-c", "-fPIC", "-ffunction-sections",
-                                 "-isystem", TENON_FFI_HEADERS, source, "-o", object}),
-            0);
+  ASSERT_EQ(
+      sys::ExecuteAndWait(TENON_C_COMPILER, {"cc", "-c", "-fPIC", "-ffunction-sections", "-isystem",
+                                             TENON_FFI_HEADERS, source, "-o", object}),
+      0);
   std::unique_ptr<MemoryBuffer> code = std::move(*MemoryBuffer::getFile(object));
   auto link = [&](const char *symbol) {
     return compileWith({NativeKernel::Object{

@@ -27,7 +27,11 @@ constexpr double kLongCallSeconds = 3;
 using Arrays = std::vector<Array>;
 
 Error about(const Twine &subject, Error error) {
-  return error ? createStringError(subject + ": " + toString(std::move(error))) : Error::success();
+  if (!error)
+    return Error::success();
+  // A kernel's failure starts with its position in the model.
+  std::string prefix = (subject + ":").str(), message = toString(std::move(error));
+  return createStringError(message.starts_with(prefix) ? message : prefix + " " + message);
 }
 
 Error append(Arrays &arrays, Expected<Array> array) {
