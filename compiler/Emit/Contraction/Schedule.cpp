@@ -59,7 +59,7 @@ private:
     s.alongDepth = hasFewRows() && down == 1 && depth >= p.width / 2;
     bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
     bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
-                   double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2;
+                   double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2.0;
     streams = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
     s.rhs = s.alongDepth || streams || isSmall ? Schedule::InPlace : Schedule::Panels;
     s.streamsFewRows = !isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth) &&
