@@ -92,10 +92,20 @@ private:
            (edgeVectors ? 1.015 : 1);
   }
 
+  /// Rows of lhs that lie whole pages apart compete for the same few ways of the first-level cache,
+  /// so a lower and wider tile is faster.
+  bool rowsShareCacheSets() const {
+    constexpr int64_t kPageBytes = 4096;
+    int64_t stride = p.rows.findStride(context, p.lhs.offset).value_or(0);
+    return !hasFewRows() && p.lhs.pointer && stride != 0 && stride * bytes % kPageBytes == 0;
+  }
+
   void chooseColumnTile() {
     bool fuses = p.b.target.hasFma && isa<FloatType>(p.element);
     int64_t registers = p.b.target.vectorRegisters - (fuses ? 1 : 2);
     int64_t maxRows = isStatic(p.rows) ? std::min(rows, kMaxTileRows) : kMaxTileRows;
+    if (rowsShareCacheSets())
+      maxRows = std::min(maxRows, p.b.target.vectorRegisters / 4);
     int64_t maxVectors = std::min<int64_t>(divideUp(columns, p.width), hasFewRows() ? 12 : 4);
     double best = std::numeric_limits<double>::infinity();
     for (int64_t height = 1; height <= maxRows; ++height)
