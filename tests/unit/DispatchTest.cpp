@@ -159,6 +159,8 @@ TEST_F(Dispatch, AnUnknownCallGetsItsLineNearMatchesAndAdvice) {
   EXPECT_EQ(getStory(), Strings{"my.sofmtax: nobody"});
   EXPECT_CONTAINS(getRefusal("%y = stablehlo.custom_call @sharding(%x) : (!t) -> !t"),
                   "did you mean 'Sharding'?");
+  EXPECT_CONTAINS(getRefusal("%y = stablehlo.custom_call @lapack_dpotrf(%x) : (!t) -> !t"),
+                  "did you mean 'lapack_dpotrf_ffi'?");
 }
 
 TEST_F(Dispatch, ACallThatIsDeclinedSaysWhy) {
