@@ -77,6 +77,15 @@ def test_custom_calls_under_jit():
     assert f(X).tolist() == [-20, -10, 10, 20]
 
 
+def test_a_handler_takes_cholesky_by_the_ops_name():
+    registry = claim(lambda op: lambda a: a * 2, "stablehlo.cholesky", None)
+    program = """func.func @main(%a: tensor<2x2xf32>) -> tensor<2x2xf32> {
+      %0 = stablehlo.cholesky %a, lower = true : tensor<2x2xf32>
+      return %0 : tensor<2x2xf32>
+    }"""
+    assert tenon.compile(program, registry=registry)(X.reshape(2, 2)).tolist() == [[-4, -2], [2, 4]]
+
+
 def test_64_bit_types_stay_wide():
     x = np.float64([1 + 2**-40])
     for double in lambda a: a * 2, lambda a: jax.pure_callback(lambda b: b * 2, a, a):
