@@ -282,7 +282,7 @@ static Sources mapConvolution(ConvolutionOp op, ArrayRef<Index> index, ArrayRef<
 
   const Index &feature = index[dims.getOutputFeatureDimension()];
   auto groupOf = [&](int64_t groups) {
-    Index features = resultShape[dims.getOutputFeatureDimension()];
+    const Index &features = resultShape[dims.getOutputFeatureDimension()];
     return groups == 1 ? 0 : floorDiv(feature, floorDiv(features, groups));
   };
   int64_t batchDim = dims.getOutputBatchDimension();

@@ -172,7 +172,7 @@ LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewri
 }
 
 void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> work) {
-  bool hasHandlers = handlers.size() != 0;
+  bool hasHandlers = !handlers.empty();
   if (hasHandlers || ownCallbacks != 0)
     claimCallbacks();
   std::optional<std::string> refusal;
