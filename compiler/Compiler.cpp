@@ -104,10 +104,10 @@ static Expected<std::shared_ptr<Library>> load(llvm::MemoryBufferRef source,
   auto refuse = [&](const llvm::Twine &why) {
     return llvm::createStringError(source.getBufferIdentifier() + ": " + why);
   };
-  if (!options.optimize || !options.cpu.empty() || !options.target.empty() ||
-      !options.dumpFolder.empty() || !options.rules.empty() || !options.plugins.empty() ||
-      !options.kernels.empty() || options.platformIndex || !options.weightFiles.empty() ||
-      !options.weights.empty())
+  if (!options.optimize || options.inexactConvolutions || !options.cpu.empty() ||
+      !options.target.empty() || !options.dumpFolder.empty() || !options.rules.empty() ||
+      !options.plugins.empty() || !options.kernels.empty() || options.platformIndex ||
+      !options.weightFiles.empty() || !options.weights.empty())
     return refuse("this library is compiled already; give options for compiling with its source");
   Expected<std::shared_ptr<Library>> library = Library::loadFile(source, {options.function});
   if (!library)

@@ -26,18 +26,25 @@ struct PhaseOptions : detail::PassOptions {
   Option<std::string> cpu{*this, "cpu", desc("The processor's name in LLVM; by default this one")};
   Option<std::string> triple{*this, "target", desc("The system, such as aarch64-linux-gnu")};
   Option<bool> optimize{*this, "optimize", desc("Off, as with -O0"), init(true)};
+  Option<bool> inexactConvolutions{*this, "inexact-convolutions",
+                                   desc("Allows Winograd's F(4x4, 3x3)")};
+  Option<bool> trustRules{*this, "trust-rules", desc("Lets the rules use ops that nothing checks")};
 
   LogicalResult add(OpPassManager &pm, ArrayRef<Phase> phases, Refuse refuse) const {
     llvm::Expected<CpuTarget> target = CpuTarget::get(cpu, triple);
     if (!target)
       return refuse(toString(target.takeError()));
-    PipelineOptions options{
-        .specialize = {function}, .optimize = optimize, .cpu = cpu, .triple = triple};
+    PipelineOptions options{.specialize = {function},
+                            .optimize = optimize,
+                            .inexactConvolutions = inexactConvolutions,
+                            .cpu = cpu,
+                            .triple = triple};
     if (platformIndex.hasValue())
       options.specialize.platformIndex = platformIndex;
     llvm::append_range(options.specialize.extents, extents);
     llvm::append_range(options.specialize.bind.files, bind);
     llvm::append_range(options.rules.paths, rules);
+    options.rules.trusted = trustRules;
     llvm::append_range(options.dispatch.kernels, kernels);
     llvm::append_range(options.dispatch.plugins, plugins);
     for (const Phase &phase : phases)

@@ -66,7 +66,8 @@ static constexpr Phase kPhases[] = {
        if (r.options.probes)
          pm.addPass(createInsertProbesPass(*r.options.probes));
        pm.addPass(createLowerForeignPass());
-       pm.addPass(createEmitKernelsPass({r.options.cpu, r.options.triple, r.options.optimize}));
+       pm.addPass(createEmitKernelsPass(
+           {r.options.cpu, r.options.triple, r.options.optimize, r.options.inexactConvolutions}));
        addHostPasses(pm);
      }},
     {"lower", "Only the LLVM dialect is left, with elementary functions inline",

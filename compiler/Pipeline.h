@@ -19,6 +19,8 @@ struct PipelineOptions {
   SpecializeOptions specialize;
   /// Off, nothing is simplified or fused, and all code is scalar.
   bool optimize = true;
+  /// See `CompileOptions::inexactConvolutions`.
+  bool inexactConvolutions = false;
   /// Empty for this machine's.
   std::string cpu;
   std::string triple;

@@ -78,10 +78,14 @@ ProgramContext::runPipeline(const CompileOptions &options, bool keepProgram,
     OwningOpRef<ModuleOp> copy = keepProgram ? module->clone() : module.release();
     return work(*copy, {.specialize = *specialize,
                         .optimize = options.optimize,
+                        .inexactConvolutions = options.inexactConvolutions,
                         .cpu = options.cpu,
                         .triple = options.target,
                         .dumpFolder = options.dumpFolder,
-                        .rules = {options.rules, options.report, name},
+                        .rules = {.files = options.rules,
+                                  .report = options.report,
+                                  .source = name,
+                                  .trusted = options.trustRules},
                         .dispatch = {&*claims, options.report, name},
                         .onProgress = options.onProgress});
   });
@@ -157,17 +161,19 @@ llvm::Error ProgramContext::run(function_ref<LogicalResult()> work) {
   if (!ownedContext)
     return llvm::createStringError(name + ": memory ran out earlier; read the program again");
   bool isMidway = false;
-  llvm::Error result = runOnDeepStack([&]() -> llvm::Error {
-    isMidway = true;
-    FirstError error(context, name);
-    llvm::Error outcome = succeeded(work()) ? llvm::Error::success() : error.take();
-    isMidway = false;
-    return outcome;
-  });
+  llvm::Error result = runOnDeepStack(
+      [&]() -> llvm::Error {
+        isMidway = true;
+        FirstError error(context, name);
+        llvm::Error outcome = succeeded(work()) ? llvm::Error::success() : error.take();
+        isMidway = false;
+        return outcome;
+      },
+      name);
   if (!isMidway)
     return result;
   // MLIR's structures may be half changed, and then cannot even be destroyed.
   module.release();
   (void)ownedContext.release(); // NOLINT(bugprone-unused-return-value)
-  return llvm::createStringError(name + ": " + toString(std::move(result)));
+  return result;
 }

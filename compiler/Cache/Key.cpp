@@ -130,8 +130,9 @@ Digest tenon::digestSource(MemoryBufferRef source, const CallingConvention &conv
 }
 
 std::optional<Digest> tenon::digestOptions(const CompileOptions &options) {
-  const auto &[function, platformIndex, arguments, optimize, cpu, triple, dumpFolder, cache, rules,
-               weightFiles, weights, registry, plugins, kernels, report, onProgress] = options;
+  const auto &[function, platformIndex, arguments, optimize, inexactConvolutions, cpu, triple,
+               dumpFolder, cache, rules, trustRules, weightFiles, weights, registry, plugins,
+               kernels, report, onProgress] = options;
   // Weights would take as long to hash as to pack, and would crowd all else out of the cache.
   if (!cache || !dumpFolder.empty() || registry || !weightFiles.empty() || !weights.empty())
     return std::nullopt;
@@ -141,7 +142,8 @@ std::optional<Digest> tenon::digestOptions(const CompileOptions &options) {
 
   Hasher hasher;
   hasher.addCode(getCompilerBuildIds());
-  hasher(function, platformIndex, arguments, optimize, *target, rules, kernels, plugins.size());
+  hasher(function, platformIndex, arguments, optimize, inexactConvolutions, *target, rules,
+         trustRules, kernels, plugins.size());
   for (StringRef plugin : plugins)
     hasher.addPlugin(plugin);
   // A compilation that skipped the verifier cannot stand for one that is asked to run it.

@@ -19,6 +19,8 @@ struct RulesOptions {
   /// In place of `files`, for a pipeline that is written as text. Their messages are MLIR's own
   /// diagnostics.
   std::vector<std::string> paths;
+  /// See `CompileOptions::trustRules`.
+  bool trusted = false;
 };
 
 /// After: each file's `@__transform_main` has run, and has left a valid program with the same

@@ -1,5 +1,6 @@
 #include "Support/DeepStack.h"
 
+#include "Support/Invariant.h"
 #include "Support/Memory.h"
 
 #include "llvm/Support/Errno.h"
@@ -14,14 +15,14 @@ static bool isCapped = false;
 
 void tenon::capMemoryOnDeepStack() { isCapped = true; }
 
-llvm::Error tenon::runOnDeepStack(llvm::function_ref<llvm::Error()> work) {
+llvm::Error tenon::runOnDeepStack(llvm::function_ref<llvm::Error()> work, llvm::StringRef source) {
   std::optional<llvm::Error> result;
   auto task = [&] {
     std::optional<MemoryCap> cap;
     (void)runWithinMemory([&] {
       if (isCapped)
         cap.emplace();
-      result.emplace(work());
+      result.emplace(runWithInvariants(work, source));
     });
   };
   auto start = [](void *closure) -> void * {
@@ -40,5 +41,7 @@ llvm::Error tenon::runOnDeepStack(llvm::function_ref<llvm::Error()> work) {
     return llvm::createStringError("out of memory or threads: cannot start the compiler: " +
                                    llvm::sys::StrError(status));
   pthread_join(thread, nullptr);
-  return result ? std::move(*result) : llvm::createStringError("out of memory while compiling");
+  return result ? std::move(*result)
+                : llvm::createStringError(source + (source.empty() ? "" : ": ") +
+                                          "out of memory while compiling");
 }

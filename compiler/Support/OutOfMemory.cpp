@@ -1,4 +1,4 @@
-// The one file of the compiler that is built with exceptions.
+// Built with exceptions.
 
 #include "Support/Memory.h"
 

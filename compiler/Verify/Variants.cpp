@@ -165,7 +165,8 @@ Expected<Variants> Variants::read(llvm::MemoryBufferRef source, const CompileOpt
           return failure();
         PassManager pm(&state->context);
         addSpecializePasses(pm, *specialize);
-        addRulesPasses(pm, {.files = options.rules, .source = state->name});
+        addRulesPasses(
+            pm, {.files = options.rules, .source = state->name, .trusted = options.trustRules});
         if (failed(pm.run(*state->module)))
           return failure();
         state->symbols.emplace(*state->module);

@@ -43,6 +43,9 @@ struct CompileOptions {
   std::optional<llvm::ArrayRef<Argument>> arguments;
   /// False for plain, unfused, scalar code.
   bool optimize = true;
+  /// Allows Winograd's F(4x4, 3x3), whose sums are inexact and which spreads a NaN or an outlier
+  /// over a square of outputs; see docs/contractions.md.
+  bool inexactConvolutions = false;
   /// LLVM's name for the processor to compile for. Empty for this machine's.
   std::string cpu;
   /// The system to compile for, such as "aarch64-linux-gnu". Empty for this machine's.
@@ -53,6 +56,8 @@ struct CompileOptions {
   bool cache = true;
   /// Applied to the program in order, before its composites and custom calls are offered.
   std::vector<RulesFile> rules;
+  /// Lets the rules use ops that nothing checks, as if they were native code.
+  bool trustRules = false;
   /// Paths of .safetensors and .npz files. The arguments that they and `weights` name become
   /// constants, and leave the signature.
   std::vector<std::string> weightFiles;

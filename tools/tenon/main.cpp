@@ -86,6 +86,8 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
           "Make plain, unfused, scalar code")
       ->check(CLI::IsMember({"0"}).description(""))
       ->type_name("0");
+  command.add_flag("--inexact-convolutions", request.compile.inexactConvolutions,
+                   "Allow faster 3x3 convolutions that round more and spread NaNs and outliers");
   command.add_option("--cpu", request.compile.cpu, "LLVM's name for the processor (this one)")
       ->type_name("NAME");
   command
@@ -97,6 +99,8 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
   command.add_option("--rules", request.rules, "Run a Transform script on the program")
       ->allow_extra_args(false)
       ->type_name("FILE.mlir");
+  command.add_flag("--trust-rules", request.compile.trustRules,
+                   "Let the rules use ops that nothing checks, as if they were native code");
   command
       .add_option("--bind", request.compile.weightFiles,
                   "Fix the arguments that a .safetensors or .npz file names")

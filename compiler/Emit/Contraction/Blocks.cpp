@@ -38,6 +38,7 @@ public:
       : b(p.b), p(p), s(s), partial(partial), part(task.part), next(next),
         rows(p.rows.size(), s.rowBlock, task.rowBlock),
         columns(p.columns.size(), s.columnBlock, task.columnBlock), depth(p.depth.size()), mask(p) {
+    noteSchedule();
     // An empty depth still has a block, which makes the sums zero.
     blocks = max(ceilDiv(p.depth.size(), s.depthBlock), 1);
     if (s.parts > 1)
@@ -68,6 +69,16 @@ public:
   }
 
 private:
+  void noteSchedule() {
+    b.note("packed-lhs", s.lhs != Schedule::InPlace);
+    b.note("packed-rhs", s.rhs != Schedule::InPlace);
+    b.note("rhs-in-panels", s.rhs == Schedule::InPlace && s.panelStride);
+    b.note("rhs-in-place", s.rhs == Schedule::InPlace && !s.panelStride && !s.streamsRhs);
+    b.note("streamed-rhs", s.streamsRhs);
+    b.note("along-depth", s.alongDepth);
+    b.note("split-depth", s.parts > 1);
+  }
+
   /// The point at a distance from the corner of the current block.
   Point at(const Index &row, const Index &column, const Index &step) const {
     return {batch, rows.begin + row, columns.begin + column, depth.begin + step};

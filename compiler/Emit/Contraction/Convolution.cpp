@@ -98,6 +98,7 @@ public:
       chooseWinograd();
     copyFilter();
     copyInput();
+    b.note("padded-input", inputCopy.has_value());
     SmallVector<int64_t> phase(windows.size());
     emitPhases(phase, 0);
   }

@@ -49,6 +49,7 @@ static void emitLoopedRow(const Product &p, const Index &row) {
 
 void emitDepthwise(const Product &p, ArrayRef<Index> bounds) {
   Evaluator &b = p.b;
+  b.note("depthwise");
   Value zeros;
   if (!bounds.empty()) {
     zeros = b.scratch(p.batch.size() * getBytes(p.element));

@@ -96,6 +96,7 @@ void Mask::choose(const Point &corner, int64_t height, int64_t width, function_r
                   function_ref<void()> hidden) const {
   if (bounds.empty())
     return visible();
+  p.b.note("masked-tiles");
   Indices greatest = llvm::map_to_vector<4>(bounds, [&](const Bound &bound) {
     return p.at(bound.value, corner) + std::max<int64_t>(bound.rowStride, 0) * (height - 1) +
            std::max<int64_t>(bound.columnStride, 0) * (width - 1);

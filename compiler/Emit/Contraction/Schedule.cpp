@@ -72,11 +72,12 @@ private:
     bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
     bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
                    double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2.0;
-    streams = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
+    s.streamsRhs = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
     // Many rows would convert each element many times.
     bool isPacked =
         s.panelStride && (hasFewRows() || (p.rhs.pointer && p.rhs.element == p.element));
-    s.rhs = s.alongDepth || streams || isSmall || isPacked ? Schedule::InPlace : Schedule::Panels;
+    s.rhs =
+        s.alongDepth || s.streamsRhs || isSmall || isPacked ? Schedule::InPlace : Schedule::Panels;
     s.streamsFewRows =
         !asked && !isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth) &&
         (s.panelStride || (s.rhs == Schedule::Panels && (isContiguous || down == 1)));
@@ -160,7 +161,7 @@ private:
     if (s.panelStride && !s.sharesRhsBlocks)
       return kFirstLevelBytes / 2 / bytes / s.tileRows;
     // Few enough rows of rhs at a time that the processor follows each as a stream.
-    if (streams && columns > s.tileColumns)
+    if (s.streamsRhs && columns > s.tileColumns)
       return rows == 1 ? 8 : 16;
     // With few rows to share each block of rhs, fetching it matters more than reloading the sums.
     return rows <= 64 ? 128 : 256;
@@ -222,7 +223,7 @@ private:
   }
 
   void chooseDepthBlock() {
-    int64_t unit = s.segment ? s.segment : s.alongDepth ? 8 * p.width : streams ? 4 : p.width;
+    int64_t unit = s.segment ? s.segment : s.alongDepth ? 8 * p.width : s.streamsRhs ? 4 : p.width;
     s.depthBlock = isStatic(p.depth) || asked.depth != 0
                        ? listBlocks(asked.depth, p.depth, unit, maxDepthBlock()).front()
                        : roundUp(maxDepthBlock(), unit);
@@ -242,7 +243,7 @@ private:
     double sums = m * n * (2 + (plan.parts > 1 ? 14 : p.epilogue.cost / 2));
     // Each broken row of rhs or of the result starts a new stream.
     double breaks =
-        n < columns && !s.alongDepth ? (m + (s.panelStride ? 0 : k)) * (streams ? 60 : 10) : 0;
+        n < columns && !s.alongDepth ? (m + (s.panelStride ? 0 : k)) * (s.streamsRhs ? 60 : 10) : 0;
     return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + 20;
   }
 
@@ -316,8 +317,6 @@ private:
   IndexContext &context;
   int64_t bytes, batch, rows, columns, depth;
   TileSizes asked;
-  /// Whether rhs passes once through the cache, a few of its rows at a time.
-  bool streams = false;
   Schedule s;
 };
 

@@ -25,6 +25,8 @@ struct Schedule {
   Lanes lhsLanes = Scalars;
   /// If lhs is read in place and steps evenly only in stretches of the depth, their length.
   int64_t segment = 0;
+  /// Whether rhs passes once through the cache, a few of its rows at a time.
+  bool streamsRhs = false;
   /// If rhs lies in panels already, the distance between them.
   int64_t panelStride = 0;
   /// Whether rhs is large enough to be in main memory, and so is asked for ahead of its use.

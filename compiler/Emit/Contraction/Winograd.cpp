@@ -320,6 +320,7 @@ bool WinogradShape::pays(int64_t lanes) const {
 }
 
 void emitWinograd(const Product &product, const WinogradShape &shape) {
+  product.b.note("winograd");
   WinogradEmitter(product, shape).emit();
 }
 

@@ -2,6 +2,7 @@
 #include "Emit/Kernel/Emitters.h"
 #include "Emit/Kernel/Passes.h"
 #include "Index/IndexMaps.h"
+#include "Support/Invariant.h"
 #include "Support/Steering.h"
 
 #include "tenon/Dialect/StableHLO.h"
@@ -51,7 +52,7 @@ void tenon::emitStage(Evaluator &b, const Stage &stage, KernelKind kind) {
     return emitFourierStage(b, stage);
   case KernelKind::Row:
   case KernelKind::Foreign:
-    llvm_unreachable("only a whole kernel has this kind");
+    failInternally(b.getLoc(), "only a whole kernel to have this kind");
   }
 }
 
@@ -66,7 +67,7 @@ static void returnConstantsToReducers(KernelOp kernel) {
   });
 }
 
-static void emitKernel(KernelOp kernel, const CpuTarget &target, bool optimize) {
+static void emitKernel(KernelOp kernel, const CpuTarget &target, Stage stage) {
   Evaluator b(kernel.getLoc(), target);
   b.setInsertionPoint(kernel);
   Block *body = kernel.getBody();
@@ -83,7 +84,7 @@ static void emitKernel(KernelOp kernel, const CpuTarget &target, bool optimize) 
 
   for (BlockArgument argument : body->getArguments())
     b.bind(argument, {function.getArgument(argument.getArgNumber())});
-  Stage stage{.body = body, .optimize = optimize};
+  stage.body = body;
   for (auto [number, result] : llvm::enumerate(results)) {
     size_t position = number < updates ? number : body->getNumArguments() + number - updates;
     stage.outputs.push_back({result, {function.getArgument(position)}});
@@ -94,6 +95,8 @@ static void emitKernel(KernelOp kernel, const CpuTarget &target, bool optimize) 
   else
     emitStage(b, stage, kernel.getKind());
   func::ReturnOp::create(b);
+  if (!b.schedules.empty())
+    function->setDiscardableAttr("tenon.schedules", b.getStrArrayAttr(b.schedules.getArrayRef()));
 }
 
 namespace {
@@ -110,7 +113,8 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
       if (kernel.getKind() == KernelKind::Foreign)
         continue;
       returnConstantsToReducers(kernel);
-      emitKernel(kernel, *target, optimize);
+      emitKernel(kernel, *target,
+                 {.optimize = optimize, .inexactConvolutions = inexactConvolutions});
       kernel.erase();
     }
   }

@@ -179,6 +179,7 @@ Values KernelBuilder::sweep(ArrayRef<Index> shape, ValueRange initial,
 void KernelBuilder::tasks(const Index &count, function_ref<void(const Index &)> body) {
   if (count == 1)
     return body(0);
+  note("tasks");
   auto op = ParallelOp::create(*this, emit(count));
   Block &block = op.getRegion().emplaceBlock();
   Value task = block.addArgument(getI64Type(), getLoc());

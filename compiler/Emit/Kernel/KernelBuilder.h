@@ -5,6 +5,7 @@
 #include "Scalar/Lanes.h"
 
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace tenon {
 
@@ -59,8 +60,15 @@ public:
   mlir::Value load(mlir::Value pointer, const Index &offset, mlir::Type element);
   void store(mlir::Value value, mlir::Value pointer, const Index &offset, mlir::Type element);
 
+  /// Records that the kernel uses the schedule of this name, if `isUsed`.
+  void note(llvm::StringLiteral schedule, bool isUsed = true) {
+    if (isUsed)
+      schedules.insert(schedule);
+  }
+
   const CpuTarget &target;
   IndexContext indices;
+  llvm::SmallSetVector<llvm::StringRef, 4> schedules;
 
 protected:
   /// The i64 value of a Lookup atom.

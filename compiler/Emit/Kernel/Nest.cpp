@@ -57,6 +57,9 @@ public:
       totalsPerSet += reduction.getNumResults();
     if (schedule.vectorLoop)
       cutPieces();
+    b.note("vector-loop", schedule.vectorLoop && !reducesLanes());
+    b.note("vector-reduction", reducesLanes());
+    b.note("tiled-loop", schedule.tiledLoop.has_value());
   }
 
   void emit() {

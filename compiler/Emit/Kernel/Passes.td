@@ -6,6 +6,8 @@ def EmitKernelsPass : Pass<"tenon-emit-kernels", "::mlir::ModuleOp"> {
     Option<"cpu", "cpu", "std::string", [{""}], "The processor's name in LLVM; empty for this one">,
     Option<"triple", "target", "std::string", "", "The system, such as aarch64-linux-gnu">,
     Option<"optimize", "optimize", "bool", "true", "Off, all code is scalar and in source order">,
+    Option<"inexactConvolutions", "inexact-convolutions", "bool", "false",
+           "Allows Winograd's F(4x4, 3x3)">,
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::complex::ComplexDialect", "::mlir::func::FuncDialect",

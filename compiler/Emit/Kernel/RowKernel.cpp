@@ -110,6 +110,7 @@ static bool isProduct(StageOp stage) { return stage.getKind() == KernelKind::Con
 /// A task is a block of the rows of one member of the batch, tall enough to repay packing rhs.
 static void emitWithProducts(Evaluator &b, StageEmitter &emitter, ArrayRef<StageOp> stages,
                              const ProductShape &shape) {
+  b.note("products-in-rows");
   int64_t size = contraction::chooseRowBlock(int64_t(estimate(shape.rows)));
   Indices grid = {shape.batch, ceilDiv(shape.rows, size)};
   b.tasks(product(grid), [&](const Index &task) {
@@ -136,6 +137,7 @@ void tenon::emitRowKernel(Evaluator &b, const Stage &kernel, const Index &rows) 
     return emitWithProducts(b, emitter, stages, *getProductShape(dot, b.indices));
   }
 
+  b.note("rows");
   Workload workload = measure(b, stages);
   double rowsPerTask = estimate(rows) / countTasks(workload.instructions);
   double rowElements = workload.largestTensor / estimate(rows);

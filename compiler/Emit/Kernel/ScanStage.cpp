@@ -18,6 +18,7 @@ static Indices atStep(Evaluator &b, ScanOp op, ArrayRef<Index> index, const Inde
 
 /// Each element combines with the one stored before it, so vectors run across scans.
 static void emitInOrder(Evaluator &b, const Stage &stage, ScanOp op) {
+  b.note("scan-in-order");
   const Stage::Output &output = stage.outputs.front();
   Nest nest(b.indices.shapeOf(op));
   nest.roles[op.getDimension()] = Role::Ordered;
@@ -54,6 +55,7 @@ static Value scanLanes(Evaluator &b, ScanOp op, Value value, Value identity) {
 
 /// Vectors run along a scan whose elements are adjacent.
 static void emitAlongRows(Evaluator &b, const Stage &stage, ScanOp op) {
+  b.note("scan-along-rows");
   Indices shape = b.indices.shapeOf(op);
   Index length = std::exchange(shape[op.getDimension()], 1);
   int64_t width = 1;

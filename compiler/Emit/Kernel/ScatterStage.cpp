@@ -20,6 +20,7 @@ static void emitUpdateSlice(Evaluator &b, const Stage &stage, stablehlo::Dynamic
 }
 
 static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op) {
+  b.note("scatter");
   Nest nest(b.indices.shapeOf(op.getUpdates().front()));
   // Updates that differ along a dimension cannot collide if it is a coordinate of the destination.
   Indices point = b.indices.counters(nest.shape);
@@ -76,6 +77,7 @@ static Value selectInWindow(Evaluator &b, stablehlo::SelectAndScatterOp op, Arra
 static void emitSelectAndScatter(Evaluator &b, const Stage &stage,
                                  stablehlo::SelectAndScatterOp op) {
   const Stage::Output &output = stage.outputs.front();
+  b.note("select-and-scatter");
   Nest fill(b.indices.shapeOf(op));
   fill.visit = [&](ArrayRef<Index> index) {
     output.store(b, b.evaluate(op.getInitValue(), {}), index);

@@ -29,6 +29,8 @@ struct Stage {
   std::optional<RowBlock> rows;
   /// Off, the code is the plainest that gives the result.
   bool optimize = true;
+  /// See `CompileOptions::inexactConvolutions`.
+  bool inexactConvolutions = false;
 
   /// Evaluates and stores each output that has as many elements as `shape`, at the row-major
   /// position that `index` has in `shape`.

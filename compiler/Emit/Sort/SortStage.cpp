@@ -63,6 +63,8 @@ public:
   }
 
   void emit(int64_t width, Reader read, Writer write) {
+    b.note("insertion-sort", inserts);
+    b.note("selection", !inserts && places);
     if (inserts)
       return insert(width, read, write);
     Columns columns(b, op.getInputs(),
@@ -88,6 +90,8 @@ private:
   static int64_t getChunk(int64_t places) { return std::max<int64_t>(2 * places, 64); }
 
   Order sort(const Columns &columns, const Index &count) {
+    b.note("merge-sort", keys.empty());
+    b.note("radix-sort", !keys.empty());
     return keys.empty() ? emitMergeSort(b, columns, count, op.getComparator())
                         : emitRadixSort(b, columns, count, capacity, keys);
   }
