@@ -61,12 +61,16 @@ ModuleInUse::ModuleInUse(const Module &module) {
 ModuleInUse::~ModuleInUse() { modulesInUse.pop_back(); }
 
 Compilation::Compilation(std::string function, std::optional<unsigned> platformIndex, bool optimize,
-                         std::string cpu, const path &dump, const std::vector<path> &plugins)
+                         bool inexactConvolutions, std::string cpu, const path &dump, bool cache,
+                         bool trustRules, const std::vector<path> &plugins)
     : options{.function = std::move(function),
               .platformIndex = platformIndex,
               .optimize = optimize,
+              .inexactConvolutions = inexactConvolutions,
               .cpu = std::move(cpu),
               .dumpFolder = dump,
+              .cache = cache,
+              .trustRules = trustRules,
               .plugins = {plugins.begin(), plugins.end()},
               .report = &report} {}
 

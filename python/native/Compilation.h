@@ -40,12 +40,11 @@ public:
 class Compilation {
 public:
   Compilation(std::string function, std::optional<unsigned> platformIndex, bool optimize,
-              std::string cpu, const std::filesystem::path &dump,
-              const std::vector<std::filesystem::path> &plugins);
+              bool inexactConvolutions, std::string cpu, const std::filesystem::path &dump,
+              bool cache, bool trustRules, const std::vector<std::filesystem::path> &plugins);
   Compilation(const Compilation &) = delete;
   ~Compilation();
 
-  void setCache(bool cache) { options.cache = cache; }
   /// Says that the options serve many programs, so that a rule or kernel may well be idle in one.
   void shareOptions() { sharesOptions = true; }
   /// Stops the runs of that kind that are under way.

@@ -171,10 +171,11 @@ NB_MODULE(_native, m) {
       .def_rw("callbacks", &Source::callbacks);
 
   nb::class_<Compilation>(m, "Compilation", makeCollectable<Compilation>())
-      .def(nb::init<std::string, std::optional<unsigned>, bool, std::string, path,
+      .def(nb::init<std::string, std::optional<unsigned>, bool, bool, std::string, path, bool, bool,
                     std::vector<path>>(),
-           nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
-      .def("set_cache", &Compilation::setCache)
+           nb::arg("function"), nb::arg("platform_index").none(), nb::arg("optimize"),
+           nb::arg("inexact_convolutions"), nb::arg("cpu"), nb::arg("dump"), nb::arg("cache"),
+           nb::arg("trust_rules"), nb::arg("plugins"))
       .def("share_options", &Compilation::shareOptions)
       .def("add_rules", &Compilation::addRules)
       .def("add_weight_file", &Compilation::addWeightFile)

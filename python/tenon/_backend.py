@@ -1,10 +1,9 @@
 """Tenon as a backend of JAX: the client of the PJRT plug-in, and the compiler that it calls."""
 
-import dataclasses
 import itertools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,9 @@ from jax._src import config
 from jax.extend.backend import register_backend_factory
 from jaxlib import _jax, cpu_sparse, lapack, xla_client
 
-from tenon import _api, _native
+from tenon import _native
 from tenon._native import Error, Executable, Source
-from tenon._registry import Registry
+from tenon._options import BackendOptions, accept, prepare, thread_limit
 
 _PLUGIN = Path(__file__).parent / "lib/libTenonPjrt.so"
 _CALLBACK_TARGETS = "xla_ffi_python_cpu_callback", "xla_ffi_partitioned_python_cpu_callback"
@@ -25,21 +24,7 @@ _TYPED_FFI = 1
 _SHIPPED = {name for module in (lapack, cpu_sparse) for name, *_ in module.registrations()["cpu"]}
 
 
-@dataclasses.dataclass(frozen=True)
-class Options:
-    """Those of `configure_jax`, checked."""
-
-    cache: bool = True
-    threads: int = 0
-    optimize: bool = True
-    dump: _api.FilePath | None = None
-    registry: Registry | None = None
-    kernels: dict[str, object] = dataclasses.field(default_factory=dict)
-    plugins: Sequence[_api.FilePath] = ()
-    rules: Sequence[_api.FilePath] = ()
-
-
-_options = Options()
+_configured = accept("configure_jax", BackendOptions, {})
 _dump_numbers = itertools.count()
 _ffi_targets: dict[str, object] = {}
 
@@ -50,9 +35,12 @@ def register() -> None:
     xla_client.register_custom_call_handler("cpu", _add_cpu_target)
 
 
-def configure(options: Options) -> None:
-    global _options
-    _options = options
+def configure(options: dict[str, Any]) -> None:
+    global _configured
+    # A mistake is refused here, and not by whichever operation JAX compiles next.
+    thread_limit(options.get("threads"))
+    prepare(options)
+    _configured = options
     jax.clear_caches()
 
 
@@ -90,27 +78,24 @@ def _make_client() -> xla_client.Client:
 
 
 def _compile(source: Source, names: list[str], device_count: int) -> Executable:
-    options = _options
-    registry = options.registry
+    options = _configured
+    registry, given = options["registry"], options["kernels"]
     handled = {name for name, _ in registry._handlers} if registry else set()
-    claimed = handled | {key.partition("@")[0] for key in options.kernels}
-    kernels = {name: _ffi_targets[name] for name in _ffi_targets.keys() - claimed} | options.kernels
+    claimed = handled | {key.partition("@")[0] for key in given}
+    kernels = {name: _ffi_targets[name] for name in _ffi_targets.keys() - claimed} | given
     # Handlers and capsules turn the cache off, so a program gets only those that it may reach.
     # Rules, plug-ins and handlers may make ops of any name.
-    if not (options.rules or options.plugins or handled.intersection(names)):
+    if not (options["rules"] or options["plugins"] or handled.intersection(names)):
         registry = None
         kernels = {key: kernel for key, kernel in kernels.items() if key.partition("@")[0] in names}
     # This kernel can be cached, but would not bring other devices' callbacks to the calling thread.
     if not registry and device_count == 1:
         source.callbacks = []
         kernels |= {name: _CALLBACK_KERNEL for name in _CALLBACK_TARGETS if name in names}
-    dump = Path(options.dump, str(next(_dump_numbers))) if options.dump else None
-    compilation = _api._prepare(
-        None, None, options.optimize, None, dump, registry, kernels, options.plugins, options.rules
-    )
-    compilation.set_cache(options.cache)
+    dump = Path(options["dump"], str(next(_dump_numbers))) if options.get("dump") else None
+    compilation = prepare(options | {"dump": dump, "registry": registry, "kernels": kernels})
     compilation.share_options()
-    return compilation.compile(source, options.threads)
+    return compilation.compile(source, thread_limit(options.get("threads")))
 
 
 def _call_back(callback: Callable[..., Any], *arguments: object) -> Any:

@@ -1,0 +1,60 @@
+"""From the forms in which users give a program to its bytes."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tenon import _native
+from tenon._native import Error, Module
+
+if TYPE_CHECKING:
+    from jax.export import Exported
+    from jax.stages import Lowered
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = "FilePath | bytes | bytearray | memoryview | Module | Exported | Lowered"
+
+
+def import_jax(user: str, module: str = "_jax") -> Any:
+    try:
+        return importlib.import_module(f"tenon.{module}")
+    except ModuleNotFoundError as error:
+        raise Error(f"{user} needs JAX: {error}; install it with `pip install jax`") from error
+
+
+def _is_path(text: str) -> bool:
+    """Whether `text` names a file, or could not be a program and so was meant to."""
+    return "\n" not in text and (bool(re.fullmatch(r"[^\s{(]+", text)) or os.path.isfile(text))
+
+
+def read_file(file: FilePath) -> bytes:
+    path = os.fsdecode(file)
+    try:
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def read(source: object) -> _native.Source:
+    if isinstance(source, Module):
+        return _native.Source(_native.print_with_locations(source).encode(), "<module>")
+    if isinstance(source, str) and not _is_path(source):
+        return _native.Source(source.encode(errors="surrogatepass"), "<text>")
+    if isinstance(source, str | os.PathLike):
+        return _native.Source(read_file(source), os.fsdecode(source))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _native.Source(bytes(source), "<bytes>")
+    if "jax" in sys.modules:
+        from tenon import _jax
+
+        if program := _jax.read(source):
+            return program
+    raise Error(
+        f"cannot read a program from an object of type {type(source).__name__}; "
+        "expected text, bytes, a path, a tenon.Module, or JAX's Exported or Lowered"
+    )
