@@ -13,7 +13,7 @@ from .program import Program
 from .shrink import shrink
 
 
-def _seeds(text: str) -> range:
+def parse_seeds(text: str) -> range:
     first, _, end = text.partition(":")
     return range(int(first), int(end) if end else int(first) + 1)
 
@@ -40,7 +40,7 @@ def _save(program: Program, stem: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.generator", description=__doc__)
-    parser.add_argument("seeds", nargs="+", type=_seeds, help="SEED, or FIRST:END without END")
+    parser.add_argument("seeds", nargs="+", type=parse_seeds, help="SEED, or FIRST:END without END")
     parser.add_argument("--brief", action="store_true", help="list failures without shrinking them")
     parser.add_argument("--save", type=Path, metavar="DIR", help="keep shrunk programs and inputs")
     options = parser.parse_args()

@@ -97,7 +97,9 @@ class Builder:
             if element.kind == FLOAT:
                 extremes += [element.info.smallest_subnormal, -0.0, np.inf, -np.inf, np.nan]
             table = element.fit(np.array([values.dtype.type(x) for x in extremes]))
-            rare = self.numbers.random(shape) < 0.04
+            # A few in a large tensor leave most of its long sums finite.
+            share = self.choice([0.04, min(0.04, 4 / max(1, values.size))])
+            rare = self.numbers.random(shape) < share
             values = np.where(rare, self.numbers.choice(table, shape), values)
         return values
 
@@ -133,7 +135,7 @@ class Builder:
 
     def source(self, type: Type, data: Array | None = None) -> Value:
         """A new argument or constant."""
-        if is_static(type.shape) and math.prod(type.shape) <= 300 and self.chance(0.3):
+        if is_static(type.shape) and math.prod(type.shape) <= 40_000 and self.chance(0.3):
             return self.constant(self.data(type) if data is None else data, type.element)
         return self.aside(self.argument(type, data))
 

@@ -35,6 +35,9 @@ def _call(way: str, program: Program, executable: tenon.Executable) -> list[Arra
         x: guarded(x.element.store(program.inputs[x]), at_end=way != "two threads")
         for x in program.main.arguments
     }
+    if way != "optimised":
+        # Only an array that owns its memory is updated in place.
+        arguments |= {x: array.copy() for x, array in arguments.items() if x in program.donated}
     before = {x: array.tobytes() for x, array in arguments.items() if x not in program.donated}
     results = executable(*arguments.values())
     if any(arguments[x].tobytes() != contents for x, contents in before.items()):

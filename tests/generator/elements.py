@@ -48,7 +48,7 @@ class Element:
 
     @property
     def working(self) -> "Element":
-        """The type that functions and products of this one are computed in."""
+        """The type that functions, sums and products of this one are computed in."""
         return F32 if self.kind == FLOAT and self.bits < 32 else self
 
     def hold(self, values: Any) -> Array:

@@ -9,17 +9,17 @@ from typing import TypeVar
 from .check import Failure
 
 T = TypeVar("T")
+Outcome = TypeVar("Outcome")
 _MAX_CPU_SECONDS = 30
 
 
-def _work(check: Callable[[T], Failure | None], cases: Sequence[T], pipe: Connection) -> None:
+def _work(check: Callable[[T], Outcome], cases: Sequence[T], pipe: Connection) -> None:
     for case in cases:
         signal.setitimer(signal.ITIMER_PROF, _MAX_CPU_SECONDS)
-        failure = check(case)
-        pipe.send(failure and (failure.way, failure.detail))
+        pipe.send(check(case))
 
 
-def isolated(check: Callable[[T], Failure | None], cases: Sequence[T]) -> Iterator[Failure | None]:
+def isolated(check: Callable[[T], Outcome], cases: Sequence[T]) -> Iterator[Outcome | Failure]:
     """The outcome of each case. One child serves them all, unless it dies."""
     context = multiprocessing.get_context("fork")
     while cases:
@@ -30,8 +30,7 @@ def isolated(check: Callable[[T], Failure | None], cases: Sequence[T]) -> Iterat
         try:
             while cases:
                 cases = cases[1:]
-                outcome = reader.recv()
-                yield outcome and Failure(*outcome)
+                yield reader.recv()
         except EOFError:
             child.join()
             status = child.exitcode or 0

@@ -1,19 +1,24 @@
 """Products and convolutions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..bounds import Bounds, around, quantum, require, summation_error
+from ..bounds import Bounds, around, move, quantum, require, summation_error
 from ..builder import Builder, Rule
 from ..elements import BITS, ELEMENTS, F32, FLOAT, INTEGER, NUMBER, Array, Element
 from ..program import Type, Value, arrays, is_static, struct
 from . import basic
 from .reductions import Window, padding_attribute, taps
 
-_MAX_MULTIPLICATIONS = 3_000_000
-_WINOGRAD_ERROR = 1e-5  # relative to the largest sum of magnitudes
+
+def _limit_work(b: Builder, multiplications: int) -> None:
+    require(multiplications <= max(3_000_000, 100 * b.max_size))
+
+
+def _finite_part(x: Bounds) -> Bounds:
+    return move(lambda a: np.where(np.isfinite(a), a, 0), x)
 
 
 def _contract(
@@ -22,20 +27,27 @@ def _contract(
     depth: int,
     x: Bounds,
     y: Bounds,
-    extra_error: float = 0,
+    window_dims: Sequence[int] = (),
 ) -> Bounds:
+    """`window_dims` are those of `y` that Winograd's F(2x2, 3x3) may mix."""
     if element.kind in BITS:
         return Bounds.exactly(element.fit(product(x.exact, y.exact)))
-    # A term that is multiplied by padding may be skipped, which only finite terms hide.
-    require(all(np.isfinite(end).all() for end in x.ends + y.ends))
-    total = product(x.magnitude, y.magnitude)
-    error = summation_error(element.working, total, 2 * depth, quantum(x) * quantum(y))
+    centre = np.asarray(product(x.low, y.low))
+    if not all(np.isfinite(end).all() for end in x.ends + y.ends):
+        require(element.kind == FLOAT and x.is_exact and y.is_exact)
+        x, y = _finite_part(x), _finite_part(y)
+    weights, step = y.magnitude, quantum(x) * quantum(y)
+    if window_dims:
+        # Each input of a window meets sums and halves of all its taps, up to twice in each dimension.
+        weights = np.broadcast_to(4 * weights.sum(tuple(window_dims), keepdims=True), weights.shape)
+        step /= 4
+    total = product(x.magnitude, weights)
+    error = summation_error(element.working, total, 2 * depth, step)
     if not (x.is_exact and y.is_exact):
         require(element.kind == FLOAT)
         error = error + product(x.high - x.low, y.magnitude) + product(x.magnitude, y.high - y.low)
-    error = error + extra_error * np.max(total, initial=0)
     overflows = ~(total + error <= float(element.working.info.max))
-    return around(element, np.asarray(product(x.low, y.low)), error, overflows)
+    return around(element, centre, error, overflows)
 
 
 def _result_element(b: Builder, element: Element) -> Element:
@@ -55,16 +67,30 @@ def dot_general(b: Builder) -> None:
     batch_size = math.prod(x.shape[d] for d in batch)
     beside = batch_size * max(depth, math.prod(x.shape[d] for d in free))
     added = b.shape(b.choice([0, 1, 1, 1, 2]), beside // 2)
-    require(x.size * math.prod(added) <= _MAX_MULTIPLICATIONS)
+    _limit_work(b, x.size * math.prod(added))
 
     # Labels below x.rank are x's dimensions.
     extents = [*x.shape, *added]
     labels = b.shuffled([*batch, *summed, *range(x.rank, len(extents))])
     y = basic.like(b, Type(tuple(extents[k] for k in labels), x.element))
-    sides = b.shuffled([(x, list(range(x.rank))), (y, labels)])
-    (lhs, left), (rhs, right) = sides
+    (lhs, left), (rhs, right) = b.shuffled([(x, list(range(x.rank))), (y, labels)])
+    multiply(b, lhs, left, rhs, right, batch, summed)
+
+
+def multiply(
+    b: Builder,
+    lhs: Value,
+    left: list[int],
+    rhs: Value,
+    right: list[int],
+    batch: list[int],
+    summed: list[int],
+) -> Value:
+    """`left` and `right` label the operands' dimensions, as for `np.einsum`."""
+    extents = dict(zip(left + right, lhs.shape + rhs.shape))
+    depth = math.prod(extents[k] for k in summed)
     output = batch + [k for k in left + right if k not in batch + summed]
-    element = _result_element(b, x.element)
+    element = _result_element(b, lhs.element)
 
     def product(p: Array, q: Array) -> Array:
         return np.einsum(p, left, q, right, output, optimize=p.size * q.size > 1e6)
@@ -76,7 +102,7 @@ def dot_general(b: Builder) -> None:
         lhs_contracting_dimensions=[left.index(k) for k in summed],
         rhs_contracting_dimensions=[right.index(k) for k in summed],
     )
-    b.emit(
+    return b.emit(
         "dot_general",
         [lhs, rhs],
         Type(tuple(extents[k] for k in output), element),
@@ -85,7 +111,7 @@ def dot_general(b: Builder) -> None:
     )
 
 
-def _convolve(
+def convolve(
     windows: list[Window], flips: list[bool], groups: int, by_batch: bool, x: Array, w: Array
 ) -> Array:
     """Layouts are batch, space, feature; and space, input feature, output feature."""
@@ -114,31 +140,51 @@ def _image(b: Builder) -> Value:
 
 def convolution(b: Builder) -> None:
     x = _image(b)
-    dims, spatial = list(range(x.rank)), x.rank - 2
-    # Each order lists a tensor's dimensions in the layout of `_convolve`.
+    dims = list(range(x.rank))
+    # Each order lists a tensor's dimensions in the layout of `convolve`.
     orders = [b.choice([dims, dims, [0, *dims[2:], 1], b.shuffled(dims)]) for _ in range(3)]
-    x_order, w_order, y_order = orders
-    batch, *space, features = (x.shape[d] for d in x_order)
+    batch, *space, features = (x.shape[d] for d in orders[0])
     require(is_static([*space, features]) and features > 0)
     plain = b.chance(0.25)
     windows = [Window(3, 1, 1, 1) if plain else Window.choose(b, n, b.chance(0.5)) for n in space]
-    flips = [b.chance(0.1) for _ in space]
     by_batch = is_static([batch]) and batch > 1 and b.chance(0.15)
     divided = batch if by_batch else features
     groups = b.choice([1, 1, divided, b.choice([g for g in range(1, 9) if divided % g == 0])])
-    inputs = features if by_batch else features // groups
     outputs = groups * b.choice([1, 1, 2, 3] if groups > 4 else [1, 2, 5, 8, 16, 17, 32, 64])
+    apply_filter(b, x, orders, windows, outputs, groups, by_batch)
+
+
+def apply_filter(
+    b: Builder,
+    x: Value,
+    orders: Sequence[list[int]],
+    windows: list[Window],
+    outputs: int,
+    groups: int = 1,
+    by_batch: bool = False,
+) -> None:
+    dims, spatial = list(range(x.rank)), x.rank - 2
+    x_order, w_order, y_order = orders
+    batch, *space, features = (x.shape[d] for d in x_order)
+    flips = [b.chance(0.1) for _ in space]
+    inputs = features if by_batch else features // groups
     depth = inputs * math.prod(w.size for w in windows)
     y_shape = [batch // groups if by_batch else batch, *map(Window.count, windows, space), outputs]
-    require(depth * math.prod(y_shape) <= _MAX_MULTIPLICATIONS)
+    _limit_work(b, depth * math.prod(y_shape))
     w_shape = [*(w.size for w in windows), inputs, outputs]
     w = basic.like(b, Type(tuple(w_shape[w_order.index(d)] for d in dims), x.element))
     element, highest = _result_element(b, x.element), b.chance(0.4)
-    winograd = element == F32 and not highest and [w.size for w in windows].count(3) == 2
+    steps = [(w.size, w.stride, w.dilation) for w in windows]
+    may_mix = element == F32 and not highest and steps.count((3, 1, 1)) == 2
 
     def product(p: Array, q: Array) -> Array:
-        y = _convolve(windows, flips, groups, by_batch, p.transpose(x_order), q.transpose(w_order))
+        y = convolve(windows, flips, groups, by_batch, p.transpose(x_order), q.transpose(w_order))
         return y.transpose(np.argsort(y_order))
+
+    def evaluate(p: Bounds, q: Bounds) -> Bounds:
+        # A term that is multiplied by padding may be skipped, which only a finite filter hides.
+        require(all(np.isfinite(end).all() for end in q.ends))
+        return _contract(product, element, depth, p, q, w_order[:spatial] if may_mix else ())
 
     def layout(order: list[int], names: list[object]) -> str:
         return f"[{', '.join(str(names[order.index(d)]) for d in dims)}]"
@@ -163,7 +209,7 @@ def convolution(b: Builder) -> None:
         "convolution",
         [x, w],
         Type(tuple(y_shape[y_order.index(d)] for d in dims), element),
-        lambda p, q: _contract(product, element, depth, p, q, _WINOGRAD_ERROR * winograd),
+        evaluate,
         ", ".join(attributes),
     )
 

@@ -1,4 +1,4 @@
-"""Reducers, whose terms may be combined in any order."""
+"""Reducers, whose terms may be combined in any order. Narrow floats accumulate in f32."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -79,20 +79,23 @@ def comparison(result: str, direction: str, x: str, y: str, e: Element, total: b
 def _sum(element: Element, group: Grouping, xs: Sequence[Bounds]) -> Bounds:
     total = group(np.add, *(np.where(np.isfinite(x.magnitude), x.magnitude, 0) for x in xs))
     terms = group(np.add, *(np.ones(x.low.shape) for x in xs))
-    error = summation_error(element, total, terms, min(quantum(x) for x in xs))
+    error = summation_error(element.working, total, terms, min(quantum(x) for x in xs))
     low = high = group(np.add, *(x.low for x in xs))
-    unknown = total + error > float(element.info.max)
+    unknown = total + error > float(element.working.info.max)
     if not all(x.is_exact for x in xs):
         high = group(np.add, *(x.high for x in xs))
         unknown = unknown | group(np.logical_or, *(x.unknown for x in xs))
-    return Bounds.between(element.fit(low - error), element.fit(high + error), unknown)
+    low, high = low - error, high + error
+    # Without infinities, both ends can overflow to NaN although what lies between them does not.
+    unknown = unknown | ((low < 0) & (high > 0) & np.isnan(element.fit(high)))
+    return Bounds.between(element.fit(low), element.fit(high), unknown)
 
 
 def _product(element: Element, group: Grouping, xs: Sequence[Bounds]) -> Bounds:
     require(all(quantum(x) == 1 for x in xs))
     largest = group(np.multiply, *(np.maximum(x.magnitude, 1) for x in xs))
-    product = group(np.multiply, *(x.low for x in xs))
-    return Bounds.between(product, product, ~(largest <= 2**element.info.nmant))
+    product = element.fit(group(np.multiply, *(x.low for x in xs)))
+    return Bounds.between(product, product, ~(largest <= 2**element.working.info.nmant))
 
 
 def fold(reducer: str, element: Element, group: Grouping, *xs: Bounds) -> Bounds:

@@ -208,7 +208,10 @@ def reduce_window(b: Builder) -> None:
 
 def cumulative(b: Builder) -> None:
     x = b.pick(test=has_dims)
-    dim = b.choice([d for d, n in enumerate(x.shape) if is_static([n]) and n > 0])
+    accumulate(b, x, b.choice([d for d, n in enumerate(x.shape) if is_static([n]) and n > 0]))
+
+
+def accumulate(b: Builder, x: Value, dim: int) -> None:
     n, backward = x.shape[dim], b.chance(0.3)
     windows = [Window() for _ in x.shape]
     windows[dim] = Window(n, high=n - 1) if backward else Window(n, low=n - 1)
