@@ -1,0 +1,1 @@
+"""The tests, of which `generator` and `networks` also run as commands."""

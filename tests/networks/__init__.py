@@ -1,0 +1,1 @@
+"""Random JAX networks under random transformations, judged against float64."""
