@@ -1,1 +1,1 @@
-tenon_base_sources(BuildIds.cpp Cache.cpp Folder.cpp Key.cpp Unplaced.cpp)
+tenon_base_sources(Arrays.cpp BuildIds.cpp Cache.cpp Folder.cpp Key.cpp Unplaced.cpp)

@@ -85,8 +85,6 @@ std::shared_ptr<Library> Cache::find(const Program &program, DispatchReport *rep
 
 void Cache::store(const Program &program, const Library &library,
                   const DispatchReport &report) const {
-  // A plug-in may have bound kernels that exist only in this process.
-  if (library.boundKernels().empty())
-    folder->write(makeKey(program.source, program.isPolymorphic, *options),
-                  {encode(report), library.bytes()});
+  folder->write(makeKey(program.source, program.isPolymorphic, *options),
+                {encode(report), library.bytes()});
 }

@@ -1,5 +1,5 @@
-// An entry is a file named after its key. It holds a checksum and then the contents, and its time
-// of modification is that of its last use.
+// An entry is a file named after a hash of its key. It holds a checksum and then the contents,
+// enciphered with the key, and its time of modification is that of its last use.
 #include "Cache/Folder.h"
 
 #include "Support/TemporaryPath.h"
@@ -72,7 +72,7 @@ Expected<std::optional<CacheFolder>> CacheFolder::open() {
 }
 
 std::string CacheFolder::getPath(const Digest &key) const {
-  return path + "/" + toHex(key, /*LowerCase=*/true) + kExtension.str();
+  return path + "/" + toHex(BLAKE3::hash(key), /*LowerCase=*/true) + kExtension.str();
 }
 
 /// It covers the key, so an entry is no good under another's name.
@@ -82,6 +82,21 @@ static Digest getChecksum(const Digest &key, ArrayRef<StringRef> parts) {
   for (StringRef part : parts)
     hash.update(part);
   return hash.final();
+}
+
+/// Enciphers or deciphers. Contents hold small constants and paths, so they are kept from whoever
+/// lacks the program that the key comes from. The checksum keeps two contents from sharing a
+/// stream.
+static void applyKeyStream(const Digest &key, StringRef checksum, MutableArrayRef<char> contents) {
+  llvm_blake3_hasher stream;
+  llvm_blake3_hasher_init_keyed(&stream, key.data());
+  llvm_blake3_hasher_update(&stream, checksum.data(), checksum.size());
+  std::array<uint8_t, 4096> block;
+  for (size_t at = 0; at < contents.size(); at += block.size()) {
+    MutableArrayRef<char> piece = contents.drop_front(at).take_front(block.size());
+    llvm_blake3_hasher_finalize_seek(&stream, at, block.data(), piece.size());
+    std::transform(piece.begin(), piece.end(), block.begin(), piece.begin(), std::bit_xor());
+  }
 }
 
 /// The kernel's own stamps are too coarse to order uses that follow each other closely.
@@ -100,16 +115,17 @@ std::optional<CacheFolder::Entry> CacheFolder::read(const Digest &key) const {
   if (fs::status(descriptor, status) || !fs::is_regular_file(status) || !isPrivate(status) ||
       errorToBool(checkMemory(2 * status.getSize(), "an entry and its loaded copy")))
     return std::nullopt;
-  // A mapped file could change after it had been summed.
-  auto file = MemoryBuffer::getOpenFile(descriptor, name, status.getSize(),
-                                        /*RequiresNullTerminator=*/true, /*IsVolatile=*/true);
-  if (!file)
+  auto file = WritableMemoryBuffer::getNewUninitMemBuffer(status.getSize());
+  if (!file || status.getSize() < sizeof(Digest) ||
+      expectedToOptional(fs::readNativeFile(descriptor, file->getBuffer())) != status.getSize())
     return std::nullopt;
-  StringRef bytes = (*file)->getBuffer(), contents = bytes.substr(sizeof(Digest));
-  if (!bytes.starts_with(toStringRef(getChecksum(key, contents))))
+  StringRef bytes = file->getMemBufferRef().getBuffer();
+  StringRef checksum = bytes.take_front(sizeof(Digest)), contents = bytes.substr(sizeof(Digest));
+  applyKeyStream(key, checksum, file->getBuffer().drop_front(sizeof(Digest)));
+  if (checksum != toStringRef(getChecksum(key, contents)))
     return std::nullopt;
   markUsed(descriptor);
-  return Entry{std::move(*file), contents};
+  return Entry{std::move(file), contents};
 }
 
 namespace {
@@ -128,7 +144,7 @@ void CacheFolder::write(const Digest &key, ArrayRef<StringRef> parts) const {
   uint64_t bytes = sizeof(Digest);
   for (StringRef part : parts)
     bytes += part.size();
-  if (bytes > maxBytes)
+  if (bytes > maxBytes || errorToBool(checkMemory(bytes, "an entry")))
     return;
   std::string name = getPath(key);
   TemporaryPath temporary;
@@ -143,9 +159,10 @@ void CacheFolder::write(const Digest &key, ArrayRef<StringRef> parts) const {
     return;
   // The checksum finds what a power cut leaves, so there is no need to wait for the disk.
   raw_fd_ostream stream(descriptor, /*shouldClose=*/true, /*unbuffered=*/true);
-  stream << toStringRef(getChecksum(key, parts));
-  for (StringRef part : parts)
-    stream << part;
+  Digest checksum = getChecksum(key, parts);
+  std::string contents = join(parts, "");
+  applyKeyStream(key, toStringRef(checksum), {contents.data(), contents.size()});
+  stream << toStringRef(checksum) << contents;
   markUsed(descriptor);
   stream.close();
   if (!stream.has_error())

@@ -4,7 +4,6 @@
 
 #include "Cache/BuildIds.h"
 #include "Emit/CpuTarget.h"
-#include "tenon/Plugin.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -38,16 +37,6 @@ public:
   void addCode(const std::optional<std::vector<std::string>> &buildIds) {
     isWhole &= buildIds.has_value();
     add(buildIds);
-  }
-
-  /// A plug-in stays loaded, so after a rebuild its file is not the code that would run.
-  void addPlugin(StringRef path) {
-    SmallString<128> file;
-    isWhole &= !errorToBool(loadPlugin(path).takeError()) && !sys::fs::real_path(path, file);
-    if (!isWhole)
-      return;
-    addFile(path);
-    addCode(getBuildIds(file.c_str()));
   }
 
   /// Nothing, if a value could not be hashed.
@@ -134,7 +123,9 @@ std::optional<Digest> tenon::digestOptions(const CompileOptions &options) {
                dumpFolder, cache, rules, trustRules, weightFiles, weights, registry, plugins,
                kernels, report, onProgress] = options;
   // Weights would take as long to hash as to pack, and would crowd all else out of the cache.
-  if (!cache || !dumpFolder.empty() || registry || !weightFiles.empty() || !weights.empty())
+  // Handlers and plug-ins may read any file or variable.
+  if (!cache || !dumpFolder.empty() || registry || !plugins.empty() || !weightFiles.empty() ||
+      !weights.empty())
     return std::nullopt;
   std::optional<CpuTarget> target = expectedToOptional(CpuTarget::get(cpu, triple));
   if (!target)
@@ -143,9 +134,7 @@ std::optional<Digest> tenon::digestOptions(const CompileOptions &options) {
   Hasher hasher;
   hasher.addCode(getCompilerBuildIds());
   hasher(function, platformIndex, arguments, optimize, inexactConvolutions, *target, rules,
-         trustRules, kernels, plugins.size());
-  for (StringRef plugin : plugins)
-    hasher.addPlugin(plugin);
+         trustRules, kernels);
   // A compilation that skipped the verifier cannot stand for one that is asked to run it.
   return hasher(sys::Process::GetEnv("TENON_VERIFY_EACH").has_value()).finish();
 }

@@ -1,6 +1,7 @@
 #include "Cache/Unplaced.h"
 
 #include "Import/Import.h"
+#include "Support/Locations.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -31,5 +32,5 @@ bool tenon::quotesPlaces(const Library &library, const DispatchReport &report, S
   const auto &[ops, rules, remarks, warnings, isCached, neverBound] = report;
   // In a library's messages, each place starts with the source's name.
   return !ops.empty() || !rules.empty() || !remarks.empty() || !warnings.empty() ||
-         library.bytes().contains(name);
+         library.bytes().contains(removeFolders(name));
 }

@@ -5,6 +5,7 @@
 
 #include "llvm/Support/Errno.h"
 
+#include <cfenv>
 #include <optional>
 #include <pthread.h>
 
@@ -18,6 +19,8 @@ void tenon::capMemoryOnDeepStack() { isCapped = true; }
 llvm::Error tenon::runOnDeepStack(llvm::function_ref<llvm::Error()> work, llvm::StringRef source) {
   std::optional<llvm::Error> result;
   auto task = [&] {
+    // A thread inherits its creator's, which may flush subnormals or round in another direction.
+    std::fesetenv(FE_DFL_ENV);
     std::optional<MemoryCap> cap;
     (void)runWithinMemory([&] {
       if (isCapped)

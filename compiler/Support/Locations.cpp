@@ -10,7 +10,15 @@ static bool namesComposite(NameLoc loc) {
   return loc.getName().getValue().starts_with(kCompositePrefix);
 }
 
-Places::Places(Location loc, StringRef source) : position(source) {
+StringRef tenon::removeFolders(StringRef file) {
+  // Such as "<exported a/b>". A model may have been exported on Windows.
+  return file.starts_with("<") && file.ends_with(">") ? file
+                                                      : file.substr(file.find_last_of("/\\") + 1);
+}
+
+Places::Places(Location loc, StringRef source, bool keepFolders) {
+  auto show = [&](StringRef file) { return keepFolders ? file : removeFolders(file); };
+  position = show(source);
   FileLineColRange inSource, inProducer;
   StringRef name;
   loc->walk([&](Location part) {
@@ -30,8 +38,7 @@ Places::Places(Location loc, StringRef source) : position(source) {
   if (inSource)
     position += llvm::formatv(":{0}:{1}", inSource.getStartLine(), inSource.getStartColumn());
   if (inProducer)
-    origin =
-        llvm::formatv("{0}:{1}", inProducer.getFilename().getValue(), inProducer.getStartLine());
+    origin = llvm::formatv("{0}:{1}", show(inProducer.getFilename()), inProducer.getStartLine());
   if (!name.empty())
     origin += inProducer ? (" (" + name + ")").str() : name.str();
 }

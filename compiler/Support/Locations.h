@@ -9,10 +9,13 @@ namespace tenon {
 /// Starts the name of the location around each op that stands for a composite.
 inline constexpr llvm::StringLiteral kCompositePrefix = "composite ";
 
+/// What a library calls a file: it holds none of the folders of the machine that built it.
+llvm::StringRef removeFolders(llvm::StringRef file);
+
 /// The parts of a location, innermost first. Fused and inlined ops have many of each.
 struct Places {
   /// `source` is the name of the file that the program came from.
-  Places(mlir::Location loc, llvm::StringRef source);
+  Places(mlir::Location loc, llvm::StringRef source, bool keepFolders = true);
 
   /// The lines that follow a message: the composites and the origin, each after a line break.
   std::string getTrailer() const;

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -200,17 +201,47 @@ def build_plugin(*flags):
     os.replace("new", "plugin.so")
 
 
-def test_plugin_counts_by_its_file_and_by_the_code_that_is_loaded(cache):
-    command = "compile", "add.mlir", "-o", "add.so", "--plugin", "plugin.so"
+def test_a_plugin_may_read_anything_and_so_turns_it_off(cache):
     build_plugin("-DFAULT=0", "-Wl,--build-id")
-    assert cache.twice("add.mlir", plugins=["plugin.so"]) == ("miss", "hit")
-    assert cache.watch(cli, *command) == "hit"
-    # This process goes on running the old plug-in, and must not answer for the new one.
-    build_plugin("-DFAULT=0", "-Wl,--build-id", "-O2")
-    assert cache.compile("add.mlir", plugins=["plugin.so"]) == "miss"
-    assert [cache.watch(cli, *command) for _ in range(2)] == ["miss", "hit"]
-    build_plugin("-DFAULT=0", "-Wl,--build-id=none")
-    assert cache.watch(cli, *command) == "off"
+    assert cache.twice("add.mlir", plugins=["plugin.so"]) == ("off", "off")
+
+
+@pytest.mark.parametrize("size", [1024, 100_000])
+def test_a_program_that_holds_an_array_stays_out(cache, size):
+    data = np.arange(size).astype(np.uint8)
+    f = jax.jit(lambda i: jax.numpy.asarray(data)[i])
+    for source in f.lower(0), jax.export.export(f)(0), tenon.parse(f.lower(0)):
+        assert cache.compile(source) == "off"
+
+
+def test_an_entry_shows_neither_small_constants_nor_paths(cache):
+    key = np.frombuffer(b"a short secret!!", np.uint8)
+    f = jax.jit(lambda i: jax.lax.composite(lambda x: x, "my.op")(jax.numpy.asarray(key)[i]))
+    assert cache.twice(f.lower(0)) == ("miss", "hit")
+    assert cache.result(np.int32(2)) == ord("s")
+    stored = cache.entry.read_bytes()
+    assert key.tobytes() not in stored and b"test_cache.py" not in stored
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets x86's MXCSR")
+def test_a_library_does_not_depend_on_the_float_mode_of_its_compiler():
+    Path("mode.c").write_text("#include <xmmintrin.h>\nvoid set(int mode) { _mm_setcsr(mode); }")
+    subprocess.run(["cc", "-shared", "-fPIC", "mode.c", "-o", "mode.so"], check=True)
+    w = np.linspace(1e-30, 2e-30, 16384, dtype=np.float32)
+
+    def f(x):
+        folded = jax.numpy.exp(jax.lax.full((), -100.0))
+        return x * (jax.numpy.asarray(w) * 1e-10), x * (jax.numpy.asarray(w) / 3), x * folded
+
+    model, set_mode = jax.export.export(jax.jit(f))(w), ctypes.CDLL("./mode.so").set
+    tenon.build(model, "m.so", cache=False)
+    usual = Path("m.so").read_bytes()
+    set_mode(0x1F80 | 0x8040 | 0x4000)
+    try:
+        tenon.build(model, "m.so", cache=False)
+    finally:
+        set_mode(0x1F80)
+    assert Path("m.so").read_bytes() == usual
 
 
 def test_what_turns_it_off(cache, relu_kernels, monkeypatch):
