@@ -2,6 +2,7 @@
 
 #include "Link/Link.h"
 #include "Link/Output.h"
+#include "Link/Replace.h"
 #include "ProgramContext.h"
 #include "Support/DeepStack.h"
 #include "Support/Progress.h"
@@ -62,12 +63,17 @@ Error tenon::build(ArrayRef<BuildSource> sources, StringRef path, const CompileO
                    const BuildOptions &how) {
   if (Error error = checkNames(sources))
     return error;
-  Expected<Output> output = Output::plan(path, how.sideFile);
+  std::vector<std::string> inputs = listInputs(options);
+  for (const BuildSource &source : sources)
+    inputs.push_back(source.source.getBufferIdentifier().str());
+  if (Error error = checkIsNoInput(path, inputs))
+    return error;
+  Expected<Output> output = Output::plan(path, how.sideFile, how.soname);
   if (!output)
     return output.takeError();
   if (isOrdinary(sources, options, *output)) {
     auto library = compile(sources.front().source, options, sources.front().convention);
-    return library ? save(**library, path) : library.takeError();
+    return library ? output->write(**library) : library.takeError();
   }
 
   Expected<CpuTarget> target = CpuTarget::get(options.cpu, options.target);

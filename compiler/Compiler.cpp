@@ -1,5 +1,6 @@
 #include "tenon/Compiler.h"
 
+#include "Cache/Arrays.h"
 #include "Cache/Cache.h"
 #include "Cache/Unplaced.h"
 #include "Link/Output.h"
@@ -14,7 +15,7 @@ using llvm::StringRef;
 struct Module::State : ProgramContext {
   using ProgramContext::ProgramContext;
 
-  /// None if the cache was known to be off when the source was read.
+  /// None if the program stays out of the cache, or that was off when the source was read.
   std::optional<Digest> sourceDigest;
   /// The same without the program's locations, if it is worth looking for under that too.
   std::optional<Digest> unplacedDigest;
@@ -24,10 +25,13 @@ struct Module::State : ProgramContext {
     auto state = std::make_unique<State>(source.getBufferIdentifier());
     if (Error error = state->read(source, convention))
       return error;
-    state->sourceDigest = digest;
-    if (digest && isWorthUnplacing(source.getBuffer()))
+    if (digest)
       if (Error error = state->run([&] {
-            state->unplacedDigest = digestUnplaced(*state->module, state->name, convention);
+            if (holdsArrays(*state->module))
+              return mlir::success();
+            state->sourceDigest = digest;
+            if (isWorthUnplacing(source.getBuffer()))
+              state->unplacedDigest = digestUnplaced(*state->module, state->name, convention);
             return mlir::success();
           }))
         return error;
@@ -104,6 +108,9 @@ static Expected<std::shared_ptr<Library>> load(llvm::MemoryBufferRef source,
   auto refuse = [&](const llvm::Twine &why) {
     return llvm::createStringError(source.getBufferIdentifier() + ": " + why);
   };
+  if (!Library::isLibraryName(source.getBufferIdentifier()))
+    return refuse("expected a model, found native code; if you trust it as a library, give it a "
+                  "name that ends in .so");
   if (!options.optimize || options.inexactConvolutions || !options.cpu.empty() ||
       !options.target.empty() || !options.dumpFolder.empty() || !options.rules.empty() ||
       !options.plugins.empty() || !options.kernels.empty() || options.platformIndex ||
@@ -153,16 +160,6 @@ Expected<std::shared_ptr<Library>> tenon::compile(llvm::MemoryBufferRef source,
 }
 
 Error tenon::save(const Library &library, StringRef path) {
-  if (!library.boundKernels().empty())
-    return refuseBoundKernel(library.boundKernels().front().name);
-  if (library.description().weights_file)
-    return llvm::createStringError("cannot save a library that has a side file; copy its files");
   Expected<Output> output = Output::plan(path, /*hasSideFile=*/false);
-  if (!output)
-    return output.takeError();
-  if (output->isStatic)
-    return llvm::createStringError("cannot save a shared library as " + path +
-                                   "; make a static one from the model, with `tenon compile` or "
-                                   "tenon.build");
-  return output->write({library.bytes(), path}, LibraryInterface::read(library.description()));
+  return output ? output->write(library) : output.takeError();
 }

@@ -18,6 +18,7 @@
 #include "Scalar/Passes.h"
 #include "Simplify/Passes.h"
 #include "Specialize/Passes.h"
+#include "Support/Files.h"
 
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
@@ -82,11 +83,12 @@ ArrayRef<Phase> tenon::getPhases() { return kPhases; }
 static LogicalResult dump(ModuleOp module, StringRef folder, size_t number, StringRef phase) {
   std::string path = llvm::formatv("{0}/{1}-{2}.mlir", folder, number, phase);
   llvm::Error error = llvm::errorCodeToError(llvm::sys::fs::create_directories(folder));
+  auto print = [&](raw_ostream &out) {
+    module.print(out);
+    return llvm::Error::success();
+  };
   if (!error)
-    error = llvm::writeToOutput(path, [&](raw_ostream &out) {
-      module.print(out);
-      return llvm::Error::success();
-    });
+    error = writeFiles(NewFile{path, print});
   if (!error)
     return success();
   return emitError(UnknownLoc::get(module.getContext()), "cannot dump to ")

@@ -2,6 +2,7 @@
 
 #include "Dispatch/Claims.h"
 #include "Import/Import.h"
+#include "Link/Replace.h"
 #include "Native/KernelTable.h"
 #include "Pipeline.h"
 #include "Specialize/Entry.h"
@@ -67,6 +68,9 @@ ProgramContext::runPipeline(const CompileOptions &options, bool keepProgram,
                             function_ref<LogicalResult(ModuleOp, PipelineOptions)> work) {
   if (options.report)
     *options.report = {};
+  if (!options.dumpFolder.empty())
+    if (llvm::Error error = checkDumpFolder(options, name))
+      return error;
   llvm::Expected<Claims> claims = Claims::gather(options);
   if (!claims)
     return claims.takeError();
@@ -134,7 +138,7 @@ ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, P
   };
   if (llvm::Error error = runPipeline(options, keepProgram, compile))
     return error;
-  return Library::open(**bytes, {}, kernels);
+  return Library::open({(*bytes)->getBuffer(), ""}, {}, kernels);
 }
 
 llvm::Error ProgramContext::compileInto(LibraryBuilder &builder, StringRef function,

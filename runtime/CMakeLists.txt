@@ -2,7 +2,8 @@
 # architecture has a folder in the build tree.
 
 tenon_embedded_code(TenonRuntime
-  SOURCES call.c cpu/ARCH.c parallel.c pool.c query.c quota.c weights.c native/api.c
+  SOURCES home.c overlap.c
+          call.c cpu/ARCH.c parallel.c pool.c query.c quota.c weights.c native/api.c
           native/invoke.c native/load.c native/open_registry.c native/tasks.c devices/launch.c
           devices/team.c devices/transfers.c
   OPTIONS --embed-dir=${CMAKE_CURRENT_BINARY_DIR}/ARCH -Wno-unused-command-line-argument)

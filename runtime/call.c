@@ -1,4 +1,5 @@
 // Checks a call's shapes, lays out its workspace and enters the generated code.
+#include "cpu.h"
 #include "pool.h"
 #include "program.h"
 
@@ -15,17 +16,16 @@ tenon_status tenon_fail(tenon_context *context, tenon_status status, const char 
   return status;
 }
 
-// Returns false on overflow and for a divisor that is not positive.
-static bool evaluate(const tenon_program *program, const int64_t *symbols, int64_t position,
-                     int64_t *value) {
+bool tenon_evaluate(const tenon_program *program, const int64_t *symbols, int64_t position,
+                    int64_t *value) {
   const tenon_node *node = &program->nodes[position];
   if (node->kind == TENON_NODE_CONSTANT || node->kind == TENON_NODE_SYMBOL) {
     *value = node->kind == TENON_NODE_CONSTANT ? node->left : symbols[node->left];
     return true;
   }
   int64_t left, right;
-  if (!evaluate(program, symbols, node->left, &left) ||
-      !evaluate(program, symbols, node->right, &right))
+  if (!tenon_evaluate(program, symbols, node->left, &left) ||
+      !tenon_evaluate(program, symbols, node->right, &right))
     return false;
   if (node->kind == TENON_NODE_ADD)
     return !__builtin_add_overflow(left, right, value);
@@ -85,7 +85,7 @@ static tenon_status check_requirements(const tenon_program *program, const tenon
   for (int64_t i = 0; i < program->requirement_count; ++i) {
     const tenon_requirement *requirement = &program->requirements[i];
     int64_t value;
-    if (!evaluate(program, frame->symbols, requirement->node, &value))
+    if (!tenon_evaluate(program, frame->symbols, requirement->node, &value))
       return tenon_fail(frame->context, TENON_BAD_SHAPE,
                         "for these arguments the size %s overflows or divides by zero",
                         requirement->formula);
@@ -129,9 +129,10 @@ static tenon_status plan_call(const tenon_program *program, tenon_context *conte
   if (status || (status = check_requirements(program, frame)))
     return status;
   int64_t shared_bytes, all_tasks_bytes;
-  if (!evaluate(program, frame->symbols, program->arena_node, &offsets->shared_scratch) ||
-      !evaluate(program, frame->symbols, program->shared_scratch_node, &shared_bytes) ||
-      !evaluate(program, frame->symbols, program->task_scratch_node, &frame->task_scratch_bytes) ||
+  if (!tenon_evaluate(program, frame->symbols, program->arena_node, &offsets->shared_scratch) ||
+      !tenon_evaluate(program, frame->symbols, program->shared_scratch_node, &shared_bytes) ||
+      !tenon_evaluate(program, frame->symbols, program->task_scratch_node,
+                      &frame->task_scratch_bytes) ||
       __builtin_add_overflow(offsets->shared_scratch, shared_bytes, &offsets->task_scratch) ||
       __builtin_mul_overflow(frame->task_scratch_bytes, frame->threads, &all_tasks_bytes) ||
       __builtin_add_overflow(offsets->task_scratch, all_tasks_bytes, &offsets->end))
@@ -156,7 +157,7 @@ tenon_status tenon_prepare(const tenon_function *self, tenon_context *context,
       result_shapes[i][d] = self->results[i].extents[d];
       // This cannot fail, for each such extent is among the requirements.
       if (result_shapes[i][d] == TENON_DYNAMIC)
-        evaluate(program, frame.symbols, *next_node++, &result_shapes[i][d]);
+        tenon_evaluate(program, frame.symbols, *next_node++, &result_shapes[i][d]);
     }
   }
   return TENON_OK;
@@ -172,7 +173,7 @@ tenon_status tenon_measure(const tenon_program *program, tenon_context *context,
     return status;
   *workspace_bytes = offsets.end;
   for (int32_t i = 0; i < program->function.result_count; ++i)
-    evaluate(program, frame.symbols, program->result_bytes_nodes[i], &result_bytes[i]);
+    tenon_evaluate(program, frame.symbols, program->result_bytes_nodes[i], &result_bytes[i]);
   return TENON_OK;
 }
 
@@ -187,6 +188,16 @@ tenon_status tenon_check_workspace(tenon_context *context, size_t needed) {
   return TENON_OK;
 }
 
+tenon_status tenon_check_buffers(const tenon_program *program, tenon_context *context,
+                                 const int64_t *const *shapes, const void *const *arguments,
+                                 void *const *results, size_t workspace_bytes) {
+  tenon_frame frame;
+  frame.context = context;
+  bind_symbols(program, shapes, &frame);
+  return tenon_check_overlaps(program,
+                              &(tenon_buffers){&frame, arguments, results, workspace_bytes});
+}
+
 tenon_status tenon_run(const tenon_program *program, tenon_context *context,
                        const int64_t *const *shapes, const void *const *arguments,
                        void *const *results, struct tenon_device *device) {
@@ -194,7 +205,9 @@ tenon_status tenon_run(const tenon_program *program, tenon_context *context,
   tenon_frame frame;
   layout offsets;
   tenon_status status = plan_call(program, context, shapes, &frame, &offsets);
-  if (status || (status = tenon_check_workspace(context, offsets.end)))
+  if (status || (status = tenon_check_workspace(context, offsets.end)) ||
+      (status = tenon_check_overlaps(program,
+                                     &(tenon_buffers){&frame, arguments, results, offsets.end})))
     return status;
   uintptr_t workspace = (uintptr_t)context->workspace;
   frame.arena = (char *)workspace;
@@ -206,7 +219,9 @@ tenon_status tenon_run(const tenon_program *program, tenon_context *context,
   frame.device = device;
   frame.cancel = context->cancel ? context->cancel : &never;
 
+  uint32_t callers_mode = enter_default_float_mode();
   status = program->entry(arguments, results, &frame);
+  leave_default_float_mode(callers_mode);
   // A cancelled loop just ends early, so whatever came after it is meaningless.
   if (__atomic_load_n(frame.cancel, __ATOMIC_RELAXED))
     return tenon_fail(context, TENON_CANCELLED, "the call was cancelled");

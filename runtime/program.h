@@ -5,6 +5,8 @@
 #include "tenon/runtime.h"
 #include "weights.h"
 
+#include <stdbool.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -14,6 +16,8 @@ extern "C" {
 // Every library holds an ELF note of this name and type, whose contents are its ABI version.
 #define TENON_NOTE_NAME "Tenon"
 #define TENON_NOTE_TYPE 1
+
+#define TENON_EXACT_PLACEHOLDER "tenon_exact_00000000000000000000000000000000"
 
 typedef enum tenon_node_kind {
   TENON_NODE_CONSTANT, // `left` is the value.
@@ -65,9 +69,11 @@ typedef struct tenon_program {
   int64_t arena_node, shared_scratch_node, task_scratch_node;
   // Where the function's calls of native kernels start among the library's.
   int64_t first_site;
-  // Only if it is spread over devices: a hash of the program, and a node for each result's size.
+  // Only if it is spread over devices: a hash of the program.
   uint64_t fingerprint;
+  // A node for the size of each buffer.
   const int64_t *result_bytes_nodes;
+  const int64_t *argument_bytes_nodes;
 } tenon_program;
 
 typedef struct tenon_image {
@@ -76,9 +82,10 @@ typedef struct tenon_image {
   uint64_t features;
   // Null unless the code calls native kernels. Returns null or what went wrong.
   const char *(*load)(void);
-  // If there is a side file: where it is mapped, and how it starts.
+  // If there is a side file: where it is read to, how it starts, and what its weights sum to.
   void *weights_room;
   tenon_weights_header weights_header;
+  tenon_checksum weights_checksum;
 } tenon_image;
 
 extern const tenon_image tenon_compiled_image;
@@ -96,9 +103,26 @@ tenon_status tenon_measure(const tenon_program *program, tenon_context *context,
                            const int64_t *const *shapes, int64_t *result_bytes,
                            size_t *workspace_bytes);
 tenon_status tenon_check_workspace(tenon_context *context, size_t needed);
+// For a call that `tenon_measure` has accepted, and that uses so much of the workspace.
+tenon_status tenon_check_buffers(const tenon_program *program, tenon_context *context,
+                                 const int64_t *const *shapes, const void *const *arguments,
+                                 void *const *results, size_t workspace_bytes);
 tenon_status tenon_run(const tenon_program *program, tenon_context *context,
                        const int64_t *const *shapes, const void *const *arguments,
                        void *const *results, struct tenon_device *device);
+
+// Returns false on overflow and for a divisor that is not positive.
+bool tenon_evaluate(const tenon_program *program, const int64_t *symbols, int64_t position,
+                    int64_t *value);
+
+typedef struct tenon_buffers {
+  const tenon_frame *frame; // For its context and symbols.
+  const void *const *arguments;
+  void *const *results;
+  size_t workspace_bytes;
+} tenon_buffers;
+
+tenon_status tenon_check_overlaps(const tenon_program *program, const tenon_buffers *call);
 
 // Makes the text the call's error, and returns `status`.
 __attribute__((cold, format(printf, 3, 4))) tenon_status tenon_fail(tenon_context *context,

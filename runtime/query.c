@@ -12,8 +12,7 @@ static const struct {
 } note __attribute__((used, section(".note.tenon"), aligned(4))) = {
     sizeof TENON_NOTE_NAME, sizeof(uint32_t), TENON_NOTE_TYPE, TENON_NOTE_NAME, TENON_ABI_VERSION};
 
-__attribute__((visibility("default"))) const tenon_library *tenon_query(uint32_t abi_version,
-                                                                        const char **error) {
+static const tenon_library *query(uint32_t abi_version, const char **error) {
   static atomic_bool is_supported;
   const char *complaint = NULL;
   if (abi_version < TENON_ABI_VERSION)
@@ -27,3 +26,13 @@ __attribute__((visibility("default"))) const tenon_library *tenon_query(uint32_t
     *error = complaint;
   return complaint ? NULL : &tenon_compiled_image.library;
 }
+
+#define EXPORTED __attribute__((visibility("default")))
+
+EXPORTED const tenon_library *tenon_query(uint32_t abi_version, const char **error) {
+  return query(abi_version, error);
+}
+
+// Saving renames this to a symbol that no other library has; see compiler/Link/Exports.h.
+EXPORTED __attribute__((weak)) __typeof__(tenon_query) *const
+    tenon_exact __asm__(TENON_EXACT_PLACEHOLDER) = query;

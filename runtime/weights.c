@@ -1,44 +1,44 @@
-// Maps the side file over the room that the library keeps for its weights. The code thus addresses
-// them as it does embedded ones, and unloading the library unmaps them.
+// Reads the side file into the room that the library keeps for its weights. The code thus addresses
+// them as it does embedded ones, and unloading the library frees them. A mapping of the file would
+// change, or fault, when somebody wrote to it.
+#include "home.h"
 #include "program.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <link.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#define REFUSE(format, ...)                                                                        \
-  (snprintf(context->error, sizeof context->error, format, __VA_ARGS__), TENON_UNUSABLE)
+#define REFUSE(...) tenon_fail(context, TENON_UNUSABLE, __VA_ARGS__)
 
-static atomic_bool is_mapped;
+// A piece is still in the processor's cache when it is summed.
+enum { PIECE_BYTES = 256 << 10 };
 
-// The folder of the library or program that holds this code, with a slash. Empty if unknown.
-static char home[PATH_MAX];
+static atomic_bool is_loaded;
 
-// The loader's path may be relative, so this runs before the program can change its folder.
-__attribute__((constructor(101))) static void find_home(void) {
-  Dl_info unused;
-  struct link_map *map;
-  if (dladdr1(home, &unused, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0]) {
-    char current[PATH_MAX];
-    bool is_relative = map->l_name[0] != '/' && getcwd(current, sizeof current);
-    snprintf(home, sizeof home, "%s%s%s", is_relative ? current : "", is_relative ? "/" : "",
-             map->l_name);
-  } else if (readlink("/proc/self/exe", home, sizeof home - 1) < 0) {
-    return;
-  }
-  char *slash = strrchr(home, '/');
-  *(slash ? slash + 1 : home) = '\0';
+// The process of the thread that is loading, or 0. Unlike a mutex, a fork cannot leave it held.
+static atomic_int loader;
+
+static void lock(void) {
+  int own = getpid();
+  while (atomic_exchange(&loader, own) == own)
+    syscall(SYS_futex, &loader, FUTEX_WAIT_PRIVATE, own, NULL, NULL, 0);
 }
 
-static tenon_status check_and_map(tenon_context *context, const char *path, int file) {
+static void unlock(void) {
+  loader = 0;
+  syscall(SYS_futex, &loader, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static tenon_status check_header(tenon_context *context, const char *path, int file) {
   const tenon_weights_header *expected = &tenon_compiled_image.weights_header;
   tenon_weights_header found = {0};
   ssize_t length = read(file, &found, sizeof found);
@@ -59,12 +59,31 @@ static tenon_status check_and_map(tenon_context *context, const char *path, int 
   if ((uint64_t)size != whole)
     return REFUSE("%s is truncated or damaged: it has %" PRIu64 " bytes, expected %" PRIu64, path,
                   (uint64_t)size, whole);
-  // Threads that race here map the same bytes, so there is no lock for a fork to leave held.
-  if (!is_mapped && expected->bytes &&
-      mmap(tenon_compiled_image.weights_room, expected->bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED,
-           file, TENON_WEIGHTS_ALIGNMENT) == MAP_FAILED)
-    return REFUSE("cannot map the weights in %s: %m", path);
-  is_mapped = true;
+  return TENON_OK;
+}
+
+static tenon_status read_weights(tenon_context *context, const char *path, int file) {
+  char *room = tenon_compiled_image.weights_room;
+  uint64_t bytes = tenon_compiled_image.weights_header.bytes;
+  madvise(room, bytes, MADV_HUGEPAGE);
+  tenon_checksum sum = {0};
+  for (uint64_t done = 0, summed = 0; done < bytes;) {
+    ssize_t length =
+        pread(file, room + done, bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES,
+              TENON_WEIGHTS_ALIGNMENT + done);
+    if (length < 0 && errno == EINTR)
+      continue;
+    if (length < 0)
+      return REFUSE("cannot read the weights in %s: %m", path);
+    if (length == 0)
+      return REFUSE("%s was truncated while it was being read", path);
+    done += length;
+    summed += tenon_add_to_checksum(&sum, room + summed, done - summed);
+  }
+  if (memcmp(&sum, &tenon_compiled_image.weights_checksum, sizeof sum) != 0)
+    return REFUSE("%s " TENON_WEIGHTS_CHANGED, path);
+  is_loaded = true;
+  mprotect(room, bytes, PROT_READ);
   return TENON_OK;
 }
 
@@ -72,19 +91,23 @@ static tenon_status load(tenon_context *context, const char *path) {
   int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0)
     return REFUSE("cannot read the weights in %s: %m", path);
-  tenon_status status = check_and_map(context, path, file);
+  tenon_status status = check_header(context, path, file);
+  lock();
+  if (!status && !is_loaded)
+    status = read_weights(context, path, file);
+  unlock();
   close(file);
   return status;
 }
 
 __attribute__((noinline)) static tenon_status load_from_home(tenon_context *context) {
   char path[PATH_MAX + NAME_MAX];
-  snprintf(path, sizeof path, "%s%s", home, tenon_compiled_image.library.weights_file);
+  snprintf(path, sizeof path, "%s%s", tenon_get_home(), tenon_compiled_image.library.weights_file);
   return load(context, path);
 }
 
 tenon_status tenon_load_weights(tenon_context *context, const char *path) {
   if (path)
     return load(context, path);
-  return is_mapped ? TENON_OK : load_from_home(context);
+  return is_loaded ? TENON_OK : load_from_home(context);
 }

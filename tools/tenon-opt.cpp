@@ -1,6 +1,7 @@
 // All of mlir-opt, with Tenon's dialects and passes. It reads every format that Tenon does.
 
 #include "Import/Formats.h"
+#include "Link/Replace.h"
 #include "Pipeline.h"
 #include "Support/DeepStack.h"
 #include "Support/Files.h"
@@ -10,10 +11,8 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
-#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/ToolOutputFile.h"
 
 using namespace llvm;
 
@@ -65,14 +64,16 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
   Expected<std::unique_ptr<MemoryBuffer>> input = readInput(inputPath, registry);
   if (!input)
     return input.takeError();
-  std::string why;
-  std::unique_ptr<ToolOutputFile> output = mlir::openOutputFile(outputPath, &why);
-  if (!output)
-    return createStringError(why);
-  result = mlir::MlirOptMain(output->os(), std::move(*input), registry, config);
-  if (succeeded(result))
-    output->keep();
-  return Error::success();
+  if (outputPath == "-") {
+    result = mlir::MlirOptMain(outs(), std::move(*input), registry, config);
+    return Error::success();
+  }
+  if (Error error = tenon::checkIsNoInput(outputPath, inputPath))
+    return error;
+  std::string output;
+  raw_string_ostream out(output);
+  result = mlir::MlirOptMain(out, std::move(*input), registry, config);
+  return succeeded(result) ? tenon::writeFile(outputPath, output) : Error::success();
 }
 
 } // namespace

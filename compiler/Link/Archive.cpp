@@ -6,14 +6,20 @@
 
 using namespace llvm;
 
-Error tenon::writeStaticLibrary(MemoryBufferRef object, StringRef symbol, raw_ostream &out) {
+Error tenon::writeStaticLibrary(MemoryBufferRef object, const Exports &exports, raw_ostream &out) {
   Expected<std::unique_ptr<object::Binary>> binary = object::createBinary(object);
   if (!binary)
     return binary.takeError();
   objcopy::ConfigManager config;
-  cantFail(config.Common.SymbolsToKeepGlobal.addMatcher(objcopy::NameOrPattern::create(
-      "tenon_query", objcopy::MatchStyle::Literal, [](Error error) { return error; })));
-  config.Common.SymbolsToRename["tenon_query"] = symbol;
+  std::pair<StringRef, StringRef> names[] = {{"tenon_query", exports.query},
+                                             {Exports::getPlaceholders().exact, exports.exact}};
+  for (auto [linked, saved] : names) {
+    for (objcopy::NameMatcher *list :
+         {&config.Common.SymbolsToKeepGlobal, &config.Common.SymbolsToWeaken})
+      cantFail(list->addMatcher(objcopy::NameOrPattern::create(linked, objcopy::MatchStyle::Literal,
+                                                               [](Error error) { return error; })));
+    config.Common.SymbolsToRename[linked] = saved;
+  }
   SmallString<0> localized;
   raw_svector_ostream stream(localized);
   if (Error error = objcopy::executeObjcopyOnBinary(config, **binary, stream))

@@ -1,6 +1,7 @@
 tenon_base_sources(Architecture.cpp Archive.cpp CodeObject.cpp Constant.cpp CpuTarget.cpp
-                   DataObject.cpp Elements.cpp Header.cpp Interface.cpp Library.cpp Linker.cpp
-                   LoadedImage.cpp MemoryFile.cpp Output.cpp QuerySymbol.cpp SharedPool.cpp)
+                   DataObject.cpp Elements.cpp Exports.cpp Header.cpp Interface.cpp Library.cpp
+                   Linker.cpp LoadedImage.cpp MemoryFile.cpp Output.cpp Patches.cpp Replace.cpp
+                   SharedPool.cpp SideFile.cpp)
 tenon_passes(Link)
 tenon_sources(Descriptor.cpp Link.cpp LinkPass.cpp Partition.cpp Sites.cpp)
 

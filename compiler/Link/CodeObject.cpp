@@ -1,5 +1,6 @@
 #include "Link/CodeObject.h"
 
+#include "Support/Files.h"
 #include "Support/Spares.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -7,6 +8,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/ScopedPrinter.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -128,15 +130,10 @@ static SmallString<0> generate(Module &module, TargetMachine &machine, CodeGenFi
 
 static Error dump(const Module &module, TargetMachine &machine, StringRef folder) {
   std::string stem = (folder + "/" + module.getName()).str();
-  if (Error error = writeToOutput(stem + ".ll", [&](raw_ostream &out) {
-        out << module;
-        return Error::success();
-      }))
+  if (Error error = writeFile(stem + ".ll", to_string(module)))
     return error;
-  return writeToOutput(stem + ".s", [&](raw_ostream &out) {
-    out << generate(*CloneModule(module), machine, CodeGenFileType::AssemblyFile);
-    return Error::success();
-  });
+  return writeFile(stem + ".s",
+                   generate(*CloneModule(module), machine, CodeGenFileType::AssemblyFile));
 }
 
 Expected<MemoryFile> tenon::compileToObject(Module &module, const CpuTarget &target,

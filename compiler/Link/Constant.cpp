@@ -70,6 +70,13 @@ void ConstantPool::define(DataObject &data) const {
   data.addRoom(weightBytes, labels, /*isInFile=*/!hasSideFile);
 }
 
+std::vector<uint64_t> ConstantPool::getWeightHashes() const {
+  std::vector<uint64_t> hashes(weights.size());
+  for (auto [hash, position] : weightsByHash)
+    hashes[position] = hash;
+  return hashes;
+}
+
 void ConstantPool::emitWeights(function_ref<void(StringRef)> write) const {
   static constexpr char kZeros[kCacheLineBytes] = {};
   for (const Entry &entry : weights) {

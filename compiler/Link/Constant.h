@@ -37,6 +37,8 @@ public:
 
   /// Defines every symbol.
   void define(DataObject &data) const;
+  /// Stands for the contents of the weights, which `define` leaves out.
+  std::vector<uint64_t> getWeightHashes() const;
   uint64_t getWeightBytes() const { return weightBytes; }
   uint64_t getEmbeddedBytes() const { return hasSideFile ? 0 : weightBytes; }
   /// Hands the weights to `write`, in pieces, as they lie in memory.

@@ -1,9 +1,12 @@
 #include "Link/DataObject.h"
 
+#include "Link/Patches.h"
 #include "runtime/weights.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/MC/MCSectionELF.h"
+
+#include <climits>
 
 using namespace llvm;
 using namespace tenon;
@@ -60,6 +63,18 @@ DataObject::Symbol DataObject::addString(StringRef text) {
   Symbol &symbol = strings[text];
   if (!symbol)
     symbol = addBytes(text.str() + '\0', {}, nullptr);
+  return symbol;
+}
+
+DataObject::Symbol DataObject::addKernelPath(StringRef path) {
+  Symbol &symbol = kernelPaths[path];
+  if (symbol)
+    return symbol;
+  streamer->switchSection(
+      context.getELFSection(kKernelPathsSection, ELF::SHT_PROGBITS, ELF::SHF_ALLOC));
+  streamer->emitLabel(symbol = context.createTempSymbol());
+  streamer->emitBytes(path);
+  streamer->emitZeros(PATH_MAX - path.size());
   return symbol;
 }
 

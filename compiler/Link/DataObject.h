@@ -35,10 +35,12 @@ public:
   };
 
   /// Leaves zeros far from the code: in the linked file, or else only in memory, as whole pages
-  /// that a file can be mapped over. `labels` are in the order of their offsets.
+  /// that a file can be read into. `labels` are in the order of their offsets.
   void addRoom(uint64_t bytes, llvm::ArrayRef<Label> labels, bool isInFile);
 
   Symbol addString(llvm::StringRef text);
+  /// Puts it where `removeKernelFolders` looks. It must be shorter than PATH_MAX.
+  Symbol addKernelPath(llvm::StringRef path);
 
   /// Adds an array of C structs. `pointers` are in the order of their offsets.
   template <typename T>
@@ -60,7 +62,7 @@ private:
   llvm::MCContext context;
   llvm::MCObjectFileInfo fileInfo;
   std::unique_ptr<llvm::MCStreamer> streamer;
-  llvm::StringMap<Symbol> strings;
+  llvm::StringMap<Symbol> strings, kernelPaths;
 };
 
 } // namespace tenon

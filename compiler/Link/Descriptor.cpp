@@ -76,12 +76,10 @@ public:
     program.task_scratch_node = addLargest(entry.getTaskScratch());
     program.first_site = firstSite;
     auto fingerprint = entry->getParentOp()->getAttrOfType<IntegerAttr>(kFingerprintAttrName);
-    SmallVector<int64_t> resultBytesNodes;
-    if (fingerprint) {
+    if (fingerprint)
       program.fingerprint = fingerprint.getValue().getLimitedValue();
-      for (Type type : signature.getResults())
-        resultBytesNodes.push_back(addExpression(getByteSize(type)));
-    }
+    Symbol argumentBytes = writeSizes(signature.getInputs());
+    Symbol resultBytes = writeSizes(signature.getResults());
     if (failed(checkSymbols(argumentNodes)))
       return failure();
     return data.addRecords<tenon_program>(
@@ -100,8 +98,8 @@ public:
          {offsetof(tenon_program, argument_nodes), data.addRecords<int64_t>(argumentNodes)},
          {offsetof(tenon_program, result_nodes), data.addRecords<int64_t>(resultNodes)},
          {offsetof(tenon_program, requirements), requirementTable},
-         {offsetof(tenon_program, result_bytes_nodes),
-          data.addRecords<int64_t>(resultBytesNodes)}});
+         {offsetof(tenon_program, result_bytes_nodes), resultBytes},
+         {offsetof(tenon_program, argument_bytes_nodes), argumentBytes}});
   }
 
 private:
@@ -168,6 +166,13 @@ private:
       pointers.push_back({start + offsetof(tenon_type, formulas), data.addPointers(formulas)});
     }
     return data.addRecords<tenon_type>(records, pointers);
+  }
+
+  Symbol writeSizes(TypeRange types) {
+    SmallVector<int64_t> sizes;
+    for (Type type : types)
+      sizes.push_back(addExpression(getByteSize(type)));
+    return data.addRecords<int64_t>(sizes);
   }
 
   Symbol writeRequirements() {
@@ -241,7 +246,7 @@ FailureOr<Symbol> tenon::writeProgram(EntryOp entry, const FunctionInterface &in
 }
 
 void tenon::writeImage(ArrayRef<Symbol> programs, const LibraryInterface &interface,
-                       const CpuTarget &target, bool hasSites, const tenon_weights_header &weights,
+                       const CpuTarget &target, bool hasSites, const SideFileSummary &weights,
                        DataObject &data) {
   // Padding is zeroed too, so that equal programs give equal files.
   tenon_image image;
@@ -255,7 +260,8 @@ void tenon::writeImage(ArrayRef<Symbol> programs, const LibraryInterface &interf
   if (hasSites)
     pointers.push_back({offsetof(tenon_image, load), data.getSymbol("tenon_load_kernels")});
   if (!interface.weightsFile.empty()) {
-    image.weights_header = weights;
+    image.weights_header = weights.header;
+    image.weights_checksum = weights.checksum;
     pointers.append(
         {{offsetof(tenon_image, library.weights_file), data.addString(interface.weightsFile)},
          {offsetof(tenon_image, library.load_weights), data.getSymbol("tenon_load_weights")},

@@ -5,7 +5,7 @@
 #include "Emit/CpuTarget.h"
 #include "Link/DataObject.h"
 #include "Link/Interface.h"
-#include "runtime/weights.h"
+#include "Link/SideFile.h"
 
 namespace tenon {
 
@@ -19,7 +19,7 @@ mlir::FailureOr<DataObject::Symbol> writeProgram(EntryOp entry, const FunctionIn
 
 /// `weights` matters only if there is a side file.
 void writeImage(llvm::ArrayRef<DataObject::Symbol> programs, const LibraryInterface &interface,
-                const CpuTarget &target, bool hasSites, const tenon_weights_header &weights,
+                const CpuTarget &target, bool hasSites, const SideFileSummary &weights,
                 DataObject &data);
 
 } // namespace tenon

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "Link/Exports.h"
 #include "Link/Interface.h"
 
 namespace tenon {
 
-/// The symbol by which a header finds the library called `name`, which may be any text.
-std::string getQuerySymbol(llvm::StringRef name);
+/// A self-contained C header.
+std::string writeHeader(const LibraryInterface &library, const Exports &exports, bool isStatic);
 
-/// A self-contained C header, whose identifiers begin with `name`.
-std::string writeHeader(const LibraryInterface &library, llvm::StringRef name);
+/// Whether some release of Tenon wrote it.
+bool isGeneratedHeader(llvm::StringRef text);
 
 } // namespace tenon

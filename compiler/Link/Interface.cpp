@@ -1,5 +1,7 @@
 #include "Link/Interface.h"
 
+#include "Link/Patches.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -42,9 +44,12 @@ uint64_t FunctionInterface::hash() const {
   return xxh3_64bits(text);
 }
 
-LibraryInterface LibraryInterface::read(const tenon_library &library) {
+LibraryInterface LibraryInterface::read(const Library &loaded) {
+  const tenon_library &library = loaded.description();
   LibraryInterface interface{library.cpu, library.weights_file ? library.weights_file : ""};
   for (const tenon_function *function : ArrayRef(library.functions, library.function_count))
     interface.functions.push_back(FunctionInterface::read(*function));
+  // The id follows the note's three numbers and its name.
+  interface.identity = findSection(loaded.bytes(), ".note.gnu.build-id").substr(16);
   return interface;
 }

@@ -30,12 +30,14 @@ struct FunctionInterface {
 
 /// What a library's header says.
 struct LibraryInterface {
-  static LibraryInterface read(const tenon_library &library);
+  static LibraryInterface read(const Library &library);
 
   std::string cpu;
   /// The name of the side file, or empty.
   std::string weightsFile;
   std::vector<FunctionInterface> functions;
+  /// A hash of the code and the constants, which is also a shared library's build id.
+  std::string identity;
 };
 
 } // namespace tenon

@@ -2,6 +2,7 @@
 
 #include "Link/Elements.h"
 #include "Link/LoadedImage.h"
+#include "Link/SideFile.h"
 #include "Support/Memory.h"
 #include "Support/Spares.h"
 #include "runtime/pool.h"
@@ -75,13 +76,13 @@ static std::unique_ptr<CallState> takeCallState() {
 }
 
 struct Library::State {
-  State(LoadedImage loaded, const tenon_function *function,
+  State(std::shared_ptr<const LoadedImage> loaded, const tenon_function *function,
         std::vector<NativeKernel::Address> kernels)
       : kernels(std::move(kernels)), image(std::move(loaded)), function(function) {}
 
   /// They outlive the image, which calls them as it is unloaded.
   std::vector<NativeKernel::Address> kernels;
-  LoadedImage image;
+  std::shared_ptr<const LoadedImage> image;
   const tenon_function *function;
 };
 
@@ -117,38 +118,46 @@ static Expected<const tenon_function *> findFunction(const tenon_library &librar
                         : ", not '" + requested.str() + "'"));
 }
 
-/// The private copy cannot tell where its file lies.
-static Error loadWeights(const tenon_library &library, StringRef libraryPath, StringRef given) {
+/// Gives an image that has its weights. The private copy cannot tell where its file lies.
+static Expected<std::shared_ptr<const LoadedImage>>
+loadWeights(LoadedImage image, StringRef libraryPath, StringRef given) {
+  const tenon_library &library = *image.library;
+  if (!library.load_weights && !given.empty())
+    return createStringError("this library has its weights embedded, and so cannot use " + given);
   if (!library.load_weights)
-    return given.empty() ? Error::success()
-                         : createStringError("this library has its weights embedded, and so "
-                                             "cannot use " +
-                                             given);
+    return std::make_shared<const LoadedImage>(std::move(image));
   SmallString<128> path = given.empty() ? sys::path::parent_path(libraryPath) : given;
   if (given.empty())
     sys::path::append(path, library.weights_file);
-  tenon_context context = {};
-  return library.load_weights(&context, path.c_str()) ? createStringError(Twine(context.error))
-                                                      : Error::success();
+  return loadSideFile(std::move(image), std::string(path));
+}
+
+static std::string getHome(StringRef libraryPath) {
+  SmallString<128> path = libraryPath;
+  if (path.empty() || sys::fs::make_absolute(path))
+    return "";
+  return (sys::path::parent_path(path) + "/").str();
 }
 
 Expected<std::shared_ptr<Library>> Library::open(MemoryBufferRef file, const LoadOptions &options,
                                                  ArrayRef<NativeKernel> kernels) {
   SmallVector<tenon_binding> bindings = map_to_vector(kernels, getBinding);
-  Expected<LoadedImage> image = LoadedImage::load(file.getBuffer(), bindings);
+  Expected<LoadedImage> image =
+      LoadedImage::load(file.getBuffer(), getHome(file.getBufferIdentifier()), bindings);
   if (!image)
     return image.takeError();
-  Expected<const tenon_function *> function = findFunction(*image->library, options.function);
+  auto whole = loadWeights(std::move(*image), file.getBufferIdentifier(), options.weights);
+  if (!whole)
+    return whole.takeError();
+  Expected<const tenon_function *> function = findFunction(*(*whole)->library, options.function);
   if (!function)
     return function.takeError();
-  if (Error error = loadWeights(*image->library, file.getBufferIdentifier(), options.weights))
-    return error;
   std::vector<NativeKernel::Address> used;
   for (auto [kernel, binding] : zip(kernels, bindings))
     if (binding.is_used)
       used.push_back(std::get<NativeKernel::Address>(kernel.source));
   return std::shared_ptr<Library>(
-      new Library(std::make_unique<State>(std::move(*image), *function, std::move(used))));
+      new Library(std::make_unique<State>(std::move(*whole), *function, std::move(used))));
 }
 
 Expected<std::shared_ptr<Library>> Library::load(StringRef bytes, const LoadOptions &options) {
@@ -172,18 +181,22 @@ Expected<std::shared_ptr<Library>> Library::loadFile(StringRef path, const LoadO
 }
 
 StringRef Library::bytes() const {
-  return {state->image.file.const_data(), state->image.file.size()};
+  return {state->image->file.const_data(), state->image->file.size()};
 }
 
-const tenon_library &Library::description() const { return *state->image.library; }
+const tenon_library &Library::description() const { return *state->image->library; }
 StringRef Library::functionName() const { return state->function->name; }
-StringRef Library::cpu() const { return state->image.library->cpu; }
+StringRef Library::cpu() const { return state->image->library->cpu; }
 ArrayRef<NativeKernel::Address> Library::boundKernels() const { return state->kernels; }
 int64_t Library::kernelCount() const { return state->function->kernel_count; }
 int64_t Library::deviceCount() const { return state->function->device_count; }
 
 ArrayRef<tenon_type> Library::arguments() const {
   return ArrayRef(state->function->arguments, state->function->argument_count);
+}
+
+ArrayRef<const char *> Library::argumentNames() const {
+  return ArrayRef(state->function->argument_names, state->function->argument_count);
 }
 
 ArrayRef<tenon_type> Library::results() const {

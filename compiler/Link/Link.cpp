@@ -7,6 +7,7 @@
 #include "Link/Linker.h"
 #include "Link/Output.h"
 #include "Link/Partition.h"
+#include "Link/Patches.h"
 #include "Link/Sites.h"
 #include "Support/Memory.h"
 #include "tenon/Library.h"
@@ -16,10 +17,11 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/ThreadPool.h"
+#include "llvm/Support/xxhash.h"
 
+#include <climits>
 #include <mutex>
 
 using namespace mlir;
@@ -179,14 +181,30 @@ static LogicalResult compileCode(ModuleOp module, const OwnSymbols &symbols,
   return success();
 }
 
-static tenon_weights_header describeWeights(const ConstantPool &constants) {
-  tenon_weights_header header = {.version = TENON_WEIGHTS_VERSION,
-                                 .bytes = constants.getWeightBytes()};
-  std::memcpy(header.magic, TENON_WEIGHTS_MAGIC, sizeof header.magic);
-  llvm::BLAKE3 hash;
-  constants.emitWeights([&](StringRef piece) { hash.update(piece); });
-  llvm::copy(hash.final<sizeof header.identity>(), header.identity);
-  return header;
+/// It is the same for a shared and a static library, and wherever the kernels' files lay.
+static llvm::Expected<std::string> identify(ArrayRef<MemoryFile> objects,
+                                            ArrayRef<NativeKernel::Object> kernels,
+                                            const ConstantPool &constants) {
+  std::vector<uint64_t> hashes = constants.getWeightHashes();
+  for (const MemoryFile &object : objects) {
+    auto file = llvm::MemoryBuffer::getFile(object.getFreshPath(), /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+    if (!file)
+      return llvm::createFileError("an object file in memory", file.getError());
+    StringRef bytes = (*file)->getBuffer(), paths = findSection(bytes, kKernelPathsSection);
+    size_t start = paths.empty() ? 0 : paths.data() - bytes.data();
+    for (StringRef part : {bytes.take_front(start), bytes.drop_front(start + paths.size())})
+      hashes.push_back(llvm::xxh3_64bits(part));
+    for (; !paths.empty(); paths = paths.substr(PATH_MAX))
+      hashes.push_back(llvm::xxh3_64bits(llvm::sys::path::filename(paths.data())));
+  }
+  llvm::DenseSet<const char *> seen;
+  for (const NativeKernel::Object &kernel : kernels)
+    if (seen.insert(kernel.code.data()).second)
+      hashes.push_back(llvm::xxh3_64bits(kernel.code));
+  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(
+      {reinterpret_cast<const uint8_t *>(hashes.data()), hashes.size() * sizeof(uint64_t)});
+  return std::string(reinterpret_cast<const char *>(&hash), sizeof hash);
 }
 
 struct LibraryBuilder::State {
@@ -207,7 +225,7 @@ struct LibraryBuilder::State {
   Output output;
   ConstantPool constants;
   LibraryInterface interface;
-  tenon_weights_header weights = {};
+  SideFileSummary weights;
   std::unique_ptr<llvm::TargetMachine> machine;
   /// The first receives `data`.
   std::vector<MemoryFile> objects;
@@ -266,15 +284,18 @@ LogicalResult LibraryBuilder::add(ModuleOp module, const LinkOptions &options) {
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> LibraryBuilder::link() {
   if (state->output.hasSideFile())
-    state->weights = describeWeights(state->constants);
+    state->weights = SideFileSummary::make(state->constants);
   writeImage(state->programs, state->interface, state->target, state->sites->size() != 0,
              state->weights, *state->data);
   std::vector<NativeKernel::Object> kernels = state->sites->finish();
   state->constants.define(*state->data);
   if (llvm::Error error = state->data->finish())
     return error;
+  if (llvm::Error error =
+          identify(state->objects, kernels, state->constants).moveInto(state->interface.identity))
+    return error;
   return linkObjects(state->objects, kernels, state->constants, state->target,
-                     state->output.isStatic);
+                     state->output.isStatic, state->interface.identity);
 }
 
 llvm::Error LibraryBuilder::write(function_ref<bool()> mayGoOn) {
@@ -286,9 +307,7 @@ llvm::Error LibraryBuilder::write(function_ref<bool()> mayGoOn) {
   if (mayGoOn && !mayGoOn())
     return llvm::createStringError("the compilation was cancelled");
   return state->output.write(**linked, state->interface, [&](raw_ostream &out) {
-    out.write(reinterpret_cast<const char *>(&state->weights), sizeof state->weights);
-    out.write_zeros(TENON_WEIGHTS_ALIGNMENT - sizeof state->weights);
-    state->constants.emitWeights([&](StringRef piece) { out << piece; });
+    state->weights.write(state->constants, out);
     return llvm::Error::success();
   });
 }

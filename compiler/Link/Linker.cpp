@@ -1,12 +1,13 @@
 #include "Link/Linker.h"
 
 #include "Link/Architecture.h"
-#include "Link/QuerySymbol.h"
+#include "Link/Exports.h"
 #include "Support/Memory.h"
 #include "Support/TemporaryPath.h"
 
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/InterfaceStub/ELFObjHandler.h"
 #include "llvm/InterfaceStub/IFSStub.h"
 #include "llvm/Support/FileSystem.h"
@@ -107,10 +108,11 @@ static std::string getScript(const CpuTarget &target, bool isStatic) {
   if (isStatic)
     return "SECTIONS { .lrodata : { *(.lrodata .lrodata.*) } }";
   // Whatever a kernel's code exported would stay, used or not.
-  const std::string &alias = getPlaceholderQuerySymbol();
-  std::string script = alias +
-                       " = tenon_query; VERSION { { global: tenon_query; tenon_bind_kernels; " +
-                       alias + "; local: *; }; }";
+  const Exports &names = Exports::getPlaceholders();
+  std::string script = names.query +
+                       " = tenon_query; VERSION { { global: tenon_query; tenon_bind_kernels; "
+                       "tenon_set_home; " +
+                       names.query + "; " + names.exact + "; local: *; }; }";
   // Only on x86-64 does lld know to keep the weights from coming between the code and its data.
   if (target.isAArch64())
     script += " SECTIONS { .lrodata : { *(.lrodata .lrodata.*) } } INSERT BEFORE .rodata"
@@ -121,7 +123,8 @@ static std::string getScript(const CpuTarget &target, bool isStatic) {
 Expected<std::unique_ptr<MemoryBuffer>> tenon::linkObjects(ArrayRef<MemoryFile> objects,
                                                            ArrayRef<NativeKernel::Object> kernels,
                                                            const ConstantPool &constants,
-                                                           const CpuTarget &target, bool isStatic) {
+                                                           const CpuTarget &target, bool isStatic,
+                                                           StringRef identity) {
   // Writing a stub would install the handlers too.
   static std::once_flag once;
   std::call_once(once, keepSignalHandlers);
@@ -152,20 +155,31 @@ Expected<std::unique_ptr<MemoryBuffer>> tenon::linkObjects(ArrayRef<MemoryFile> 
   // lld renames its output into place, so it needs a real folder.
   TemporaryPath temporary;
   if (std::error_code error = temporary.create([](SmallVectorImpl<char> &made) {
-        return sys::fs::createUniqueDirectory("tenon", made);
+        std::error_code error = sys::fs::createUniqueDirectory("tenon", made);
+        // It is about to hold the weights.
+        return error ? error : sys::fs::setPermissions(made, sys::fs::owner_all);
       }))
     return createStringError("cannot create a temporary folder (" + error.message() +
                              "); set TMPDIR to a writable one");
   StringRef folder = temporary.get();
   std::string output = (folder + "/library.so").str();
-  SmallVector<const char *> arguments = {
-      "ld.lld", "-o", output.c_str(), "--threads=1", "--undefined=tenon_query", "--gc-sections"};
+  const Exports &names = Exports::getPlaceholders();
+  std::string buildId = "--build-id=0x" + toHex(identity);
+  SmallVector<const char *> arguments = {"ld.lld",
+                                         "-o",
+                                         output.c_str(),
+                                         "--threads=1",
+                                         "--undefined=tenon_query",
+                                         "-u",
+                                         names.exact.c_str(),
+                                         "--gc-sections"};
   if (isStatic) {
     // The user's linker would otherwise merge inline functions whose symbols have become local.
     arguments.append({"--relocatable", "--force-group-allocation"});
   } else {
     arguments.append({"--shared", "--no-undefined", "--as-needed", "--eh-frame-hdr",
-                      "--hash-style=gnu", "-znow", "-znoexecstack", "--undefined-version"});
+                      "--hash-style=gnu", "-znow", "-znoexecstack", "--undefined-version",
+                      "--soname", names.soname.c_str(), buildId.c_str()});
     if (Error error = writeStubs(kernels, target, folder, paths))
       return error;
   }

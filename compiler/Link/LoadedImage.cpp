@@ -1,10 +1,12 @@
 #include "Link/LoadedImage.h"
 
 #include "Link/MemoryFile.h"
+#include "runtime/home.h"
 #include "runtime/program.h"
 #include "tenon/Library.h"
 
 #include "llvm/Object/ELF.h"
+#include "llvm/Support/Regex.h"
 
 #include <dlfcn.h>
 
@@ -18,6 +20,8 @@ static bool isArchive(StringRef bytes) { return bytes.starts_with("!<arch>\n"); 
 bool Library::isLibrary(StringRef bytes) {
   return bytes.starts_with(ELF::ElfMagic) || isArchive(bytes);
 }
+
+bool Library::isLibraryName(StringRef path) { return Regex(R"(\.(a|so(\.[0-9]+)*)$)").match(path); }
 
 static Error makeDamagedError(Error cause) {
   return createStringError("the library is truncated or damaged (" + toString(std::move(cause)) +
@@ -66,7 +70,8 @@ static Error checkIsTenons(StringRef bytes) {
   return Error::success();
 }
 
-Expected<LoadedImage> LoadedImage::load(StringRef bytes, MutableArrayRef<tenon_binding> bindings) {
+Expected<LoadedImage> LoadedImage::load(StringRef bytes, const std::string &home,
+                                        MutableArrayRef<tenon_binding> bindings) {
   if (isArchive(bytes))
     return createStringError("a static library can only be linked; compile a .so to load one");
   if (!Library::isLibrary(bytes))
@@ -99,6 +104,10 @@ Expected<LoadedImage> LoadedImage::load(StringRef bytes, MutableArrayRef<tenon_b
   // That function is not ABI, but only a library that this process compiled has bindings.
   if (void *bind = bindings.empty() ? nullptr : dlsym(handle, "tenon_bind_kernels"))
     reinterpret_cast<decltype(&tenon_bind_kernels)>(bind)(bindings.data(), bindings.size());
+  if (void *setHome = dlsym(handle, "tenon_set_home")) {
+    reinterpret_cast<decltype(&tenon_set_home)>(setHome)(home.c_str());
+    image.isSelfSufficient = true;
+  }
   const char *complaint = nullptr;
   image.library = query(TENON_ABI_VERSION, &complaint);
   if (!image.library)

@@ -6,6 +6,9 @@
 #include "Support/Locations.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <climits>
 
 using namespace mlir;
 using namespace tenon;
@@ -84,7 +87,7 @@ LogicalResult SiteWriter::add(SiteOp site, StringRef source) {
     return emitError(site.getLoc()) << site.getSubject() << " has no kernel in this context";
   records.push_back({.kernel = {.binding = int64_t(site.getKernel())}});
   std::visit([&](const auto &typed) { addKernel(typed); }, kernel->source);
-  Places places(site.getLoc(), source);
+  Places places(site.getLoc(), source, /*keepFolders=*/false);
   point(offsetof(tenon_site, subject),
         data.addString(places.position + ": " + site.getSubject().str()));
   point(offsetof(tenon_site, origin), data.addString(places.getTrailer()));
@@ -109,7 +112,11 @@ void SiteWriter::point(size_t offset, Symbol target) {
 void SiteWriter::addKernel(const NativeKernel::File &file) {
   records.back().kernel.kind = TENON_KERNEL_FILE;
   point(offsetof(tenon_site, kernel.name), data.addString(file.symbol));
-  point(offsetof(tenon_site, kernel.path), data.addString(file.path));
+  SmallString<128> path(file.path);
+  if (StringRef(path).contains('/'))
+    (void)llvm::sys::fs::make_absolute(path);
+  // No file has a longer path, so loading it fails either way.
+  point(offsetof(tenon_site, kernel.path), data.addKernelPath(path.substr(0, PATH_MAX - 1)));
 }
 
 void SiteWriter::addKernel(const NativeKernel::Address &address) {

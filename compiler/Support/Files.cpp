@@ -7,12 +7,34 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 using namespace llvm;
 namespace fs = llvm::sys::fs;
 
 namespace {
+
+constexpr unsigned kOwnerOnly = 0600, kEverybody = 0666;
+
+/// Lets just those use the file who could use the one at `path`.
+std::error_code copyAccess(const char *path, const struct stat &status, int file) {
+  constexpr const char *kAcl = "system.posix_acl_access";
+  // Only root can keep the owner, and only a member the group. Others must not get the group's
+  // share.
+  bool hasGroup =
+      fchown(file, status.st_uid, status.st_gid) == 0 || fchown(file, -1, status.st_gid) == 0;
+  std::string acl(XATTR_SIZE_MAX, '\0');
+  ssize_t size = hasGroup ? getxattr(path, kAcl, acl.data(), acl.size()) : -1;
+  if (size > 0)
+    return fsetxattr(file, kAcl, acl.data(), size, 0) ? errnoAsErrorCode() : std::error_code();
+  // The folder may have handed one down. Some file systems have neither these nor modes.
+  fremovexattr(file, kAcl);
+  fchmod(file, status.st_mode & (S_IRWXU | (hasGroup ? S_IRWXG : 0) | S_IRWXO));
+  return {};
+}
 
 /// A file's next contents. llvm::writeToOutput would take over the host process's signal handlers.
 class Replacement {
@@ -22,9 +44,10 @@ public:
       close(previous);
   }
 
-  Error write(const tenon::NewFile &file) {
+  /// A file that is new gets at most `mode`.
+  Error write(const tenon::NewFile &file, unsigned mode) {
     int descriptor = -1;
-    if (std::error_code error = create(file.path, descriptor))
+    if (std::error_code error = create(file.path, mode, descriptor))
       return errorCodeToError(error);
     raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
     Error refusal = file.write(stream);
@@ -40,7 +63,7 @@ public:
   }
 
 private:
-  std::error_code create(StringRef path, int &descriptor) {
+  std::error_code create(StringRef path, unsigned mode, int &descriptor) {
     if (tenon::isDeviceOrPipe(path))
       return fs::openFileForWrite(path, descriptor, fs::CD_OpenExisting);
     if (fs::is_directory(path))
@@ -48,9 +71,15 @@ private:
     if (fs::real_path(path, target))
       target = path;
     previous = open(target.c_str(), O_PATH | O_CLOEXEC);
-    return temporary.create([&](SmallVectorImpl<char> &made) {
-      return fs::createUniqueFile(target + ".%%%%%%%%.tmp", descriptor, made);
+    struct stat status;
+    bool exists = previous >= 0 && fstat(previous, &status) == 0;
+    std::error_code error = temporary.create([&](SmallVectorImpl<char> &made) {
+      return fs::createUniqueFile(target + ".%%%%%%%%.tmp", descriptor, made, fs::OF_None,
+                                  exists ? kOwnerOnly : mode);
     });
+    if (!error && exists && (error = copyAccess(target.c_str(), status, descriptor)))
+      close(descriptor);
+    return error;
   }
 
   /// Empty for a device or a pipe.
@@ -86,9 +115,11 @@ Error tenon::writeFiles(ArrayRef<NewFile> files) {
   auto blame = [](const NewFile &file, Error error) {
     return createStringError("cannot write " + file.path + ": " + toString(std::move(error)));
   };
+  ErrorOr<fs::perms> first = fs::getPermissions(files.front().path);
+  unsigned mode = first ? (*first & kEverybody) | kOwnerOnly : kEverybody;
   std::vector<Replacement> replacements(files.size());
   for (auto [file, replacement] : zip_equal(files, replacements))
-    if (Error error = replacement.write(file))
+    if (Error error = replacement.write(file, mode))
       return blame(file, std::move(error));
   for (auto [file, replacement] : zip_equal(files, replacements))
     if (Error error = replacement.commit())

@@ -10,8 +10,8 @@ bool isDeviceOrPipe(llvm::StringRef path);
 /// The contents of a file, or of standard input for "-".
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
 
-/// Replaces the file at `path` in one step, or leaves it as it was. A device or a pipe is written
-/// to.
+/// Replaces the file at `path` in one step, or leaves it as it was. It keeps its permissions. A
+/// device or a pipe is written to.
 llvm::Error writeFile(llvm::StringRef path, llvm::StringRef content);
 
 using FileContents = llvm::function_ref<llvm::Error(llvm::raw_ostream &)>;
@@ -21,7 +21,8 @@ struct NewFile {
   FileContents write;
 };
 
-/// Does the same for several files, and replaces none until all have been written.
+/// Does the same for several files, and replaces none until all have been written. One that is new
+/// is as private as the first.
 llvm::Error writeFiles(llvm::ArrayRef<NewFile> files);
 
 } // namespace tenon

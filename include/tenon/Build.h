@@ -18,6 +18,9 @@ struct BuildSource {
 struct BuildOptions {
   /// Whether the weights go beside the library, in a file with the extension `.weights`.
   bool sideFile = false;
+  /// What a program that links a shared library looks for when it starts. By default that is
+  /// `$ORIGIN/model.so`, beside the program, or for a name like `libmodel.so` just that name.
+  std::string soname;
 };
 
 /// Writes one library to `path`, static if that ends in `.a`, and its C header beside it. Equal

@@ -84,6 +84,8 @@ struct CompileOptions {
 /// as long as the module.
 struct Signature {
   std::vector<tenon_type> arguments, results;
+  /// Such as "cache.0.keys". Empty where the program gives none.
+  std::vector<std::string> argumentNames;
 
   /// Whether an argument has a `?`.
   bool isPolymorphic() const;
@@ -128,13 +130,15 @@ private:
   std::unique_ptr<State> state;
 };
 
-/// Parses and compiles `source`, or loads it if it is a library already or is in the cache.
+/// Parses and compiles `source`, or loads it if it is in the cache. If it is a library already, it
+/// is loaded only if the buffer's identifier is a library's name, such as "model.so".
 llvm::Expected<std::shared_ptr<Library>> compile(llvm::MemoryBufferRef source,
                                                  const CompileOptions &options = {},
                                                  const CallingConvention &convention = {});
 
 /// Writes the library to `path`, and its C header beside it with the extension `.h`.
-/// tenon/Build.h makes other kinds of library.
+/// tenon/Build.h makes other kinds of library. Both refuse to replace a file that is the user's
+/// own.
 llvm::Error save(const Library &library, llvm::StringRef path);
 
 } // namespace tenon

@@ -64,7 +64,10 @@ public:
   /// Whether a file that starts with `bytes` is native code, and so for `load` to accept or refuse.
   static bool isLibrary(llvm::StringRef bytes);
 
-  /// Loads a private copy of the library. A side file is mapped, not copied.
+  /// Whether a file's name says that it is a library: it ends in `.so`, `.so.1.2` or `.a`.
+  static bool isLibraryName(llvm::StringRef path);
+
+  /// Loads a private copy of the library, and of its side file.
   static llvm::Expected<std::shared_ptr<Library>> load(llvm::StringRef bytes,
                                                        const LoadOptions &options = {});
   static llvm::Expected<std::shared_ptr<Library>> loadFile(llvm::StringRef path,
@@ -85,6 +88,8 @@ public:
   llvm::StringRef functionName() const;
   llvm::StringRef cpu() const;
   llvm::ArrayRef<tenon_type> arguments() const;
+  /// Empty where the program gives none.
+  llvm::ArrayRef<const char *> argumentNames() const;
   llvm::ArrayRef<tenon_type> results() const;
   /// For each result, the argument that is donated to it, or -1. `call` updates that argument in
   /// place if it is given as the result's buffer too.

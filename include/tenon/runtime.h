@@ -27,8 +27,8 @@ extern "C" {
 
 typedef enum tenon_status {
   TENON_OK = 0,
-  TENON_BAD_SHAPE = 1,    /* The arguments' shapes do not fit the signature, or are too large. */
-  TENON_BAD_CONTEXT = 2,  /* The workspace, the threads or the transport do not suit the call. */
+  TENON_BAD_SHAPE = 1,   /* Shapes do not fit the signature or are too large, or buffers overlap. */
+  TENON_BAD_CONTEXT = 2, /* The workspace, the threads or the transport do not suit the call. */
   TENON_CHECK_FAILED = 3, /* An assertion of the program does not hold. */
   TENON_CANCELLED = 4,
   TENON_UNUSABLE = 5,       /* The library cannot run here, or lacks its header or weights. */
@@ -161,9 +161,9 @@ struct tenon_function {
                           size_t *workspace_bytes);
 
   /* Runs the program. It writes only to the results and, native kernels aside, allocates nothing.
-   * A result may be at its donor's address, which updates that argument in place. Otherwise it must
-   * overlap no argument and no other result. Calls with different contexts may run at the same
-   * time. */
+   * A result may be at its donor's address, which updates that argument in place. Any other overlap
+   * with a result or the workspace is refused. It rounds to nearest and keeps subnormals in any
+   * floating-point mode. Calls with different contexts may run at the same time. */
   tenon_status (*call)(const tenon_function *self, tenon_context *context,
                        const int64_t *const *shapes, const void *const *arguments,
                        void *const *results);
@@ -182,9 +182,9 @@ typedef struct tenon_library {
 
   /* Both are null unless the weights are in a side file, whose name is the first. */
   const char *weights_file;
-  /* Checks the file at `path`, and maps it unless the weights are mapped already. A null `path` is
-   * weights_file in the folder of the library, or of the program if the library is static. That is
-   * also what `prepare` and `call` load if nothing has been. */
+  /* Checks the file at `path`, and reads it unless the weights are loaded already. A null `path`
+   * is weights_file in the folder of the library, or of the program if the library is static. That
+   * is also what `prepare` and `call` load if nothing has been. */
   tenon_status (*load_weights)(tenon_context *context, const char *path);
 } tenon_library;
 

@@ -188,7 +188,9 @@ static tenon_status call_as_threads(job *job, tenon_context *context) {
   const tenon_function *function = &job->program->function;
   int64_t result_bytes[function->result_count + 1];
   tenon_status status = plan(job, context, result_bytes);
-  if (status || (status = tenon_check_workspace(context, job->all_bytes)))
+  if (status || (status = tenon_check_workspace(context, job->all_bytes)) ||
+      (status = tenon_check_buffers(job->program, context, job->shapes, job->arguments,
+                                    job->results, job->all_bytes)))
     return status;
   job->executor = context->executor ? context->executor : &tenon_pool;
   job->model.executor = &(tenon_executor){run_in_turn, job};

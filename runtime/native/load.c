@@ -1,10 +1,14 @@
 // Finds and instantiates the kernels when the library is first queried.
 #include "host.h"
 
+#include "runtime/home.h"
+
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FAIL(...) tenon_make_error(XLA_FFI_Error_Code_FAILED_PRECONDITION, __VA_ARGS__)
 
@@ -47,9 +51,26 @@ static XLA_FFI_Handler *find_stage(void *library, const char *symbol, const char
   return (XLA_FFI_Handler *)dlsym(library, name);
 }
 
+// A saved library holds only the file's name. It lies beside the library, or the system finds it.
+static XLA_FFI_Error *find_library(const char *path, void **library) {
+  if (strrchr(path, '/'))
+    return open_library(path, library);
+  char beside[PATH_MAX + NAME_MAX];
+  snprintf(beside, sizeof beside, "%s%s", tenon_get_home(), path);
+  if (*tenon_get_home() && !access(beside, F_OK))
+    return open_library(beside, library);
+  XLA_FFI_Error *cause = open_library(path, library);
+  if (!cause)
+    return NULL;
+  XLA_FFI_Error *error =
+      FAIL("%s; put %s beside the library or in LD_LIBRARY_PATH", cause->message, path);
+  tenon_free_error(cause);
+  return error;
+}
+
 static XLA_FFI_Error *find_in_file(const tenon_kernel *kernel, XLA_FFI_Handler_Bundle *handlers) {
   void *library;
-  XLA_FFI_Error *error = open_library(kernel->path, &library);
+  XLA_FFI_Error *error = find_library(kernel->path, &library);
   if (error)
     return error;
   *handlers = (XLA_FFI_Handler_Bundle){find_stage(library, kernel->name, "_instantiate"),

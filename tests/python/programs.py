@@ -1,6 +1,7 @@
 """Small programs for the tests of the front doors."""
 
 import tempfile
+from pathlib import Path
 
 import tenon
 
@@ -8,6 +9,9 @@ import tenon
 def for_every_size(source, **options):
     """The one library that serves every size of a `?`. A plain call would compile for its own."""
     with tempfile.TemporaryDirectory() as folder:
+        kernels = [kernel for kernel in options.get("kernels", {}).values() if type(kernel) is str]
+        for file in {Path(kernel.rpartition(":")[0]) for kernel in kernels}:
+            Path(folder, file.name).symlink_to(file.absolute())
         tenon.compile(source, **options).save(f"{folder}/model.so")
         return tenon.load(f"{folder}/model.so")
 

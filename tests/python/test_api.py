@@ -31,10 +31,10 @@ def test_a_library_does_not_depend_on_what_was_compiled_before(tmp_path):
 
 
 def test_source_in_a_file_is_known_by_content(tmp_path):
-    text, library = tmp_path / "my model.so", tmp_path / "library.mlir"
+    text, library = tmp_path / "my model.so", tmp_path / "library.so"
     text.write_text(binary())
     tenon.compile(text).save(library)
-    for source in str(text), library, library.read_bytes():
+    for source in str(text), library:
         assert tenon.compile(source)(X, X).tolist() == [0, 2, 4, 6]
     with pytest.raises(tenon.Error, match="compiled library"):
         tenon.parse(library)

@@ -169,8 +169,9 @@ def test_two_libraries_link_into_one_program(extension, side_file):
 def test_a_library_exports_only_its_entry_point():
     for path in "m.so", "m.a":
         tenon.build("add.mlir", path)
-    assert list_symbols("m.so", "-D", "--defined-only") == {"tenon_query", "tenon_query_m"}
-    assert list_symbols("m.a", "-g", "--defined-only") == {"tenon_query_m"}
+    exact = re.search(r"tenon_exact_\w+", Path("m.h").read_text())[0]
+    assert list_symbols("m.so", "-D", "--defined-only") == {"tenon_query", "tenon_query_m", exact}
+    assert list_symbols("m.a", "-g", "--defined-only") == {"tenon_query_m", exact}
 
 
 def test_two_static_libraries_with_shipped_kernels():

@@ -286,7 +286,7 @@ def test_an_error_ends_the_call(handlers, optimize):
             tenon.Error, match="'Scale' failed: element 0 is 100% negative"
         ) as error:
             compiled(floats(1))
-        assert f"from {__file__}:" in str(error.value)
+        assert "from test_native_kernels.py:" in str(error.value)
         assert noted(handlers) == [0, -1]
 
 
@@ -384,7 +384,7 @@ def test_a_saved_library_works_in_a_new_process(handlers, tmp_path):
     assert_array_equal(tenon.load(tmp_path / "model.so")(floats(1, 2, 3)), [2, 4, 6])
 
     (tmp_path / "handlers.so").unlink()
-    missing = f"custom call 'twice' cannot load its kernel: {tmp_path}/handlers.so: cannot open"
+    missing = "custom call 'twice' cannot load its kernel: handlers.so: cannot open"
     assert missing in run("./main")
     assert missing in run("tenon run model.so --input 3xf32=1,2,3")
 

@@ -111,6 +111,7 @@ def compiled(request, relu_kernels, tmp_path_factory):
     """A program, the folder of its model and library, and its dump after each phase."""
     program, folder = PROGRAMS[request.param](relu_kernels), tmp_path_factory.mktemp("phases")
     (folder / "model.mlir").write_text(program.text)
+    (folder / relu_kernels.name).symlink_to(relu_kernels)
     command = ["tenon", "compile", "model.mlir", "-o", "model.so", "--dump", "dump"]
     subprocess.run([*command, *program.flags], cwd=folder, check=True)
     return program, folder, {path.stem[2:]: path for path in sorted(folder.glob("dump/*.mlir"))}

@@ -1,4 +1,4 @@
-"""Weights in a file of their own, which the library maps."""
+"""Weights in a file of their own, of which the library takes a copy."""
 
 import os
 import subprocess
@@ -21,6 +21,11 @@ def build(path, w=W):
     tenon.build(binary("add", f"{SIZE}xf32"), path, bind={"0": w}, side_file=True)
 
 
+def link_in_lib(body, **options):
+    link(body, ["lib/m.h"], ["lib/m.so"], **options)
+    os.rename("main", "lib/main")
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -28,24 +33,40 @@ def in_scratch_folder(tmp_path, monkeypatch):
     build("lib/m.so")
 
 
-def is_mapped(path):
-    return os.path.abspath(path) in Path("/proc/self/maps").read_text()
-
-
-def test_the_weights_are_mapped_while_the_library_is_loaded():
+def test_a_loaded_library_keeps_its_weights_whatever_becomes_of_the_file():
     assert os.path.getsize("lib/m.so") < W.nbytes / 4
     f = tenon.load("lib/m.so")
-    assert is_mapped("lib/m.weights")
+    os.truncate("lib/m.weights", 0)
+    np.testing.assert_array_equal(f(W), 2 * W)
     build("lib/m.so", -W)
     np.testing.assert_array_equal(f(W), 2 * W)
     np.testing.assert_array_equal(tenon.compile("lib/m.so")(W), 0)
-    del f
-    assert not is_mapped("lib/m.weights")
+
+
+def test_so_does_one_that_is_linked():
+    body = f"""{CALL} CHECK(fopen("lib/m.weights", "w"));
+    CHECK(!m_call(&context, x, y) && y[{SIZE - 1}] == {SIZE - 1});"""
+    link_in_lib(body)
+    assert run("lib/main") == ""
+
+
+def test_loads_of_one_library_share_its_weights():
+    def count_copies():
+        return Path("/proc/self/maps").read_text().count("memfd:tenon")
+
+    before = count_copies()
+    loaded = [tenon.load("lib/m.so")]
+    once = count_copies()
+    loaded.append(tenon.load("lib/m.so"))
+    assert count_copies() == once > before
+    del loaded[0]
+    np.testing.assert_array_equal(loaded.pop()(W), 2 * W)
+    assert count_copies() == before
 
 
 def test_the_file_is_found_beside_the_library_from_any_folder():
-    link(f'CHECK(!chdir("/"));\n{CALL}', ["lib/m.h"], ["lib/m.so"], before="#include <unistd.h>")
-    assert run() == ""
+    link_in_lib(f'CHECK(!chdir("/"));\n{CALL}', before="#include <unistd.h>")
+    assert run("lib/main") == ""
     printed = subprocess.getoutput(f"tenon run lib/m.so --input {SIZE}xf32=1")
     assert printed.startswith(f"{SIZE}xf32=1,2,3,")
 
@@ -68,12 +89,12 @@ def test_the_file_may_lie_elsewhere():
     CHECK(!m_load_weights(&context, "moved"));
     CHECK(m_load_weights(&context, "main.c") == TENON_UNUSABLE);
     {CALL}"""
-    link(body, ["lib/m.h"], ["lib/m.so"])
-    assert run() == ""
+    link_in_lib(body)
+    assert run("lib/main") == ""
 
 
 def test_a_wrong_file_is_refused():
-    link(CALL, ["lib/m.h"], ["lib/m.so"])
+    link_in_lib(CALL)
     whole = Path("lib/m.weights").read_bytes()
     build("other.so", np.where(W == 5, 0, W))
     for contents, message in [
@@ -83,10 +104,13 @@ def test_a_wrong_file_is_refused():
         (whole[:-1], f"has {len(whole) - 1} bytes, expected {len(whole)}"),
         (whole + b"\0", "truncated or damaged"),
         (whole[:8] + b"\2" + whole[9:], "has version 2 of the format, expected 1"),
+        (whole[:-1] + b"\1", "is damaged: its weights are not those"),
+        (whole[:70000] + bytes(64) + whole[70064:], "is damaged: its weights are not those"),
+        (whole[:-128] + whole[-64:] + whole[-128:-64], "is damaged: its weights are not those"),
         (Path("other.weights").read_bytes(), "the weights of another library"),
     ]:
         Path("lib/m.weights").write_bytes(contents)
-        assert message in run()
+        assert message in run("lib/main")
         with pytest.raises(tenon.Error, match=message):
             tenon.load("lib/m.so")
     with pytest.raises(tenon.Error, match="Is a directory"):

@@ -51,7 +51,8 @@ constexpr tenon_program kProgram = {.function = {.argument_count = 1,
                                                  .device_count = kDevices},
                                     .entry = reverse,
                                     .nodes = kSizes,
-                                    .result_bytes_nodes = &kResultNode};
+                                    .result_bytes_nodes = &kResultNode,
+                                    .argument_bytes_nodes = &kResultNode};
 
 struct Caller {
   tenon_status reverseInPlace(const tenon_program &program = kProgram) {

@@ -12,30 +12,12 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include <csignal>
-#include <unistd.h>
-
 using namespace tenon;
 using namespace tenon::cli;
 
 namespace {
 
 enum ExitStatus { kDone = 0, kRefused = 1, kWrongCommandLine = 2 };
-
-/// MLIR uses what `malloc` returns for an op unchecked, so a failure there is a null access.
-void reportUncheckedAllocations() {
-  struct sigaction action = {};
-  action.sa_flags = SA_SIGINFO | SA_RESETHAND;
-  action.sa_sigaction = [](int, siginfo_t *fault, void *) {
-    constexpr uintptr_t kNullPageBytes = 1 << 16;
-    if (errno != ENOMEM || reinterpret_cast<uintptr_t>(fault->si_addr) >= kNullPageBytes)
-      return;
-    constexpr std::string_view kMessage = "error: out of memory while compiling\n";
-    (void)write(STDERR_FILENO, kMessage.data(), kMessage.size());
-    _exit(kRefused);
-  };
-  sigaction(SIGSEGV, &action, nullptr);
-}
 
 void addHandlerOptions(CLI::App &command, CompileOptions &options) {
   command.add_option("--plugin", options.plugins, "Load C++ handlers from a plug-in")
@@ -66,7 +48,7 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
                                "function of the library, which NAME=MODEL names")
           : command.add_option(
                 "MODEL", request.model,
-                "StableHLO text or bytecode, a serialized jax.export, or a compiled library");
+                "StableHLO text or bytecode, a serialized jax.export, or a compiled .so");
   model->required()->type_name("");
   command
       .add_option("--function", request.compile.function,
@@ -169,7 +151,11 @@ int main(int argc, char **argv) {
       ->required()
       ->type_name("FILE");
   compile.add_flag("--side-file", request.build.sideFile,
-                   "Keep the weights in a .weights file, which the library maps");
+                   "Keep the weights in a .weights file, which the library reads");
+  compile
+      .add_option("--soname", request.build.soname,
+                  "What a program that links it looks for ($ORIGIN/model.so, or libmodel.so)")
+      ->type_name("NAME");
 
   try {
     app.parse(argc, argv);
@@ -188,7 +174,6 @@ int main(int argc, char **argv) {
   ProgressLine &progress = endCleanlyOnSignals();
   request.compile.onProgress = [&](llvm::StringRef phase) { return progress.show(phase), true; };
   capMemoryOnDeepStack();
-  reportUncheckedAllocations();
   llvm::Error error = llvm::createStringError("out of memory");
   (void)runWithinMemory([&] {
     llvm::Error unready = readRules(request);
