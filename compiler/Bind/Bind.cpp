@@ -126,6 +126,8 @@ Expected<ElementsAttr> readValue(func::FuncOp entry, BlockArgument argument,
     return llvm::createStringError(llvm::formatv("the argument is {0}, and the tensor is {1}",
                                                  Type(type),
                                                  formatType(data->element, data->shape)));
+  if (!data->doubt.empty())
+    emitWarning(UnknownLoc::get(entry.getContext()), tensor.describe() + ": " + data->doubt);
   Expected<TensorData> normal = normalize(std::move(*data));
   if (!normal)
     return normal.takeError();
@@ -218,6 +220,14 @@ std::unique_ptr<Pass> tenon::createBindPass(StringRef function, const BindOption
       BindPassOptions{function.str(), {options.files.begin(), options.files.end()}});
   pass->options = options;
   return pass;
+}
+
+std::vector<std::string> tenon::findArgumentNames(func::FuncOp entry) {
+  Plan plan(entry);
+  std::vector<std::string> names(entry.getNumArguments());
+  for (auto [argument, parameter] : llvm::zip_equal(plan.arguments, plan.parameters))
+    names[argument.getArgNumber()] = parameter.name;
+  return names;
 }
 
 FailureOr<llvm::BitVector> tenon::findBoundArguments(func::FuncOp entry,

@@ -29,16 +29,17 @@ std::string list(const Range &items, size_t limit, Describe describe) {
 
 bool isNumber(StringRef text) { return !text.empty() && all_of(text, isDigit); }
 
-/// `numpy.savez` calls its positional arrays arr_0, arr_1 and so on.
 StringRef getKey(const NamedTensor &tensor) {
-  StringRef number = tensor.name;
-  return number.consume_front("arr_") && isNumber(number) ? number : StringRef(tensor.name);
+  return getPosition(tensor.name).value_or(tensor.name);
 }
 
 void forEachSuffix(StringRef name, function_ref<void(StringRef)> visit) {
   for (name = name.take_back(kMaxSuffixBytes); name.contains('.');)
     visit(name = name.split('.').second);
 }
+
+/// What an argument's name and a tensor's have before their common suffix. One is empty.
+using Prefixes = std::pair<StringRef, StringRef>;
 
 /// A parameter's name, taken apart.
 struct Slot {
@@ -64,13 +65,13 @@ struct Slot {
   /// Whether it is a whole parameter of the function, and so alone in its group.
   bool isPlain = true;
   const NamedTensor *tensor = nullptr;
+  Prefixes prefixes;
 };
 
 struct Candidate {
   Slot *slot;
   const NamedTensor *tensor;
-  /// What the two names have before their common suffix. One is empty.
-  std::pair<StringRef, StringRef> prefixes;
+  Prefixes prefixes;
 };
 
 using Candidates = std::vector<Candidate>;
@@ -102,7 +103,8 @@ public:
       return error;
     if (Error error = accept(findExact([](const Slot &slot) { return StringRef(slot.path); })))
       return error;
-    return accept(preferCommonPrefix(findBySuffix()));
+    Expected<Candidates> found = preferCommonPrefix(findBySuffix());
+    return found ? accept(*found) : found.takeError();
   }
 
 private:
@@ -142,22 +144,37 @@ private:
   }
 
   /// `norm.w` ends both `m.norm.w` and `m.layer.norm.w`. That is no ambiguity if just one prefix,
-  /// here `m.`, accounts for the whole group.
-  Candidates preferCommonPrefix(Candidates found) const {
-    StringMap<size_t> sizes, wholePrefixes;
+  /// here `m.`, accounts for the whole group, and the others lie within it. One that lies elsewhere
+  /// may be the weights, with one missing, and the whole one an optimizer's state.
+  Expected<Candidates> preferCommonPrefix(Candidates found) const {
+    StringMap<size_t> sizes;
     for (const Slot *slot : open)
       ++sizes[slot->group];
-    std::map<std::pair<StringRef, std::pair<StringRef, StringRef>>, DenseSet<Slot *>> covered;
+    std::map<std::pair<StringRef, Prefixes>, DenseSet<Slot *>> covered;
     for (const Candidate &candidate : found)
       covered[{candidate.slot->group, candidate.prefixes}].insert(candidate.slot);
+    StringMap<SmallVector<Prefixes, 1>> whole;
     for (const auto &[key, slots] : covered)
-      wholePrefixes[key.first] += slots.size() == sizes[key.first];
-    erase_if(found, [&](const Candidate &candidate) {
-      StringRef group = candidate.slot->group;
-      return wholePrefixes[group] == 1 &&
-             covered[{group, candidate.prefixes}].size() != sizes[group];
-    });
-    return found;
+      if (slots.size() == sizes[key.first])
+        whole[key.first].push_back(key.second);
+
+    Candidates kept;
+    for (const Candidate &candidate : found) {
+      const auto &[slot, tensor, prefixes] = candidate;
+      ArrayRef<Prefixes> best = whole[slot->group];
+      if (best.size() != 1 || prefixes == best.front()) {
+        kept.push_back(candidate);
+      } else if (!StringRef(tensor->name).starts_with(best.front().second)) {
+        const DenseSet<Slot *> &has = covered[{slot->group, prefixes}];
+        const Slot *lacking = *find_if(
+            open, [&](Slot *other) { return other->group == slot->group && !has.contains(other); });
+        return createStringError(formatv(
+            "'{0}' is ambiguous: the tensors under '{1}' fit all of it, but {2} fits too, and "
+            "beside that '{3}' is missing",
+            slot->group, best.front().second, tensor->describe(), lacking->path));
+      }
+    }
+    return kept;
   }
 
   Error accept(const Candidates &found) {
@@ -180,6 +197,8 @@ private:
             tensor->describe(), list(fitting, kListed, describe)));
     for (const Candidate &candidate : found) {
       candidate.slot->tensor = candidate.tensor;
+      if (candidate.tensor->name != candidate.slot->parameter->name)
+        candidate.slot->prefixes = candidate.prefixes;
       taken.insert(candidate.tensor);
     }
     erase_if(open, [](const Slot *slot) { return slot->tensor != nullptr; });
@@ -225,14 +244,42 @@ Error checkWhole(ArrayRef<Slot> slots, const StringSet<> &boundGroups) {
               list(missing, kListed, quotePath)));
 }
 
+/// A prefix must hold for every argument that it could: for the whole group if it is the tensor's,
+/// and otherwise for those that have it. Else a missing tensor has been borrowed from elsewhere.
+Error checkOnePlace(ArrayRef<Slot> slots) {
+  std::map<std::pair<StringRef, Prefixes>, const Slot *> kinds;
+  StringMap<SmallVector<const Slot *>> groups;
+  for (const Slot &slot : slots) {
+    if (!slot.tensor || !slot.parameter->isUsed)
+      continue;
+    groups[slot.group].push_back(&slot);
+    if (slot.prefixes != Prefixes())
+      kinds.try_emplace({slot.group, slot.prefixes}, &slot);
+  }
+  for (const Slot *slot : make_second_range(kinds))
+    for (const Slot *other : groups[slot->group])
+      if (other->prefixes != slot->prefixes && other->path.starts_with(slot->prefixes.first))
+        return createStringError(formatv(
+            "the tensors for '{0}' are not in one place, so one is missing: {1} would take {2}, "
+            "and {3} {4}; if both are meant, give them the arguments' names",
+            slot->group, other->parameter->describe(), other->tensor->describe(),
+            slot->parameter->describe(), slot->tensor->describe()));
+  return Error::success();
+}
+
 } // namespace
+
+std::optional<StringRef> tenon::getPosition(StringRef name) {
+  return name.consume_front("arr_") && isNumber(name) ? std::optional(name) : std::nullopt;
+}
 
 std::string Parameter::describe() const {
   return name.empty() ? "argument " + std::to_string(position) : "'" + name + "'";
 }
 
 Expected<std::vector<Match>> tenon::matchTensors(ArrayRef<Parameter> parameters,
-                                                 ArrayRef<NamedTensor> tensors) {
+                                                 ArrayRef<NamedTensor> tensors,
+                                                 bool mayBindNothing) {
   std::vector<Slot> slots(parameters.begin(), parameters.end());
   Matcher matcher(slots, tensors);
   StringSet<> boundGroups;
@@ -248,9 +295,11 @@ Expected<std::vector<Match>> tenon::matchTensors(ArrayRef<Parameter> parameters,
       if (slot->tensor)
         boundGroups.insert(slot->group);
   }
-  if (boundGroups.empty())
+  if (boundGroups.empty() && !mayBindNothing)
     return refuseNothing(slots, tensors);
   if (Error error = checkWhole(slots, boundGroups))
+    return error;
+  if (Error error = checkOnePlace(slots))
     return error;
   std::vector<Match> matches;
   for (const Slot &slot : slots)

@@ -23,8 +23,13 @@ struct Match {
   const NamedTensor *tensor = nullptr;
 };
 
-/// One for each parameter. Refuses ambiguity, a partly bound group, and binding nothing.
+/// The N of arr_N, which is what `numpy.savez` calls a positional array.
+std::optional<llvm::StringRef> getPosition(llvm::StringRef name);
+
+/// One for each parameter. Refuses ambiguity, and a group that is partly bound or gathered from
+/// several places.
 llvm::Expected<std::vector<Match>> matchTensors(llvm::ArrayRef<Parameter> parameters,
-                                                llvm::ArrayRef<NamedTensor> tensors);
+                                                llvm::ArrayRef<NamedTensor> tensors,
+                                                bool mayBindNothing = false);
 
 } // namespace tenon

@@ -25,6 +25,9 @@ struct BindOptions {
 
 std::unique_ptr<mlir::Pass> createBindPass(llvm::StringRef function, const BindOptions &options);
 
+/// What a library would call each argument of `entry`. Empty for one that has no name.
+std::vector<std::string> findArgumentNames(mlir::func::FuncOp entry);
+
 /// The arguments that the pass would take out of `entry`. No tensor is read.
 mlir::FailureOr<llvm::BitVector> findBoundArguments(mlir::func::FuncOp entry,
                                                     const BindOptions &options);

@@ -29,10 +29,14 @@ static Expected<Tensors> listArchive(const std::shared_ptr<MemoryBuffer> &file) 
                                "tensors as .safetensors or .npz");
     auto read = [file, member](tenon_element expected) -> Expected<TensorData> {
       std::optional<Array> array;
-      if (Error error = member.read(
-              [&](StringRef content) { return readNpy(content, expected).moveInto(array); }))
+      std::string doubt;
+      if (Error error = member.read([&](StringRef content) {
+            return readNpy(content, expected, &doubt).moveInto(array);
+          }))
         return error;
-      return TensorData::own(std::move(*array));
+      TensorData data = TensorData::own(std::move(*array));
+      data.doubt = doubt;
+      return data;
     };
     if (name.consume_back(".npy"))
       tensors.push_back({.name = name.str(), .read = read});

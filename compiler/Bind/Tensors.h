@@ -15,6 +15,8 @@ struct TensorData {
   llvm::ArrayRef<char> bytes;
   /// Keeps `bytes` alive. Null if they are the caller's.
   std::shared_ptr<const void> owner;
+  /// A warning for the user, or empty.
+  std::string doubt;
 };
 
 struct NamedTensor {

@@ -46,13 +46,16 @@ FailureOr<Signature> getSignature(func::FuncOp entry, const BindOptions &bind) {
   FailureOr<bool> perDevice = isPerDevice(entry);
   if (failed(bound) || failed(perDevice))
     return failure();
-  SmallVector<Type> arguments;
-  for (BlockArgument argument : entry.getArguments().drop_front(takesPlatformIndex(entry)))
-    if (!bound->test(argument.getArgNumber()))
-      arguments.push_back(argument.getType());
   Signature signature;
-  if (failed(describe(entry, arguments, *perDevice, signature.arguments)) ||
-      failed(describe(entry, entry.getResultTypes(), *perDevice, signature.results)))
+  std::vector<std::string> names = findArgumentNames(entry);
+  for (BlockArgument argument : entry.getArguments().drop_front(takesPlatformIndex(entry))) {
+    if (bound->test(argument.getArgNumber()))
+      continue;
+    if (failed(describe(entry, argument.getType(), *perDevice, signature.arguments)))
+      return failure();
+    signature.argumentNames.resize(signature.arguments.size(), names[argument.getArgNumber()]);
+  }
+  if (failed(describe(entry, entry.getResultTypes(), *perDevice, signature.results)))
     return failure();
   return signature;
 }

@@ -74,21 +74,13 @@ Expected<std::vector<NpzMember>> tenon::listNpz(StringRef content) {
     zip_stat_t entry;
     if (zip_stat_index(shared.get(), index, 0, &entry) != 0)
       return createStringError(zip_strerror(shared.get()));
+    if (StringRef name = entry.name; name.ends_with("/") || name.starts_with("__MACOSX/"))
+      continue;
     members.push_back({entry.name, [shared, entry](NpzMember::Visit visit) {
                          return readMember(shared.get(), entry, visit);
                        }});
   }
   return members;
-}
-
-Error tenon::readNpz(StringRef content, NpzMember::Visit visit) {
-  Expected<std::vector<NpzMember>> members = listNpz(content);
-  if (!members)
-    return members.takeError();
-  for (const NpzMember &member : *members)
-    if (Error error = member.read(visit))
-      return createStringError(member.name + ": " + toString(std::move(error)));
-  return Error::success();
 }
 
 Expected<std::string> tenon::writeNpz(ArrayRef<Array> arrays) {

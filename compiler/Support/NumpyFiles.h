@@ -9,7 +9,9 @@ namespace tenon {
 
 bool isNpy(llvm::StringRef content);
 /// NumPy saves the types of ml_dtypes as plain bytes. Those are read as `expected`, if it fits.
-llvm::Expected<Array> readNpy(llvm::StringRef content, std::optional<tenon_element> expected);
+/// Where several types do, `doubt` gets a warning for the user.
+llvm::Expected<Array> readNpy(llvm::StringRef content, std::optional<tenon_element> expected,
+                              std::string *doubt = nullptr);
 std::string writeNpy(const Array &array);
 
 struct NpzMember {
@@ -21,10 +23,9 @@ struct NpzMember {
 };
 
 bool isNpz(llvm::StringRef content);
-/// In stored order. The members refer to `content`.
+/// In stored order, without folders and what macOS adds to an archive. The members refer to
+/// `content`.
 llvm::Expected<std::vector<NpzMember>> listNpz(llvm::StringRef content);
-/// Passes each member's content to `visit`.
-llvm::Error readNpz(llvm::StringRef content, NpzMember::Visit visit);
 llvm::Expected<std::string> writeNpz(llvm::ArrayRef<Array> arrays);
 
 } // namespace tenon

@@ -47,10 +47,12 @@ extern "C" int fuzzNpy(const char *data, size_t size) {
 }
 
 extern "C" int fuzzNpz(const char *data, size_t size) {
-  consumeError(readNpz({data, size}, [](StringRef member) {
-    checkNpy(member, std::nullopt);
-    return Error::success();
-  }));
+  if (auto members = expectedToOptional(listNpz({data, size})))
+    for (const NpzMember &member : *members)
+      consumeError(member.read([](StringRef content) {
+        checkNpy(content, std::nullopt);
+        return Error::success();
+      }));
   return 0;
 }
 

@@ -1,6 +1,9 @@
 #include "Commands.h"
 
 #include "ArrayFormats.h"
+#include "Inputs.h"
+#include "Link/Replace.h"
+#include "Link/SideFile.h"
 #include "Profile/Profiler.h"
 #include "Profile/Report.h"
 #include "Support/Files.h"
@@ -14,6 +17,9 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+
+#include <cfenv>
+#include <filesystem>
 
 using namespace llvm;
 using namespace tenon;
@@ -46,42 +52,53 @@ Error append(Arrays &arrays, Expected<Array> array) {
   return Error::success();
 }
 
-/// Appends the arrays of one `--input`.
-Error readInput(StringRef input, ArrayRef<tenon_type> types, Arrays &arrays) {
-  if (input.contains('=') && !sys::fs::exists(input))
-    return about("--input " + input.split('=').first + "=",
-                 append(arrays, parseInlineArray(input)));
-  Expected<std::unique_ptr<MemoryBuffer>> file = readFile(input);
-  if (!file)
-    return file.takeError();
-  auto readArray = [&](StringRef content) {
-    size_t at = arrays.size();
-    return append(arrays, readNpy(content, at < types.size() ? std::optional(types[at].element)
-                                                             : std::nullopt));
-  };
-  StringRef content = (*file)->getBuffer();
-  if (!isNpy(content) && !isNpz(content))
-    return createStringError(input + ": expected a .npy or .npz file, as numpy.save writes");
-  return about(input, isNpy(content) ? readArray(content) : readNpz(content, readArray));
+std::vector<std::string> getNames(const Library &library) {
+  return {library.argumentNames().begin(), library.argumentNames().end()};
 }
 
-Error readInputs(const Request &request, ArrayRef<tenon_type> types, Arrays &arrays) {
-  for (StringRef input : request.inputs)
-    if (Error error = readInput(input, types, arrays))
-      return error;
-  return Error::success();
-}
-
-Error readInputsFor(MemoryBufferRef model, const Request &request, Arrays &arrays) {
+Expected<Arrays> readInputsFor(MemoryBufferRef model, const Request &request) {
   if (Library::isLibrary(model.getBuffer())) {
     Expected<std::shared_ptr<Library>> library = compile(model, request.compile);
-    return library ? readInputs(request, (*library)->arguments(), arrays) : library.takeError();
+    if (!library)
+      return library.takeError();
+    return readInputs(request.inputs, (*library)->arguments(), getNames(**library));
   }
   Expected<Module> module = Module::parse(model);
   if (!module)
     return module.takeError();
   Expected<Signature> signature = module->signature(request.compile);
-  return signature ? readInputs(request, signature->arguments, arrays) : signature.takeError();
+  if (!signature)
+    return signature.takeError();
+  return readInputs(request.inputs, signature->arguments, signature->argumentNames);
+}
+
+/// Whether writing to the two would write one file, which need not exist yet.
+bool isSamePlace(StringRef one, StringRef other) {
+  std::error_code error;
+  auto resolve = [&](StringRef path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path.str(), error), error);
+  };
+  return resolve(one) == resolve(other) && !error && !isDeviceOrPipe(one);
+}
+
+Error checkOutputs(const Request &request) {
+  std::vector<std::string> inputs = listInputs(request.compile);
+  inputs.push_back(request.model);
+  append_range(inputs, request.inputs);
+  // A library's side file and kernels are inputs too, though no option names them.
+  auto mayGo = [](StringRef bytes) { return !Library::isLibrary(bytes) && !isSideFile(bytes); };
+  for (StringRef output : {StringRef(request.output), StringRef(request.trace)}) {
+    if (!sys::fs::is_regular_file(output))
+      continue;
+    if (Error error = checkIsNoInput(output, inputs))
+      return error;
+    if (Error error = checkReplaceable(output, "data but a library or its weights", mayGo))
+      return error;
+  }
+  if (!request.trace.empty() && !request.output.empty() &&
+      isSamePlace(request.trace, request.output))
+    return createStringError("cannot write both the results and the trace to " + request.output);
+  return Error::success();
 }
 
 Error makeRandomInputs(ArrayRef<tenon_type> types, Arrays &arrays) {
@@ -105,17 +122,21 @@ public:
         isRandom(randomUnlessGiven && request.inputs.empty()) {}
 
   Error prepare() {
+    if (Error error = checkOutputs(request))
+      return error;
     Stopwatch stopwatch;
     if (Error error = (profiler ? compileWithProbes() : compileModel()).moveInto(library))
       return error;
     compileSeconds += stopwatch.seconds();
+    // Loading a kernel that was built with -ffast-math turns subnormals off.
+    std::fesetenv(FE_DFL_ENV);
     size_t count = library->results().size();
     if (request.output.ends_with(".npy") && count != 1)
       return createStringError(formatv("{0} can hold one result, and there are {1}; write to a "
                                        ".npz file",
                                        request.output, count));
     if (!arguments)
-      if (Error error = getArguments(library->arguments()))
+      if (Error error = getArguments(library->arguments(), getNames(*library)))
         return error;
     return about(request.model, allocateResults());
   }
@@ -169,9 +190,9 @@ public:
   }
 
 private:
-  Error getArguments(ArrayRef<tenon_type> types) {
+  Error getArguments(ArrayRef<tenon_type> types, ArrayRef<std::string> names) {
     Error error = isRandom ? about(request.model, makeRandomInputs(types, inputs))
-                           : readInputs(request, types, inputs);
+                           : readInputs(request.inputs, types, names).moveInto(inputs);
     arguments = viewArrays(inputs);
     return error;
   }
@@ -192,7 +213,7 @@ private:
     if (!signature)
       return signature.takeError();
     Stopwatch reading;
-    if (Error error = getArguments(signature->arguments))
+    if (Error error = getArguments(signature->arguments, signature->argumentNames))
       return error;
     compileSeconds -= reading.seconds();
     options.arguments = *arguments;
@@ -203,12 +224,13 @@ private:
     Expected<std::unique_ptr<MemoryBuffer>> file = readFile(request.model);
     if (!file)
       return file.takeError();
-    return profiler->compile(**file, request.compile,
-                             [&](ArrayRef<tenon_type> types) -> Expected<ArrayRef<Argument>> {
-                               if (Error error = getArguments(types))
-                                 return error;
-                               return *arguments;
-                             });
+    return profiler->compile(
+        **file, request.compile, [&](ArrayRef<tenon_type> types) -> Expected<ArrayRef<Argument>> {
+          if (Error error = isRandom ? getArguments(types, {})
+                                     : readInputsFor(**file, request).moveInto(inputs))
+            return error;
+          return *(arguments = viewArrays(inputs));
+        });
   }
 
   Error allocateResults() {
@@ -280,7 +302,7 @@ Error cli::inspectCommand(const Request &request) {
   Arrays inputs;
   std::vector<Argument> arguments;
   if (!request.inputs.empty()) {
-    if (Error error = readInputsFor(**file, request, inputs))
+    if (Error error = readInputsFor(**file, request).moveInto(inputs))
       return error;
     options.arguments = arguments = viewArrays(inputs);
   }
@@ -294,8 +316,8 @@ Error cli::verifyCommand(const Request &request) {
   Arrays inputs;
   VerifyOptions options{.tolerance = request.tolerance, .call = request.call};
   if (!request.inputs.empty())
-    options.getInputs = [&](ArrayRef<tenon_type> types) -> Expected<std::vector<Argument>> {
-      if (Error error = readInputs(request, types, inputs))
+    options.getInputs = [&](ArrayRef<tenon_type>) -> Expected<std::vector<Argument>> {
+      if (Error error = readInputsFor(**file, request).moveInto(inputs))
         return error;
       return viewArrays(inputs);
     };
