@@ -163,7 +163,8 @@ ScopedDiagnosticHandler ProgramContext::keepWarnings(DispatchReport *report) {
 llvm::Error ProgramContext::run(function_ref<LogicalResult()> work) {
   std::lock_guard lock(mutex);
   if (!ownedContext)
-    return llvm::createStringError(name + ": memory ran out earlier; read the program again");
+    return llvm::createStringError(name +
+                                   ": compiling was cut short earlier; read the program again");
   bool isMidway = false;
   llvm::Error result = runOnDeepStack(
       [&]() -> llvm::Error {

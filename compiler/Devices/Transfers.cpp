@@ -1,6 +1,7 @@
 #include "Devices/Transfers.h"
 
 #include "Dialect/Tenon/Tenon.h"
+#include "Native/RuntimeCall.h"
 #include "runtime/devices/device.h"
 
 using namespace mlir;
@@ -13,19 +14,6 @@ constexpr int64_t kLeastBytesToReduceInPieces = 64 << 10;
 
 static int64_t countBytes(Type tensor) {
   return cast<ShapedType>(tensor).getNumElements() * getElementBytes(getElementTypeOrSelf(tensor));
-}
-
-static NativeCallOp callRuntime(OpBuilder &builder, Location loc, StringRef subject,
-                                RuntimeKernel kernel, DictionaryAttr config, ValueRange operands,
-                                TypeRange results, bool hasEffects) {
-  auto getLayouts = [&](TypeRange types) {
-    return builder.getArrayAttr(llvm::map_to_vector(types, [&](Type type) -> Attribute {
-      return builder.getDenseI64ArrayAttr(getOtherDims(cast<ShapedType>(type).getRank(), {}));
-    }));
-  };
-  return NativeCallOp::create(builder, loc, results, subject, int64_t(kernel), config, operands,
-                              ValueRange(), getLayouts(operands), getLayouts(results),
-                              Dims(results.size(), -1), hasEffects);
 }
 
 Network::Network(func::FuncOp function) : grid(function) {

@@ -5,6 +5,7 @@
 #include "Index/Reducers.h"
 #include "Index/Trace.h"
 #include "Scalar/ElementOps.h"
+#include "Support/Invariant.h"
 #include "Support/Steering.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -48,7 +49,7 @@ Grouper::traceRoot(Operation *root, const Index &rows,
   for (auto [number, value] : llvm::enumerate(getWalkedValues(root))) {
     Indices shape = context.shapeOf(value);
     bool isTied = isPointwise && number < root->getNumResults();
-    size_t rowRank = isTied ? *getRowRank(shape, rows) : 0;
+    size_t rowRank = isTied ? ensure(getRowRank(shape, rows), root->getLoc(), "whole rows") : 0;
     Index row = context.counter(rows);
     Indices index = delinearize(row, ArrayRef(shape).take_front(rowRank));
     llvm::append_range(index, context.counters(ArrayRef(shape).drop_front(rowRank)));
@@ -111,10 +112,10 @@ static bool computes(const Group &group, Value tensor) {
 bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
   auto reduce = dyn_cast<stablehlo::ReduceOp>(host.lead);
   // Sharing a pass with a reduction that must go in order would cost the guest its vectors.
-  bool sharesInputs = host.kind == KernelKind::Reduce && getIdentity(reduce.getBody());
+  bool sharesInputs = host.kind == KernelKind::Reduce && Reducer(reduce.getBody()).mayReorder();
   if (guest.kind == KernelKind::Reduce) {
     auto other = cast<stablehlo::ReduceOp>(guest.lead);
-    return sharesInputs && getIdentity(other.getBody()) &&
+    return sharesInputs && Reducer(other.getBody()).mayReorder() &&
            other.getDimensions() == reduce.getDimensions() &&
            context.shapeOf(other.getOperand(0)) == context.shapeOf(reduce.getOperand(0));
   }

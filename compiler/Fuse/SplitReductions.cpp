@@ -20,18 +20,13 @@ using namespace tenon::stablehlo;
 
 static constexpr int64_t kEnoughRows = 8, kMinElementsPerPart = 1 << 14, kMinTermsPerPart = 32;
 
-/// How many partial results each result should be made from.
+/// How many partial results each result should be made from, for threads to have work to share.
 static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
-  constexpr int64_t kMaxPartsForThreads = 64, kMaxTermsPerPart = 1 << 15;
-  int64_t terms = 1;
-  for (int64_t dim : dims)
-    terms *= shape[dim];
-  int64_t parts = terms / kMaxTermsPerPart;
+  constexpr int64_t kMaxParts = 64;
   if (ShapedType::getNumElements(shape.take_front(dims.front())) >= kEnoughRows)
-    return parts;
-  int64_t elements = ShapedType::getNumElements(shape);
-  return std::max(parts, std::min({kMaxPartsForThreads, elements / kMinElementsPerPart,
-                                   terms / kMinTermsPerPart}));
+    return 1;
+  return std::min({kMaxParts, ShapedType::getNumElements(shape) / kMinElementsPerPart,
+                   llvm::product_of(pick(shape, dims)) / kMinTermsPerPart});
 }
 
 /// A size near `wanted` that divides `extent`, or else one that whole vectors fill.
@@ -70,7 +65,8 @@ public:
   Value split(const Dims &dims, size_t position, int64_t size) {
     Value input = op.getInputs().front();
     Value identity = stablehlo::ConstantOp::create(
-        b, DenseElementsAttr::get(RankedTensorType::get({}, element), getIdentity(op.getBody())));
+        b, DenseElementsAttr::get(RankedTensorType::get({}, element),
+                                  Reducer(op.getBody()).getIdentity()));
     Extents shape = getExtents(input);
     int64_t dim = dims[position];
     AffineExpr extent = shape[dim], count = extent.floorDiv(size), whole = count * size;
@@ -85,7 +81,7 @@ public:
                          ArrayRef(dims).take_front(position + 1));
     if (whole == extent)
       return total;
-    Operation *sum = b.clone(op.getBody().front().front());
+    Operation *sum = b.clone(*Reducer(op.getBody()).getCombiner());
     b.setInsertionPoint(sum);
     sum->setOperands({total, reduce(slice(input, dim, whole, extent % size), identity, dims)});
     sum->getResult(0).setType(total.getType());
@@ -118,7 +114,7 @@ struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
     getOperation().walk([](ReduceOp op) {
       auto type = cast<ShapedType>(op.getInputs().front().getType());
       Dims dims(op.getDimensions());
-      if (dims.empty() || !getIdentity(op.getBody()))
+      if (dims.empty() || !Reducer(op.getBody()).mayReorder())
         return;
       llvm::sort(dims);
       if (!type.hasStaticShape()) {

@@ -1,5 +1,6 @@
 #include "Dialect/Tenon/Extents.h"
 #include "Index/Index.h"
+#include "Support/Invariant.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -86,8 +87,8 @@ Indices IndexContext::shapeOf(Value tensor) {
 static AffineExpr toExtent(const Atom &atom, MLIRContext *context) {
   if (atom.kind == Atom::Symbol)
     return getAffineSymbolExpr(atom.number, context);
-  if (atom.kind != Atom::Product && atom.kind != Atom::Quotient)
-    llvm::report_fatal_error("an extent may only add, multiply and divide symbols");
+  ensure(atom.kind == Atom::Product || atom.kind == Atom::Quotient, UnknownLoc::get(context),
+         "an extent only to add, multiply and divide symbols");
   AffineExpr a = toExtent(atom.operands[0], context), b = toExtent(atom.operands[1], context);
   return atom.kind == Atom::Product ? a * b : a.floorDiv(b);
 }

@@ -1,5 +1,7 @@
 #include "Index/IndexMaps.h"
 
+#include "Dialect/Tenon/Attributes.h"
+
 using namespace mlir;
 using namespace tenon;
 using namespace tenon::stablehlo;
@@ -163,10 +165,19 @@ static Source mapScatter(ScatterOp op, ArrayRef<Index> index, IndexContext &cont
   Indices shape = context.shapeOf(target.tensor);
   auto [start, offset] = indexing.map(index, shape.size(), context);
   target.index = offset;
+  // The first and last element of the window, or of as much of it as is kept or dropped together.
+  Indices first = offset, last = offset;
+  if (op->hasAttr(kDropsWindowsAttrName)) {
+    Indices corner = context.shapeOf(op.getUpdates().front());
+    for (Index &coordinate : corner)
+      coordinate = coordinate - 1;
+    first.assign(shape.size(), 0);
+    last = indexing.map(corner, shape.size(), context).second;
+  }
   for (int64_t dim : indexing.startDims) {
     target.index[dim] = start[dim] + offset[dim];
-    require(target, target.index[dim]);
-    require(target, shape[dim] - 1 - target.index[dim]);
+    require(target, start[dim] + first[dim]);
+    require(target, shape[dim] - 1 - start[dim] - last[dim]);
   }
   return target;
 }

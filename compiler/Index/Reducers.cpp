@@ -1,10 +1,12 @@
 #include "Index/Reducers.h"
 
+#include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/StableHLO.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
+using namespace tenon;
 using namespace tenon::stablehlo;
 
 static Attribute getIntegerIdentity(Operation *op, IntegerType type) {
@@ -33,18 +35,49 @@ static Attribute getFloatIdentity(Operation *op, FloatType type) {
   return {};
 }
 
-Operation *tenon::getCommutativeReducer(Region &reducer) {
-  Operation *op = reducer.front().back().getOperand(0).getDefiningOp();
-  if (reducer.getNumArguments() != 2 ||
-      !isa_and_present<AddOp, MulOp, MaxOp, MinOp, AndOp, OrOp, XorOp>(op))
-    return nullptr;
-  auto isOperand = [&](Value argument) { return llvm::is_contained(op->getOperands(), argument); };
-  return llvm::all_of(reducer.getArguments(), isOperand) ? op : nullptr;
+static bool commutes(Operation *op) {
+  return isa_and_present<AddOp, MulOp, MaxOp, MinOp, AndOp, OrOp, XorOp>(op);
 }
 
-Attribute tenon::getIdentity(Region &reducer) {
-  Operation *op = getCommutativeReducer(reducer);
-  return op ? getIdentity(op) : nullptr;
+Reducer::Reducer(Region &body) : body(body) {
+  Operation *op = body.front().back().getOperand(0).getDefiningOp();
+  if (body.getNumArguments() != 2 || !op)
+    return;
+  if (llvm::equal(op->getOperands(), body.getArguments()) ||
+      (commutes(op) && llvm::equal(llvm::reverse(op->getOperands()), body.getArguments())))
+    combiner = op;
+}
+
+bool Reducer::isCommutative() const { return commutes(combiner); }
+
+Attribute Reducer::getIdentity() const {
+  return isCommutative() ? tenon::getIdentity(combiner) : nullptr;
+}
+
+Type Reducer::getBlockedType() const {
+  Type element = getElementTypeOrSelf(body.getArgument(0));
+  return isa_and_present<AddOp>(combiner) && !element.isInteger() ? element : nullptr;
+}
+
+Type Reducer::getSumType(Type element, double terms) const {
+  bool rounds = false;
+  for (Operation &op : body.front().without_terminator()) {
+    bool gives = llvm::any_of(op.getResultTypes(),
+                              [&](Type type) { return getElementTypeOrSelf(type) == element; });
+    // These speak of the format itself.
+    if (isa<BitcastConvertOp, ReducePrecisionOp, chlo::NextAfterOp>(op) ||
+        (gives && isa<ConvertOp>(op)) || isa<ComplexOp, RealOp, ImagOp>(op))
+      return element;
+    rounds |=
+        gives && !isa<stablehlo::ConstantOp, SelectOp, MaxOp, MinOp, ClampOp, AbsOp, NegOp>(op);
+  }
+  if (!rounds || !isa<FloatType>(element))
+    return element;
+  // What cannot be blocked, such as a sum of exponentials, gets more bits instead. A region with
+  // several totals may keep its own rounding errors in one of them.
+  bool drifts = terms > kMaxChain && !isCommutative() && body.getNumArguments() == 2;
+  return drifts && element.isF32() ? Float64Type::get(body.getContext())
+                                   : tenon::getSumType(element);
 }
 
 Attribute tenon::getIdentity(Operation *op) {
@@ -59,11 +92,31 @@ Attribute tenon::getIdentity(Operation *op) {
   return ArrayAttr::get(op->getContext(), {zero, zero});
 }
 
-Type tenon::getAccumulatorType(Operation *op) {
-  Type factor = getElementTypeOrSelf(op->getOperand(0));
-  Type sum = getElementTypeOrSelf(op->getResult(0));
-  if (!isa<FloatType>(sum))
-    return sum;
-  return sum.isF64() || factor.isF64() ? Type(Float64Type::get(op->getContext()))
-                                       : Float32Type::get(op->getContext());
+Type tenon::getSumType(Type element) {
+  bool isNarrow = isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
+  return isNarrow ? Float32Type::get(element.getContext()) : element;
+}
+
+Type tenon::getSumType(Operation *product) {
+  Type factor = getElementTypeOrSelf(product->getOperand(0));
+  Type sum = getElementTypeOrSelf(product->getResult(0));
+  if (isa<FloatType>(sum))
+    return factor.isF64() ? factor : getSumType(sum);
+  // Integer sums wrap, so wider ones have the same low bits.
+  bool isShort = factor.isInteger() && sum.isInteger() && !sum.isInteger(1) &&
+                 sum.getIntOrFloatBitWidth() < 32;
+  return isShort ? IntegerType::get(sum.getContext(), 32) : sum;
+}
+
+Type tenon::getWiderSumType(ScatterOp op) {
+  Type element = getElementTypeOrSelf(op.getResult(0));
+  auto indices = cast<ShapedType>(op.getScatterIndices().getType());
+  bool isOneWindow = indices.hasStaticShape() &&
+                     indices.getNumElements() ==
+                         op.getScatterDimensionNumbers().getScatterDimsToOperandDims().size();
+  if (op.getUniqueIndices() || (isOneWindow && indices.getNumElements() != 0) ||
+      getSumType(element) == element ||
+      !isa_and_present<AddOp, SubtractOp, MulOp>(Reducer(op.getUpdateComputation()).getCombiner()))
+    return nullptr;
+  return getSumType(element);
 }

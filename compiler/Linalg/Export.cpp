@@ -5,6 +5,7 @@
 #include "Linalg/Builder.h"
 #include "Linalg/Linalg.h"
 #include "Linalg/Passes.h"
+#include "Native/RuntimeCall.h"
 #include "Simplify/Limits.h"
 #include "Simplify/Passes.h"
 #include "Specialize/Passes.h"
@@ -92,6 +93,11 @@ static void dropForeignAttributes(Operation *op) {
 namespace {
 struct CoreToLinalgPass : impl::CoreToLinalgPassBase<CoreToLinalgPass> {
   void runOnOperation() override {
+    // An exported function has no way to fail.
+    getOperation().walk([](NativeCallOp call) {
+      if (int64_t(call.getKernel()) == int64_t(RuntimeKernel::RequireShape))
+        call.erase();
+    });
     auto functions = getOperation().getOps<func::FuncOp>();
     SmallVector<Operation *> ops;
     for (func::FuncOp function : functions)

@@ -116,7 +116,7 @@ Values buildReduce(Builder &b, stablehlo::ReduceOp op) {
 
 static WindowOp findPooling(stablehlo::ReduceWindowOp op, bool isChannelsLast) {
   using namespace linalg;
-  Operation *reducer = getCommutativeReducer(op->getRegion(0));
+  Operation *reducer = Reducer(op->getRegion(0)).getCombiner();
   Type element = getElementType(op->getResult(0));
   if (!reducer || !element.isSignlessIntOrFloat() || element.isInteger(1))
     return nullptr;
@@ -180,7 +180,7 @@ static bool hasMapsOf(ArrayRef<AffineMap> maps) {
 }
 
 Value buildDot(Builder &b, stablehlo::DotGeneralOp op) {
-  Type sum = getAccumulatorType(op);
+  Type sum = getSumType(op);
   Values factors = {getFactor(b, op.getLhs(), sum), getFactor(b, op.getRhs(), sum)};
   Value total = b.fill(getSizes(op), b.zero(sum));
   SmallVector<AffineMap> maps = getTermMaps(b, op);
@@ -268,7 +268,7 @@ static Value buildNamedConvolution(Builder &b, stablehlo::ConvolutionOp op, Type
 }
 
 Value buildConvolution(Builder &b, stablehlo::ConvolutionOp op) {
-  Type sum = getAccumulatorType(op);
+  Type sum = getSumType(op);
   auto addTerm = [&](Point index, Point point, ValueRange total) {
     SmallVector<Source, 2> sources = getTerm(op, index, point, b.indices);
     Values factors;

@@ -45,10 +45,10 @@ int64_t KernelTable::add(const NativeKernel &kernel) {
 
 const NativeKernel *KernelTable::find(int64_t position) const {
   static const auto kRuntimeKernels = llvm::map_to_vector(
-      ArrayRef({"tenon_device_id", "tenon_gather", "tenon_scatter", "tenon_route", "tenon_send",
-                "tenon_receive"}),
+      ArrayRef({"tenon_count_draw", "tenon_require_shape", "tenon_device_id", "tenon_gather",
+                "tenon_scatter", "tenon_route", "tenon_send", "tenon_receive"}),
       [](const char *symbol) { return NativeKernel{NativeKernel::Object{.symbol = symbol}}; });
-  if (int64_t first = int64_t(RuntimeKernel::DeviceId); first <= position && position < 0)
+  if (int64_t first = int64_t(RuntimeKernel::CountDraw); first <= position && position < 0)
     return &kRuntimeKernels[position - first];
   std::lock_guard lock(mutex);
   return uint64_t(position) < kernels.size() ? &kernels[position] : nullptr;

@@ -9,8 +9,18 @@
 
 namespace tenon {
 
-/// Those of runtime/devices/transfers.c, which have these positions in every table.
-enum class RuntimeKernel : int8_t { DeviceId = -6, Gather, Scatter, Route, Send, Receive };
+/// Those of runtime/native/builtins.c and runtime/devices/transfers.c, which have these positions
+/// in every table.
+enum class RuntimeKernel : int8_t {
+  CountDraw = -8,
+  RequireShape,
+  DeviceId,
+  Gather,
+  Scatter,
+  Route,
+  Send,
+  Receive
+};
 
 class KernelTable : public mlir::DialectInterface::Base<KernelTable> {
 public:

@@ -140,9 +140,13 @@ struct EmulateNarrowFloats : tenon::impl::EmulateNarrowFloatsPassBase<EmulateNar
   }
 
   Expr encode(Expr x, FloatType format) {
-    if (nativeHalf && format.isF16() && !x.isF64())
-      return x.toFloat(format).bits();
-    return encodeFloat(x, format);
+    if (!nativeHalf || !format.isF16() || x.isF64())
+      return encodeFloat(x, format);
+    // LLVM would join this with a rounding from f64, into a function that libc does not have.
+    ImplicitLocOpBuilder &b = x.builder();
+    auto fence = LLVM::CallIntrinsicOp::create(b, x.value().getType(),
+                                               b.getStringAttr("llvm.arithmetic.fence"), x.value());
+    return Expr(b, fence.getResult(0)).toFloat(format).bits();
   }
 };
 

@@ -138,7 +138,9 @@ Expr reducePrecision(Expr operand, int64_t exponentBits, int64_t mantissaBits) {
     bits = select(exponent <= bias - reducedBias, sign, bits);
   }
   Expr reduced = bits.bitsAs(x.elementType());
-  return select(isNaN(x), x, reduced).toFloat(operand.elementType());
+  // A format without a mantissa has no NaN, which then counts as too large.
+  Expr notANumber = mantissaBits == 0 ? x.constant(INFINITY) : x;
+  return select(isNaN(x), notANumber, reduced).toFloat(operand.elementType());
 }
 
 Expr shiftRightToNearestEven(Expr x, int64_t shift) {

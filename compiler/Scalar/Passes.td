@@ -29,7 +29,8 @@ def EmulateNarrowFloatsPass : Pass<"tenon-emulate-narrow-floats", "mlir::ModuleO
   }];
   let options = [Option<"nativeHalf", "native-half", "bool", "false",
                         "The processor converts between f16 and f32">];
-  let dependentDialects = ["mlir::arith::ArithDialect", "mlir::math::MathDialect"];
+  let dependentDialects = ["mlir::LLVM::LLVMDialect",
+                           "mlir::arith::ArithDialect", "mlir::math::MathDialect"];
 }
 
 def ExpandMathPass : Pass<"tenon-expand-math", "mlir::ModuleOp"> {

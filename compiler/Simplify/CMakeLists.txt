@@ -6,9 +6,9 @@ tenon_sources(
   Expand/Accuracy.cpp Expand/BatchNorm.cpp Expand/Bitcast.cpp Expand/Chlo.cpp
   Expand/Expand.cpp Expand/Fft.cpp Expand/ImplicitOperands.cpp Expand/LoopBuilder.cpp
   Expand/PartialSort.cpp Expand/Quantized.cpp Expand/RaggedDot.cpp Expand/Random.cpp
-  Expand/RareOps.cpp Expand/Regions.cpp
+  Expand/RareOps.cpp Expand/Regions.cpp Expand/Variadic.cpp Expand/WidenSums.cpp
   Extents/BindExtents.cpp Extents/DataOperands.cpp Extents/InferExtents.cpp Extents/Names.cpp
   Extents/Padding.cpp Extents/Polynomials.cpp Extents/ShapeArithmetic.cpp Extents/ShapeOperands.cpp
-  Extents/SizedCalls.cpp Extents/Solver.cpp
+  Extents/ShapeChecks.cpp Extents/SizedCalls.cpp Extents/Solver.cpp
   Peephole/Algebra.cpp Peephole/Constants.cpp Peephole/Contractions.cpp Peephole/Indexing.cpp
   Peephole/Peephole.cpp Peephole/Shapes.cpp)

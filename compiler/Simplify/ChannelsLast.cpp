@@ -100,7 +100,7 @@ void LayoutMover::moveConvolution(ConvolutionOp op) {
 }
 
 void LayoutMover::moveReduce(ReduceOp op, const Dims &order) {
-  if (!getCommutativeReducer(op.getBody()))
+  if (!Reducer(op.getBody()).isCommutative())
     return;
   TensorBuilder b(rewriter, op);
   Dims dims = getPositions(op.getDimensions(), order);

@@ -41,6 +41,8 @@ void addSimplifyPasses(OpPassManager &pm, bool optimize) {
   // Only live code may be refused.
   pm.addNestedPass<func::FuncOp>(createPrunePass());
   pm.addNestedPass<func::FuncOp>(createRefuseUnclaimedPass());
+  // Its count is an effect, which one device then has for all that hold the same values.
+  pm.addNestedPass<func::FuncOp>(createExpandRngPass());
   pm.addPass(createLowerDevicesPass());
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createLowerQuantizedPass());
@@ -51,6 +53,7 @@ void addSimplifyPasses(OpPassManager &pm, bool optimize) {
   function.addPass(createExpandRandomPass());
   function.addPass(createExpandFftPass());
   function.addPass(createRemoveEmptyTensorsPass());
+  function.addPass(createWidenSumsPass({.sparseScatters = !optimize}));
   function.addPass(createRecognizeScansPass());
   addFinish(function);
   pm.addPass(createObeyMarksPass());

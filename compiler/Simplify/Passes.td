@@ -51,7 +51,23 @@ def RegionsToLoopsPass : FunctionPass<"tenon-regions-to-loops"> {
 }
 
 def ExpandRandomPass : FunctionPass<"tenon-expand-random"> {
-  let summary = "Expresses `rng_bit_generator` and `rng` by element ops";
+  let summary = "Expresses `rng_bit_generator` by element ops";
+}
+
+def ExpandRngPass : FunctionPass<"tenon-expand-rng"> {
+  let summary = "Expresses `rng` by element ops on a count of the library's draws";
+  let dependentDialects = ["tenon::stablehlo::StablehloDialect", "tenon::TenonDialect"];
+}
+
+def WidenSumsPass : FunctionPass<"tenon-widen-sums"> {
+  let summary = "Keeps the totals of reductions, windows, scans and scatters in a wider type";
+  let description = [{
+    A reducer that rounds to a float narrower than f32 computes in f32 instead, between conversions
+    of the op's operands and results. `Reducer::getSumType` has the whole rule.
+  }];
+  let options = [
+    Option<"sparseScatters", "sparse-scatters", "bool", "true",
+           "Off, a scatter of few updates is left to the emitter, which widens only what they reach">];
 }
 
 def ExpandFftPass : FunctionPass<"tenon-expand-fft"> {

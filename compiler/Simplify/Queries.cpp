@@ -153,6 +153,16 @@ bool isIdentity(Operation *op, Value value) {
   return identity && getSplat(value) == identity;
 }
 
+Dims getWindowSizes(stablehlo::ScatterOp op) {
+  auto dims = op.getScatterDimensionNumbers();
+  Dims hidden(dims.getInsertedWindowDims()), sizes(getRank(op.getResult(0)), 1);
+  llvm::append_range(hidden, dims.getInputBatchingDims());
+  for (auto [dim, updateDim] :
+       llvm::zip_equal(getOtherDims(sizes.size(), hidden), dims.getUpdateWindowDims()))
+    sizes[dim] = getSizes(op.getUpdates()[0])[updateDim];
+  return sizes;
+}
+
 bool isScalarRegion(Region &region) {
   auto isScalar = [](Type type) {
     auto tensor = dyn_cast<RankedTensorType>(type);

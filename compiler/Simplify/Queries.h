@@ -110,6 +110,9 @@ int64_t toInt64(const llvm::APInt &value, mlir::Type type);
 /// is `value`. Only commutative ops have such an identity.
 bool isIdentity(mlir::Operation *op, mlir::Value value);
 
+/// The size of the scatter's window in each dimension of its inputs.
+Dims getWindowSizes(stablehlo::ScatterOp op);
+
 /// Whether `region` holds only rank-0 element ops and constants.
 bool isScalarRegion(mlir::Region &region);
 

@@ -67,7 +67,7 @@ static Value createScan(OpBuilder &builder, Operation *op, Region &reducer, Valu
 Value buildFromScans(OpBuilder &builder, Operation *op, Region &reducer, Value input, Value init,
                      ScanAxis axis) {
   TensorBuilder b(builder, op);
-  Operation *combiner = getCommutativeReducer(reducer);
+  Operation *combiner = Reducer(reducer).getCombiner();
   // Adding +0 turns -0 into +0, and adding it again changes nothing.
   if (isa_and_present<AddOp>(combiner) && isPositiveZero(init))
     return createScan(builder, op, reducer,

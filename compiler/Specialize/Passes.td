@@ -11,6 +11,14 @@ def CheckDialectsPass : Pass<"tenon-check-dialects", "mlir::ModuleOp"> {
   }];
 }
 
+def FollowJaxPass : Pass<"tenon-follow-jax", "mlir::ModuleOp"> {
+  let summary = "Marks the ops of a program from JAX that JAX documents otherwise than StableHLO";
+  let description = [{
+    A scatter gets `tenon.drops_windows`: an update window that is partly out of bounds is dropped
+    whole, as on XLA. The gradient of a gather relies on that.
+  }];
+}
+
 def SelectEntryPass : Pass<"tenon-select-entry", "mlir::ModuleOp"> {
   let summary = "Makes the entry the only public function";
   let options = [

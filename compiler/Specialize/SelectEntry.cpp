@@ -86,6 +86,7 @@ struct SelectEntryPass : impl::SelectEntryPassBase<SelectEntryPass> {
 void addSpecializePasses(OpPassManager &pm, const SpecializeOptions &options) {
   if (options.checkDialects)
     pm.addPass(createCheckDialectsPass());
+  pm.addPass(createFollowJaxPass());
   pm.addPass(createSelectEntryPass(
       {options.function, options.platformIndex ? int64_t(*options.platformIndex) : -1}));
   pm.addPass(createSymbolDCEPass());

@@ -165,11 +165,8 @@ static Value buildWithoutShapeOperands(Operation *op) {
       return recovered;
   ExtentSolver solver(op->getContext());
   ShapeArithmetic shapes(solver);
-  bool isSized = !isDynamicType(op->getResult(0).getType());
-  // Anything that the solver would have to check is left for --tenon-bind-extents.
-  ValueRange lists = op->getOperands().take_back(isa<DynamicPadOp, RealDynamicSliceOp>(op) ? 3 : 1);
-  if (!llvm::all_of(lists, [](Value list) { return matchSizes(list).has_value(); }) &&
-      !(isSized && isa<RealDynamicSliceOp>(op)))
+  // Anything that would have to be checked is left for --tenon-bind-extents.
+  if (!llvm::all_of(getShapeOperands(op), [](Value list) { return matchSizes(list).has_value(); }))
     return nullptr;
   return foldShapeOperands(op, solver, shapes);
 }

@@ -242,9 +242,9 @@ def test_convolutions_of_networks(name):
         ("bf01 oi01 bf01", (2, 13, 18, 80), 128, {"pad": [[-1, 0], [3, 2]]}),
     ],
 )
-def test_winograd_rounds_only_at_default_precision(layouts, x_shape, outputs, attributes):
+def test_winograd_is_exact_at_every_precision(layouts, x_shape, outputs, attributes):
     arguments = layouts, x_shape, (3, 3, x_shape[-1], outputs)
-    assert 0 < convolution_error(*arguments, precision="DEFAULT", **attributes) < 1e-5
+    assert convolution_error(*arguments, precision="DEFAULT", **attributes) == 0
     assert convolution_error(*arguments, precision="HIGHEST", **attributes) == 0
 
 

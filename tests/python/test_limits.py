@@ -267,7 +267,7 @@ def test_compiler_runs_out_of_memory_and_the_process_goes_on(tmp_path):
     assert re.search(r"out of memory: \d+ bytes are needed for compiling \d+ ops", foreseen)
     assert rest == [
         "<text>: out of memory while compiling",
-        "<text>: memory ran out earlier; read the program again",
+        "<text>: compiling was cut short earlier; read the program again",
         "1.0",
     ], result.stderr
 

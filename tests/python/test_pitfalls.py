@@ -123,3 +123,27 @@ def test_log1p_and_atanh_in_double_precision(rng):
     results = run(lambda x: (jnp.log1p(x), jnp.arctanh(x)), x)
     for got, function in zip(results, [np.log1p, np.arctanh], strict=True):
         np.testing.assert_array_max_ulp(got, function(x.astype(np.longdouble)).astype(float), 3)
+
+
+def test_a_product_whose_epilogue_holds_a_short_sum():
+    def epilogue(x, w, others):
+        return x @ w + others.sum(0)
+
+    rng = np.random.default_rng(0)
+    shapes = (4096, 40), (40, 40), (2, 4096, 40)
+    inputs = [rng.integers(-3, 4, shape).astype(np.float32) for shape in shapes]
+    np.testing.assert_array_equal(tenon.jit(epilogue)(*inputs), epilogue(*inputs))
+
+
+@pytest.mark.parametrize("shape", [(), (3, 4), (67,)])
+@pytest.mark.parametrize("name", ["acos", "asin", "atan", "acosh", "asinh", "tan", "sinh", "cbrt"])
+def test_float16_functions_that_compute_in_float64(name, shape):
+    x = np.random.default_rng(0).uniform(0.1, 0.9, shape).astype(np.float16) + (name == "acosh")
+    found = tenon.jit(getattr(jax.lax, name))(x)
+    np.testing.assert_allclose(found, getattr(np, name)(x.astype(float)), rtol=2e-3)
+
+
+def test_reduce_precision_without_a_mantissa_has_no_nan():
+    x = np.float32([np.nan, 4])
+    assert tenon.jit(lambda x: jax.lax.reduce_precision(x, 5, 0))(x).tolist() == [np.inf, 4]
+    assert np.isnan(tenon.jit(lambda x: jax.lax.reduce_precision(x, 5, 1))(x)[0])

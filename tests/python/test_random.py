@@ -80,3 +80,24 @@ def test_rng_draws_anew_on_each_trip_of_nested_loops():
     limit = np.int32(2**31 - 1)
     drawn = tenon.compile(jax.jit(draw).lower(limit), cache=False)(limit)
     assert len(set(drawn.flat)) == 24
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_rng_draws_anew_at_each_call(optimize):
+    draw = tenon.jit(lambda limit: lax.rng_uniform(np.int32(0), limit, (8,)), optimize=optimize)
+    assert len({int(x) for _ in range(3) for x in draw(np.int32(2**31 - 1))}) == 24
+
+
+def test_rng_differs_between_devices_but_not_between_replicas():
+    def draw(limit):
+        return lax.rng_uniform(np.int32(0), limit, (1, 4))
+
+    def on_devices(limit):
+        mesh = jax.sharding.Mesh(jax.devices(), "x")
+        specs = {"in_specs": jax.P(), "out_specs": jax.P("x"), "check_vma": False}
+        both = jax.shard_map(lambda limit, shared: (draw(limit), shared), mesh=mesh, **specs)
+        return both(limit, draw(limit))
+
+    own, shared = tenon.jit(on_devices)(np.int32(2**31 - 1))
+    assert (shared == shared[0]).all()
+    assert len({*own.flat, *shared.flat}) == 20

@@ -161,7 +161,8 @@ def test_einsum_with_diagonals():
     program.check()
 
 
-def test_dynamic_ops_whose_operands_are_data():
+@pytest.fixture
+def ops_on_data():
     x, seven, program = integers(6, 7), np.int32(7), Program()
     program.add("stablehlo.real_dynamic_slice", [x, [1, 0], [6, 7], [2, 3]], x[1::2, ::3])
     padded = lax.pad(x, seven, [(2, -1, 0), (-3, 1, 2)])
@@ -181,7 +182,50 @@ def test_dynamic_ops_whose_operands_are_data():
     program.add("stablehlo.dynamic_iota", [[5]], np.arange(5), rest="{iota_dimension = 0}")
     rest = "{broadcast_dimensions = array<i64: 1>}"
     program.add("stablehlo.dynamic_broadcast_in_dim", [x[0], [2, 7]], x[[0, 0]], rest=rest)
-    program.check(levels=BOTH)
+    return program
+
+
+def test_dynamic_ops_whose_operands_are_data(ops_on_data):
+    ops_on_data.check(levels=BOTH)
+
+
+def test_shape_operands_that_contradict_the_types_fail_the_call(ops_on_data):
+    compiled = tenon.compile(str(ops_on_data))
+    lists = {
+        "real_dynamic_slice": [1, 2, 3],
+        "dynamic_pad": [6, 7, 8, 11, 12],
+        "dynamic_gather": [16],
+        "dynamic_conv": [19],
+        "dynamic_reshape": [21],
+        "dynamic_iota": [22],
+        "dynamic_broadcast_in_dim": [24],
+    }
+    for name, positions in lists.items():
+        for position in positions:
+            inputs = list(ops_on_data.inputs)
+            inputs[position] = inputs[position] + 2
+            with pytest.raises(tenon.Error, match=f"{name}' failed: .* contradict its types"):
+                compiled(*inputs)
+
+
+def test_a_contradicted_slice_ends_its_loop():
+    text = """func.func @main(%x: tensor<8xf32>, %first: tensor<1xi32>) -> tensor<4xf32> {
+      %one = stablehlo.constant dense<1> : tensor<1xi32>
+      %limit = stablehlo.constant dense<6> : tensor<1xi32>
+      %none = stablehlo.constant dense<0.0> : tensor<4xf32>
+      %r:2 = stablehlo.while(%start = %first, %y = %none) : tensor<1xi32>, tensor<4xf32> cond {
+        %true = stablehlo.constant dense<true> : tensor<i1>
+        stablehlo.return %true : tensor<i1>
+      } do {
+        %part = stablehlo.real_dynamic_slice %x, %start, %limit, %one
+          : (tensor<8xf32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<4xf32>
+        %next = stablehlo.add %start, %one : tensor<1xi32>
+        stablehlo.return %next, %part : tensor<1xi32>, tensor<4xf32>
+      }
+      return %r#1 : tensor<4xf32>
+    }"""
+    with pytest.raises(tenon.Error, match=r":9:\d+: 'stablehlo.real_dynamic_slice' failed"):
+        tenon.compile(text)(np.ones(8, "f"), np.int32([2]))
 
 
 ALONE = "replica_groups = dense<0> : tensor<1x1xi64>"

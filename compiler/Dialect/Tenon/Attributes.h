@@ -8,4 +8,8 @@ namespace tenon {
 /// On a sort, the number of leading places that are read. The others need not be computed.
 constexpr llvm::StringLiteral kPlacesReadAttrName = "tenon.places_read";
 
+/// On a scatter that drops a whole window if any of it is out of bounds, as JAX documents. The
+/// specification drops only the elements that are.
+constexpr llvm::StringLiteral kDropsWindowsAttrName = "tenon.drops_windows";
+
 } // namespace tenon

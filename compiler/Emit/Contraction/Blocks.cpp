@@ -9,6 +9,9 @@
 #include "Emit/Contraction/Mask.h"
 #include "Emit/Contraction/Pack.h"
 #include "Emit/Contraction/Tile.h"
+#include "Emit/Kernel/Sums.h"
+#include "Index/Reducers.h"
+#include "Support/Invariant.h"
 
 using namespace mlir;
 
@@ -54,6 +57,9 @@ public:
     int64_t keptRows = blocks == 1 ? s.tileRows : s.rowBlock;
     sums =
         s.parts > 1 ? partial.pointer : b.scratch(keptRows * s.columnBlock * getBytes(p.element));
+    if (!p.element.isInteger() && countTrips(blocks) > kMaxChain)
+      totals = b.scratch(s.rowBlock * s.columnBlock * getBytes(p.element));
+    b.note("blocked-depth", bool(totals));
   }
 
   void emit(const Index &member) {
@@ -91,9 +97,13 @@ private:
 
   /// Whether each row has a run of its own in `access`, at an address that is cheap to compute.
   bool isStream(const Operand &access) const {
-    bool hasLookup = false;
-    access.offset.walk([&](const Atom &atom) { hasLookup |= atom.kind == Atom::Lookup; });
-    return !hasLookup && !isa<ComplexType>(access.element) && isContiguous(p.columns, access) &&
+    // A variable without a value counts the terms of a reduction in the epilogue.
+    bool isPlain = true;
+    p.at(access.offset, {}).walk([&](const Atom &atom) {
+      isPlain &= atom.kind != Atom::Variable || atom.value;
+    });
+    access.offset.walk([&](const Atom &atom) { isPlain &= atom.kind != Atom::Lookup; });
+    return isPlain && !isa<ComplexType>(access.element) && isContiguous(p.columns, access) &&
            p.rows.findStride(b.indices, access.offset) != 0;
   }
 
@@ -133,19 +143,47 @@ private:
       b.when({left - s.tileRows}, [&] { emitTiles(strip, s.tileRows); });
       b.when({Index(s.tileRows - 1) - left}, [&] { emitTiles(strip, *edge); });
     }
+    Index height = edge == 0 ? Index(s.tileRows) : min(left, s.tileRows);
+    if (totals)
+      b.when({max(mod(block, kMaxChain) - (kMaxChain - 1),
+                  min(block + 1 - blocks, block - kMaxChain))},
+             [&] { settleStrip(strip, height); });
     if (s.parts == 1)
-      b.when({block + 1 - blocks},
-             [&] { finishStrip(strip, edge == 0 ? Index(s.tileRows) : min(left, s.tileRows)); });
+      b.when({block + 1 - blocks}, [&] { finishStrip(strip, height); });
+  }
+
+  /// Runs `body` on each vector of a strip's sums, with its row in the block and its offset.
+  void
+  forSums(const Index &strip, const Index &height, int64_t lanes,
+          function_ref<void(const Index &row, const Index &column, const Index &offset)> body) {
+    b.loop(0, height, [&](const Index &row) {
+      forChunks(b, columns, lanes, [&](const Index &start, int64_t width) {
+        Index column = start + b.indices.lanes(width);
+        body(strip * s.tileRows + row, column, offsetOfSums(strip) + row * getPitch() + column);
+      });
+    });
+  }
+
+  /// Moves the sums to `totals`, as Emit/Kernel/Sums.h describes, and after the last block back.
+  void settleStrip(const Index &strip, const Index &height) {
+    forSums(
+        strip, height, p.width, [&](const Index &row, const Index &column, const Index &offset) {
+          Index place = row * s.columnBlock + column;
+          Value total = b.select(b.emitConditions(block - kMaxChain),
+                                 b.load(totals, place, p.element), emitEmptySum(b, p.element, 1));
+          Value recent = b.load(sums, offset, p.element), sum = emitAdd(b, total, recent);
+          b.store(sum, totals, place, p.element);
+          b.store(b.select(b.emitConditions(block + 1 - blocks), sum,
+                           emitRemainder(b, total, recent, sum, p.element)),
+                  sums, offset, p.element);
+        });
   }
 
   void finishStrip(const Index &strip, const Index &height) {
-    b.loop(0, height, [&](const Index &row) {
-      forChunks(b, columns, p.epilogue.width, [&](const Index &start, int64_t width) {
-        Index column = start + b.indices.lanes(width);
-        p.finish(at(strip * s.tileRows + row, column, 0),
-                 b.load(sums, offsetOfSums(strip) + row * getPitch() + column, p.element));
-      });
-    });
+    forSums(strip, height, p.epilogue.width,
+            [&](const Index &row, const Index &column, const Index &offset) {
+              p.finish(at(row, column, 0), b.load(sums, offset, p.element));
+            });
   }
 
   /// Row `row` of a strip. Where the edge is known only at run time, rows past it repeat the last.
@@ -181,7 +219,9 @@ private:
         return packedLhs->load(rowOf(strip, row), 0, segment + step);
       Index distance = p.at(p.lhs.offset, {batch, 0, 0, depth.begin + segment}) -
                        p.at(p.lhs.offset, {batch, 0, 0, 0}) +
-                       step * p.depth.findRun(b.indices, p.lhs.offset)->stride;
+                       step * ensure(p.depth.findRun(b.indices, p.lhs.offset), b.getLoc(),
+                                     "even steps through a factor that is read in place")
+                                  .stride;
       const Evaluator::Address &address = addresses[*row.getConstant()];
       return b.load(address.pointer, address.offset + distance, p.element);
     };
@@ -236,7 +276,10 @@ private:
     });
   }
 
-  int64_t strideOf(const Axes &axes) const { return *axes.findStride(b.indices, p.rhs.offset); }
+  int64_t strideOf(const Axes &axes) const {
+    return ensure(axes.findStride(b.indices, p.rhs.offset), b.getLoc(),
+                  "even strides in what is prefetched");
+  }
 
   /// Asks for what will be read in place of `point` one tile or one block of the depth later.
   void prefetchInPlace(const Point &point, const Index &column) {
@@ -308,7 +351,8 @@ private:
   /// The offset in rhs of the block to prefetch.
   Index upcoming;
   std::optional<PackedPanels> packedLhs, packedRhs;
-  Value sums;
+  /// The sums of the latest blocks, and if there may be many, those of the earlier ones.
+  Value sums, totals;
   /// The epilogue's accesses that are prefetched.
   std::vector<Operand> streams;
 };

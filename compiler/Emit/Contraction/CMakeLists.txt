@@ -9,4 +9,5 @@ tenon_sources(
   Schedule.cpp
   Tile.cpp
   Vectors.cpp
-  Winograd.cpp)
+  Winograd.cpp
+  WinogradTransforms.cpp)

@@ -2,7 +2,10 @@
 
 #include "Emit/Contraction/Convolution.h"
 #include "Emit/Contraction/Product.h"
+#include "Index/Reducers.h"
 #include "Support/Steering.h"
+
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace tenon::contraction;
@@ -58,10 +61,16 @@ static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGen
   return success();
 }
 
+static bool hasTiles(Operation *op) {
+  Type factor = getElementTypeOrSelf(op->getOperand(0)), sum = getSumType(op);
+  return factor.isIntOrFloat() && sum.isIntOrFloat() && !factor.isInteger(1) && !sum.isInteger(1) &&
+         (factor.isInteger() || !sum.isInteger());
+}
+
 LogicalResult emitContraction(Evaluator &b, const Stage &stage, Operation *op) {
   Type element = getSumType(op);
   auto isEmpty = [&](Value tensor) { return b.indices.sizeOf(tensor) == 0; };
-  if (!element || !stage.optimize || llvm::any_of(op->getOperands(), isEmpty) ||
+  if (!hasTiles(op) || !stage.optimize || llvm::any_of(op->getOperands(), isEmpty) ||
       isEmpty(op->getResult(0)))
     return failure();
   if (auto dot = dyn_cast<stablehlo::DotGeneralOp>(op))

@@ -185,13 +185,21 @@ private:
     auto outputs = filterShape[numbers.getKernelOutputFeatureDimension()].getConstant();
     if (!height || !width || !inputs || !outputs)
       return;
-    WinogradShape shape{outputShape[numbers.getOutputBatchDimension()], *height, *width, *inputs,
-                        *outputs};
-    if (!shape.pays(b.target.vectorBytes / getBytes(element)))
+    // The estimate is rough, so the algorithm must be clearly faster.
+    double best = 0.8;
+    for (int64_t side : {WinogradShape::kLocalSide, WinogradShape::kInexactSide}) {
+      WinogradShape shape{
+          side, outputShape[numbers.getOutputBatchDimension()], *height, *width, *inputs, *outputs};
+      double share = shape.estimateShare(b.target.vectorBytes / getBytes(element));
+      if (share < best && (side == WinogradShape::kLocalSide || stage.inexactConvolutions)) {
+        best = share;
+        winograd = shape;
+      }
+    }
+    if (!winograd)
       return;
-    winograd = shape;
-    windows[0].high += llvm::offsetToAlignment(*height, llvm::Align(WinogradShape::kSide));
-    windows[1].high += llvm::offsetToAlignment(*width, llvm::Align(WinogradShape::kSide));
+    windows[0].high += llvm::offsetToAlignment(*height, llvm::Align(winograd->side));
+    windows[1].high += llvm::offsetToAlignment(*width, llvm::Align(winograd->side));
   }
 
   bool liesInPanels(int64_t outputs) {

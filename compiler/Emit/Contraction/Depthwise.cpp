@@ -1,5 +1,6 @@
 // Products whose batch is the contiguous side, such as the channels of a depthwise convolution.
 #include "Emit/Contraction/Product.h"
+#include "Emit/Kernel/Sums.h"
 
 using namespace mlir;
 
@@ -35,15 +36,17 @@ static void emitUnrolledRow(const Product &p, ArrayRef<Index> bounds, Value zero
 static void emitLoopedRow(const Product &p, const Index &row) {
   Evaluator &b = p.b;
   int64_t lanes = 4 * p.width;
+  Type blocked = p.element.isInteger() ? nullptr : p.element;
   forChunks(b, Span(p.batch.size()), lanes, [&](const Index &start, int64_t width) {
     Index batch = start + b.indices.lanes(width);
-    auto addTerm = [&](const Index &step, ValueRange sum) -> Values {
-      Point point{batch, row, 0, step};
+    auto addTerm = [&](ArrayRef<Index> step, ValueRange sum) -> Values {
+      Point point{batch, row, 0, step.front()};
       Value lhs = p.read(p.lhs, point);
       return {emitMultiplyAdd(b, lhs, p.read(p.rhs, point), sum.front())};
     };
-    p.finish({batch, row, 0, 0},
-             b.loop(0, p.depth.size(), emitZero(b, p.element, width), addTerm).front());
+    p.finish(
+        {batch, row, 0, 0},
+        Totals::sweep(b, blocked, p.depth.size(), emitZero(b, p.element, width), addTerm).front());
   });
 }
 

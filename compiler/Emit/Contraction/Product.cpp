@@ -153,19 +153,4 @@ void Product::finish(const Point &point, Value sums) const {
   stage.storeOutputs(b, b.indices.shapeOf(result), index);
 }
 
-Type getSumType(Operation *op) {
-  Type operand = getElementTypeOrSelf(op->getOperand(0));
-  Type result = getElementTypeOrSelf(op->getResult(0));
-  if (!operand.isIntOrFloat() || !result.isIntOrFloat() || operand.isInteger(1) ||
-      result.isInteger(1))
-    return {};
-  Builder types(op->getContext());
-  if (isa<FloatType>(result))
-    return operand.isF64() || result.isF64() ? types.getF64Type() : types.getF32Type();
-  if (isa<FloatType>(operand))
-    return {};
-  // Integer sums wrap, so wider ones have the same low bits.
-  return result.getIntOrFloatBitWidth() >= 32 ? result : types.getI32Type();
-}
-
 } // namespace tenon::contraction

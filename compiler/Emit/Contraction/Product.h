@@ -100,9 +100,6 @@ struct Product {
   Epilogue epilogue;
 };
 
-/// The type in which `op` adds up its products, or null if it has no fast form.
-mlir::Type getSumType(mlir::Operation *op);
-
 /// Emits `product` as tiles of registers, with vectors along its columns or its depth.
 void emitProduct(Product product);
 

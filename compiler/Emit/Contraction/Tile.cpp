@@ -23,6 +23,16 @@ public:
 
   void emit() {
     Values sums = schedule.alongDepth ? sumAlongDepth() : sumAlongColumns();
+    // Each block starts from zero, so that its terms are not rounded to the size of the whole sum.
+    auto addEarlier = [&] {
+      Values totals;
+      for (auto [sum, place] : llvm::zip_equal(sums, places))
+        totals.push_back(emitAdd(b, b.load(tile.sums, place, p.element), sum));
+      return totals;
+    };
+    if (tile.earlierBlocks != 0)
+      sums = b.branch(b.emitConditions({tile.earlierBlocks - 1}), ValueRange(sums).getTypes(),
+                      addEarlier, [&] { return sums; });
     for (auto [sum, place] : llvm::zip_equal(sums, places))
       b.store(sum, tile.sums, place, p.element);
   }
@@ -34,18 +44,6 @@ private:
   Values zeros() {
     return llvm::map_to_vector(
         places, [&](const Index &place) { return emitZero(b, p.element, place.getWidth()); });
-  }
-
-  Values earlierSums() {
-    if (tile.earlierBlocks == 0)
-      return zeros();
-    Values none = zeros();
-    auto load = [&]() -> Values {
-      return llvm::map_to_vector(
-          places, [&](const Index &place) { return b.load(tile.sums, place, p.element); });
-    };
-    return b.branch(b.emitConditions({tile.earlierBlocks - 1}), ValueRange(none).getTypes(), load,
-                    [&] { return none; });
   }
 
   /// Walks the depth `stride` steps at a time. A tile with few sums keeps several sets of them,
@@ -123,10 +121,10 @@ private:
     int64_t stride = schedule.lhsLanes == Schedule::LanesInDepth ? p.width : 1;
     int64_t length = schedule.segment;
     if (length == 0)
-      return sumInTurns(earlierSums(), stride, [&](const Index &step, int64_t count, auto sums) {
+      return sumInTurns(zeros(), stride, [&](const Index &step, int64_t count, auto sums) {
         addSteps(0, step, count, sums);
       });
-    return b.loop(0, floorDiv(tile.depth.count, length), earlierSums(),
+    return b.loop(0, floorDiv(tile.depth.count, length), zeros(),
                   [&](const Index &segment, ValueRange outer) {
                     return forChunks(b, Span(length), stride, outer,
                                      [&](const Index &step, int64_t count, ValueRange carried) {
@@ -151,9 +149,6 @@ private:
     Values sums;
     for (int64_t row = 0; row < tile.rows; ++row)
       sums.push_back(sumLanes(b, ArrayRef(lanes).slice(row * tile.columns, tile.columns)));
-    if (tile.earlierBlocks != 0)
-      for (auto [sum, earlier] : llvm::zip_equal(sums, earlierSums()))
-        sum = emitAdd(b, earlier, sum);
     return sums;
   }
 
@@ -169,7 +164,25 @@ private:
 } // namespace
 
 void emitTile(const Product &product, const Schedule &schedule, const Tile &tile) {
-  TileEmitter(product, schedule, tile).emit();
+  int64_t unit = std::max<int64_t>(schedule.segment, 1);
+  int64_t length = std::max<int64_t>(kMaxRun / unit, 1) * unit;
+  if (schedule.alongDepth || product.element.isInteger() ||
+      tile.depth.count.getRange().max <= length)
+    return TileEmitter(product, schedule, tile).emit();
+  product.b.loop(0, ceilDiv(tile.depth.count, length), [&](const Index &number) {
+    Tile run = tile;
+    run.depth = Span(tile.depth.count, length, number);
+    auto shift = [&](Tile::Reader reader) {
+      return [&run, reader](const Index &member, const Index &segment, const Index &step) {
+        return reader(member, run.depth.begin + segment, step);
+      };
+    };
+    auto lhs = shift(tile.lhs), rhs = shift(tile.rhs);
+    run.lhs = lhs;
+    run.rhs = rhs;
+    run.earlierBlocks = tile.earlierBlocks + number;
+    TileEmitter(product, schedule, run).emit();
+  });
 }
 
 } // namespace tenon::contraction

@@ -4,6 +4,9 @@
 
 namespace tenon::contraction {
 
+/// The most steps in depth that a tile's registers take in before they are added to memory.
+constexpr int64_t kMaxRun = 256;
+
 /// A rectangle of sums that stays in registers over one block of the depth.
 struct Tile {
   /// Reads an operand at a row or column of the tile, and at the depth `segment + step` of the

@@ -1,9 +1,10 @@
-// Each 6x6 patch of the input and each 3x3 filter is transformed to 36 values, one for each pair of
-// the points 0, p, -p, q, -q and infinity. Summing over the input features is then 36 matrix
-// products, whose rows are patches. A third transform turns 36 sums into a square of the output.
+// Each patch of the input, and each filter, is transformed to 16 or 36 values. Summing over the
+// input features is then that many matrix products, whose rows are patches. A third transform turns
+// their sums into a square of the output.
 #include "Emit/Contraction/Winograd.h"
 
 #include "Emit/Contraction/Tile.h"
+#include "Emit/Contraction/WinogradTransforms.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -12,92 +13,19 @@ using namespace mlir;
 namespace tenon::contraction {
 namespace {
 
-constexpr int64_t kSide = WinogradShape::kSide, kTaps = 3;
-constexpr int64_t kPatch = kSide + kTaps - 1, kProducts = kPatch * kPatch;
-/// These round several times less than the usual 1 and 2, and their powers are exact.
-constexpr double p = 0.625, q = 1.5;
+constexpr int64_t kTaps = Transforms::kTaps;
 
-/// The transforms along one dimension, on vectors of floats.
-class Transforms {
-public:
-  explicit Transforms(KernelBuilder &b) : b(b) {}
+int64_t countProducts(int64_t side) { return (side + kTaps - 1) * (side + kTaps - 1); }
 
-  Values filter(ArrayRef<Value> g) const {
-    Values u = {g[0]};
-    for (double x : {p, q}) {
-      Value even = sum({{1, g[0]}, {x * x, g[2]}});
-      u.append({sum({{1, even}, {x, g[1]}}), sum({{1, even}, {-x, g[1]}})});
-    }
-    u.push_back(g[2]);
-    return u;
-  }
-
-  /// The coefficients are those of the points' Lagrange polynomials.
-  Values input(ArrayRef<Value> d) const {
-    constexpr double both = p * p * q * q, either = p * p + q * q;
-    Values v = {sum({{1, d[0]}, {-either / both, d[2]}, {1 / both, d[4]}})};
-    for (auto [x, other] : {std::pair{p, q}, {q, p}}) {
-      double scale = 1 / (2 * x * x * (x * x - other * other));
-      Value even = sum({{scale, sum({{1, d[4]}, {-other * other, d[2]}})}});
-      Value odd = sum({{1, d[3]}, {-other * other, d[1]}});
-      v.append({sum({{1, even}, {scale * x, odd}}), sum({{1, even}, {-scale * x, odd}})});
-    }
-    v.push_back(sum({{1, d[5]}, {-either, d[3]}, {both, d[1]}}));
-    return v;
-  }
-
-  Values output(ArrayRef<Value> m) const {
-    Value evenP = emitAdd(b, m[1], m[2]), oddP = arith::SubFOp::create(b, m[1], m[2]);
-    Value evenQ = emitAdd(b, m[3], m[4]), oddQ = arith::SubFOp::create(b, m[3], m[4]);
-    return {emitAdd(b, emitAdd(b, evenP, evenQ), m[0]), sum({{p, oddP}, {q, oddQ}}),
-            sum({{p * p, evenP}, {q * q, evenQ}}),
-            sum({{1, m[5]}, {p * p * p, oddP}, {q * q * q, oddQ}})};
-  }
-
-  /// Applies `transform` along both dimensions of a square with sides of `side`.
-  void apply(Values (Transforms::*transform)(ArrayRef<Value>) const, int64_t side,
-             function_ref<Value(int64_t y, int64_t x)> read,
-             function_ref<void(int64_t y, int64_t x, Value)> write) const {
-    auto line = [&](function_ref<Value(int64_t)> element) {
-      return (this->*transform)(llvm::map_to_vector(llvm::seq(side), element));
-    };
-    SmallVector<Values> columns;
-    for (int64_t x = 0; x < side; ++x)
-      columns.push_back(line([&](int64_t y) { return read(y, x); }));
-    for (int64_t y : llvm::seq<int64_t>(columns.front().size()))
-      for (auto [x, value] : llvm::enumerate(line([&](int64_t x) { return columns[x][y]; })))
-        write(y, x, value);
-  }
-
-private:
-  Value sum(ArrayRef<std::pair<double, Value>> terms) const {
-    Value total;
-    for (auto [factor, value] : terms) {
-      if (!total && factor == 1) {
-        total = value;
-        continue;
-      }
-      Value scalar = arith::ConstantOp::create(b, b.getF32FloatAttr(factor));
-      total = total ? emitMultiplyAdd(b, scalar, value, total)
-                    : arith::MulFOp::create(b, b.splat(scalar, getWidth(value)), value);
-    }
-    return total;
-  }
-
-  KernelBuilder &b;
-};
-
-/// A task keeps 36 blocks of sums, of this many patches, in the second-level cache.
-constexpr int64_t kMaxPatchBlock = 66;
-
-int64_t countSquares(int64_t pixels) { return llvm::divideCeilSigned(pixels, kSide); }
+/// A task keeps a block of sums for each product, of this many patches, in the second-level cache.
+int64_t getMaxPatchBlock(int64_t side) { return 66 * 36 / countProducts(side); }
 
 class WinogradEmitter {
 public:
   WinogradEmitter(const Product &product, const WinogradShape &shape)
-      : b(product.b), product(product), shape(shape), transforms(b),
-        lanes(b.indices.lanes(product.width)),
-        grid({shape.images, countSquares(shape.height), countSquares(shape.width)}),
+      : b(product.b), product(product), shape(shape), side(shape.side), patchSide(side + kTaps - 1),
+        products(countProducts(side)), transforms(b, side), lanes(b.indices.lanes(product.width)),
+        grid({shape.images, ceilDiv(shape.height, side), ceilDiv(shape.width, side)}),
         patches(tenon::product(grid)) {
     chooseBlocks();
   }
@@ -105,7 +33,8 @@ public:
   void emit() {
     Index patchBlocks = ceilDiv(patches, s.rowBlock);
     inputs = allocate(patchBlocks * (shape.inputs / s.depthBlock), s.rowBlock, s.depthBlock);
-    forItems(b, ceilDiv(patches, s.tileRows) * s.tileRows, 150.0 * shape.inputs / product.width,
+    forItems(b, ceilDiv(patches, s.tileRows) * s.tileRows,
+             4.0 * products * shape.inputs / product.width,
              [&](const Index &patch) { transformInput(patch); });
     Indices tasks = {patchBlocks, shape.outputs / s.columnBlock};
     forTasks(b, tenon::product(tasks), true, [&](const Index &task) {
@@ -115,7 +44,7 @@ public:
   }
 
 private:
-  /// Scratch memory for sets of 36 matrices.
+  /// Scratch memory for sets of matrices, one for each product.
   struct Matrices {
     Value pointer;
     int64_t pitch = 0;
@@ -128,7 +57,7 @@ private:
 
   Matrices allocate(const Index &sets, int64_t rows, int64_t columns) {
     int64_t pitch = spreadPitch(rows * columns, product.element);
-    return {b.scratch(sets * (kProducts * pitch * getBytes(product.element))), pitch, columns};
+    return {b.scratch(sets * (products * pitch * getBytes(product.element))), pitch, columns};
   }
 
   /// The largest multiple of `unit` up to `limit` that divides `extent`.
@@ -148,37 +77,41 @@ private:
     for (int64_t rows = 5; registersPerRow * rows + 4 <= b.target.vectorRegisters; ++rows)
       s.tileRows = cost(rows) < cost(s.tileRows) ? rows : s.tileRows;
     s.tileColumns = 2 * product.width;
-    s.rowBlock = evenBlocks(count, s.tileRows, kMaxPatchBlock).front();
+    s.rowBlock = evenBlocks(count, s.tileRows, getMaxPatchBlock(side)).front();
     s.columnBlock = findDivisor(shape.outputs, s.tileColumns, 16);
     s.depthBlock = findDivisor(shape.inputs, product.width, 64);
   }
 
   /// The product's row for a pixel of a patch's square.
   Index rowOf(ArrayRef<Index> square, const Index &y, const Index &x) const {
-    return (square[0] * shape.height + square[1] * kSide + y) * shape.width + square[2] * kSide + x;
+    return (square[0] * shape.height + square[1] * side + y) * shape.width + square[2] * side + x;
   }
   Index depthOf(const Index &y, const Index &x, const Index &input) const {
     return (y * kTaps + x) * shape.inputs + input;
   }
 
-  /// Patches past the end, which fill up the last tile, repeat the last.
-  void transformInput(const Index &patch) {
+  /// The offset in lhs of a pixel of the patch at `place`. It may lie in the padding past the last.
+  Index locate(ArrayRef<Index> place, const Index &y, const Index &x, const Index &input) const {
     auto offsetOf = [&](const Index &row, const Index &depth) {
       return product.at(product.lhs.offset, {0, row, 0, depth});
     };
     Index down = offsetOf(0, depthOf(1, 0, 0)) - offsetOf(0, 0);
     Index across = offsetOf(0, depthOf(0, 1, 0)) - offsetOf(0, 0);
-    Index row = rowOf(delinearize(min(patch, patches - 1), grid), 0, 0);
+    return offsetOf(rowOf(place, 0, 0), input) + y * down + x * across;
+  }
+
+  /// Patches past the end, which fill up the last tile, repeat the last.
+  void transformInput(const Index &patch) {
+    Indices place = delinearize(min(patch, patches - 1), grid);
     int64_t blocks = shape.inputs / s.depthBlock;
     b.loop(0, shape.inputs / product.width, [&](const Index &vector) {
       Index input = vector * product.width + lanes;
       Index set = floorDiv(patch, s.rowBlock) * blocks + floorDiv(input, s.depthBlock);
       auto read = [&](int64_t y, int64_t x) {
-        return b.load(product.lhs.pointer, offsetOf(row, input) + y * down + x * across,
-                      product.element);
+        return b.load(product.lhs.pointer, locate(place, y, x, input), product.element);
       };
-      transforms.apply(&Transforms::input, kPatch, read, [&](int64_t y, int64_t x, Value value) {
-        Index matrix = set * kProducts + y * kPatch + x;
+      transforms.input(read, [&](int64_t y, int64_t x, Value value) {
+        Index matrix = set * products + y * patchSide + x;
         b.store(value, inputs.pointer,
                 inputs.at(matrix, mod(patch, s.rowBlock), mod(input, s.depthBlock)),
                 product.element);
@@ -193,16 +126,19 @@ private:
     sums = allocate(1, s.rowBlock, s.columnBlock);
     b.loop(0, blocks, [&](const Index &block) {
       transformFilters(block * s.depthBlock, firstOutput);
-      b.loop(0, kProducts, [&](const Index &matrix) {
+      b.loop(0, products, [&](const Index &matrix) {
         prefetchFilters(mod(block + 1, blocks) * s.depthBlock,
                         firstOutput + floorDiv(block + 1, blocks) * s.columnBlock, matrix);
-        multiply((patchBlock * blocks + block) * kProducts + matrix, matrix, own.count, block);
+        multiply((patchBlock * blocks + block) * products + matrix, matrix, own.count, block);
       });
     });
-    Value square = b.scratch(kSide * kSide * s.columnBlock * getBytes(product.element));
+    Value square = b.scratch(side * side * s.columnBlock * getBytes(product.element));
     b.loop(0, own.count, [&](const Index &patch) {
+      Indices place = delinearize(own.begin + patch, grid);
       transformOutput(patch, square);
-      finish(delinearize(own.begin + patch, grid), firstOutput, square);
+      if (side == WinogradShape::kLocalSide)
+        redoUnlessFinite(place, firstOutput, square);
+      finish(place, firstOutput, square);
     });
   }
 
@@ -218,26 +154,24 @@ private:
           Point point{0, 0, firstOutput + column, depthOf(y, x, firstInput + input)};
           return product.read(product.rhs, point, product.width);
         };
-        transforms.apply(&Transforms::filter, kTaps, read, [&](int64_t y, int64_t x, Value value) {
-          b.store(value, filters.pointer, filters.at(y * kPatch + x, input, column),
+        transforms.filter(read, [&](int64_t y, int64_t x, Value value) {
+          b.store(value, filters.pointer, filters.at(y * patchSide + x, input, column),
                   product.element);
         });
       });
     });
   }
 
-  /// Asks for one of 36 shares of a block of the filters.
+  /// Asks for one product's share of a block of the filters.
   void prefetchFilters(const Index &firstInput, const Index &firstOutput, const Index &share) {
     const Operand &filter = product.rhs;
     int64_t line = product.getPanelWidth();
     if (!filter.pointer || (product.columns.findStride(b.indices, filter.offset) != 1 &&
                             !product.columns.findPanelStride(b.indices, filter.offset, line)))
       return;
-    constexpr int64_t kSharesPerTap = kProducts / (kTaps * kTaps);
-    int64_t rows = s.depthBlock / kSharesPerTap;
-    Index tap = floorDiv(share, kSharesPerTap);
-    b.loop(0, rows, [&](const Index &row) {
-      Index input = firstInput + mod(share, kSharesPerTap) * rows + row;
+    int64_t all = kTaps * kTaps * s.depthBlock, rows = llvm::divideCeilSigned(all, products);
+    b.loop(share * rows, min((share + 1) * rows, all), [&](const Index &row) {
+      Index tap = floorDiv(row, s.depthBlock), input = firstInput + mod(row, s.depthBlock);
       Index depth = depthOf(floorDiv(tap, kTaps), mod(tap, kTaps), input);
       for (int64_t column = 0; column < s.columnBlock; column += line)
         prefetch(b, filter.pointer, product.at(filter.offset, {0, 0, firstOutput + column, depth}),
@@ -268,23 +202,71 @@ private:
   void transformOutput(const Index &patch, Value square) {
     forColumns([&](const Index &column) {
       auto read = [&](int64_t y, int64_t x) {
-        return b.load(sums.pointer, sums.at(y * kPatch + x, patch, column), product.element);
+        return b.load(sums.pointer, sums.at(y * patchSide + x, patch, column), product.element);
       };
-      transforms.apply(&Transforms::output, kPatch, read, [&](int64_t y, int64_t x, Value value) {
-        b.store(value, square, (y * kSide + x) * s.columnBlock + column, product.element);
+      transforms.output(read, [&](int64_t y, int64_t x, Value value) {
+        b.store(value, square, (y * side + x) * s.columnBlock + column, product.element);
       });
     });
   }
 
+  Value isNotFinite(Value x) {
+    Value zero = arith::SubFOp::create(b, x, x);
+    return arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, zero, zero);
+  }
+
+  /// The transforms subtract, so they make a NaN of an infinity, and may overflow where the direct
+  /// sums do not. Those sums decide each output that is not finite, and the others keep their bits.
+  void redoUnlessFinite(ArrayRef<Index> place, const Index &firstOutput, Value square) {
+    int64_t size = side * side * s.columnBlock;
+    Value all = b.load(square, lanes, product.element);
+    for (int64_t next = product.width; next < size; next += product.width)
+      all = emitAdd(b, all, b.load(square, lanes + next, product.element));
+    Value direct = b.scratch(size * getBytes(product.element));
+    auto redo = [&] {
+      b.loop(0, s.columnBlock / s.tileColumns, [&](const Index &panel) {
+        b.loop(0, kTaps * kTaps, [&](const Index &tap) {
+          sumDirectly(place, firstOutput, panel * s.tileColumns, tap, direct);
+        });
+      });
+      b.loop(0, size / product.width, [&](const Index &vector) {
+        Index offset = vector * product.width + lanes;
+        Value first = b.load(square, offset, product.element);
+        b.store(b.select(isNotFinite(first), b.load(direct, offset, product.element), first),
+                square, offset, product.element);
+      });
+      return Values();
+    };
+    b.branch(isNotFinite(sumLanes(b, all)), {}, redo, [] { return Values(); });
+  }
+
+  void sumDirectly(ArrayRef<Index> place, const Index &firstOutput, const Index &left,
+                   const Index &tap, Value square) {
+    Index y = floorDiv(tap, kTaps), x = mod(tap, kTaps);
+    auto lhs = [&](const Index &pixel, const Index &first, const Index &step) {
+      return b.load(product.lhs.pointer,
+                    locate(place, floorDiv(pixel, side) + y, mod(pixel, side) + x, first + step),
+                    product.element);
+    };
+    auto rhs = [&](const Index &column, const Index &first, const Index &step) {
+      return product.read(product.rhs,
+                          {0, 0, firstOutput + left + column, depthOf(y, x, first + step)},
+                          product.width);
+    };
+    emitTile(product, s,
+             {side * side, s.tileColumns, Span(shape.inputs), lhs, rhs, square, left, s.columnBlock,
+              tap});
+  }
+
   void finish(ArrayRef<Index> place, const Index &firstOutput, Value square) {
-    b.loop(0, Span(shape.height, kSide, place[1]).count, [&](const Index &y) {
-      b.loop(0, Span(shape.width, kSide, place[2]).count, [&](const Index &x) {
+    b.loop(0, Span(shape.height, side, place[1]).count, [&](const Index &y) {
+      b.loop(0, Span(shape.width, side, place[2]).count, [&](const Index &x) {
         forChunks(b, Span(s.columnBlock), product.epilogue.width,
                   [&](const Index &start, int64_t n) {
                     Index column = start + b.indices.lanes(n);
                     product.finish(
                         {0, rowOf(place, y, x), firstOutput + column, 0},
-                        b.load(square, (y * kSide + x) * s.columnBlock + column, product.element));
+                        b.load(square, (y * side + x) * s.columnBlock + column, product.element));
                   });
       });
     });
@@ -293,6 +275,7 @@ private:
   Evaluator &b;
   const Product &product;
   const WinogradShape &shape;
+  int64_t side, patchSide, products;
   Transforms transforms;
   Index lanes;
   /// The images, and the squares down and across each.
@@ -304,23 +287,25 @@ private:
 
 } // namespace
 
-bool WinogradShape::pays(int64_t lanes) const {
-  if (inputs % lanes != 0 || outputs % (2 * lanes) != 0)
-    return false;
-  double patches = estimate(images) * countSquares(height) * countSquares(width);
+double WinogradShape::estimateShare(int64_t lanes) const {
+  double patches =
+      estimate(images) * llvm::divideCeilSigned(height, side) * llvm::divideCeilSigned(width, side);
   // With fewer, the time goes into reading the filter, which direct sums do in longer runs.
-  if (patches < 8)
-    return false;
+  if (inputs % lanes != 0 || outputs % (2 * lanes) != 0 || patches < 8)
+    return INFINITY;
   double pairs = double(inputs) * outputs;
   double direct = (estimate(images) * height * width / 2 + 6) * kTaps * kTaps * pairs;
-  double multiply = 0.6 * patches * kProducts * pairs;
-  double transform =
-      80 * std::ceil(patches / kMaxPatchBlock) * pairs + 400 * patches * double(inputs + outputs);
-  return multiply + transform < 0.8 * direct;
+  // Cycles for each value of a transformed filter and patch, times the lanes.
+  constexpr double kMultiply = 0.53, kFilter = 5, kPatch = 4;
+  double each = kMultiply * patches * pairs +
+                kFilter * std::ceil(patches / getMaxPatchBlock(side)) * pairs +
+                kPatch * patches * double(inputs + outputs);
+  return countProducts(side) * each / direct;
 }
 
 void emitWinograd(const Product &product, const WinogradShape &shape) {
-  product.b.note("winograd");
+  product.b.note("winograd", shape.side == WinogradShape::kLocalSide);
+  product.b.note("winograd-4x4", shape.side == WinogradShape::kInexactSide);
   WinogradEmitter(product, shape).emit();
 }
 

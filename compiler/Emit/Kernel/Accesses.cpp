@@ -1,6 +1,7 @@
 // KernelBuilder's loads and stores.
 #include "Emit/Kernel/KernelBuilder.h"
 #include "Scalar/Memory.h"
+#include "Support/Invariant.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -58,6 +59,7 @@ void KernelBuilder::store(Value value, Value pointer, const Index &offset, Type 
   Index lanes = indices.lanes(width);
   std::optional<int64_t> stride = offset.getStride(lanes);
   value = splat(value, width);
+  ensure(getWidth(value) == width, getLoc(), "an address for each lane that is stored");
   if (width == 1 || stride == 1)
     return emitStore(*this, value, pointer, emit(offset - lanes), element);
   if (stride == -1) {

@@ -1,9 +1,11 @@
 #include "Emit/Kernel/Evaluator.h"
 
+#include "Emit/Kernel/Sums.h"
 #include "Index/IndexMaps.h"
 #include "Index/Reducers.h"
 #include "Scalar/Apply.h"
 #include "Scalar/ElementOps.h"
+#include "Support/Invariant.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -43,6 +45,7 @@ Value Evaluator::evaluate(Value tensor, ArrayRef<Index> index) {
 
 Value Evaluator::compute(Value tensor, ArrayRef<Index> index) {
   Operation *op = tensor.getDefiningOp();
+  ensure(op, getLoc(), "a buffer for each of a kernel's arguments");
   Type element = getElementTypeOrSelf(tensor);
   if (auto constant = dyn_cast<stablehlo::ConstantOp>(op))
     return emitSplatConstant(*this, constant);
@@ -59,6 +62,7 @@ Value Evaluator::compute(Value tensor, ArrayRef<Index> index) {
       define(result, index, total);
     return totals[cast<OpResult>(tensor).getResultNumber()];
   }
+  ensure(stablehlo::isElementOp(op), op->getLoc(), "this op's result to be stored");
   Values operands;
   for (Value operand : op->getOperands())
     operands.push_back(evaluate(operand, getOperandIndex(operand, index)));
@@ -103,20 +107,23 @@ Value Evaluator::choose(ArrayRef<Source> sources, Type element, int64_t width) {
 Values Evaluator::reduce(Operation *op, ArrayRef<Index> index) {
   bool hasReducer = op->getNumRegions() > 0;
   Values totals;
+  SmallVector<Type> sums(op->getNumResults());
   if (hasReducer) {
     for (Value initial : op->getOperands().drop_front(op->getNumResults()))
       totals.push_back(evaluate(initial, {}));
+    sums.front() = Reducer(op->getRegion(0)).getBlockedType();
   } else {
-    totals.push_back(convert(emit(0), getI64Type(), getAccumulatorType(op)));
+    totals.push_back(convert(emit(0), getI64Type(), getSumType(op)));
+    sums.front() = getSumType(op).isInteger() ? nullptr : getSumType(op);
   }
   for (Value &total : totals)
     total = splat(total, getWidth(index));
 
-  totals = sweep(getTermShape(op, indices), totals, [&](ArrayRef<Index> point, ValueRange sofar) {
-    return addTerm(op, index, point, sofar);
-  });
+  totals = Totals::sweep(
+      *this, sums, getTermShape(op, indices), totals,
+      [&](ArrayRef<Index> point, ValueRange sofar) { return addTerm(op, index, point, sofar); });
   if (!hasReducer)
-    totals[0] = convert(totals[0], getAccumulatorType(op), getElementTypeOrSelf(op->getResult(0)));
+    totals[0] = convert(totals[0], getSumType(op), getElementTypeOrSelf(op->getResult(0)));
   return totals;
 }
 
@@ -138,7 +145,7 @@ Values Evaluator::addTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> 
       arguments.push_back(isInside ? select(isInside, term, evaluate(initial, {})) : term);
     return apply(op->getRegion(0), arguments);
   }
-  Type type = getAccumulatorType(op);
+  Type type = getSumType(op);
   for (auto [term, source] : llvm::zip_equal(terms, sources))
     term = convert(term, getElementTypeOrSelf(source.tensor), type);
   matchWidths(terms);

@@ -3,6 +3,7 @@
 
 #include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
+#include "Support/Invariant.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -71,6 +72,7 @@ Value KernelBuilder::emit(const Index &index) {
 Value KernelBuilder::emitAtom(const Atom &atom) {
   switch (atom.kind) {
   case Atom::Variable:
+    ensure(bool(atom.value), getLoc(), "a loop for each variable of an address");
     return atom.value;
   case Atom::Lane:
     return arith::ConstantOp::create(
@@ -145,6 +147,8 @@ Values KernelBuilder::loop(const Index &begin, const Index &end, ValueRange init
   inBlock(op.getBody(), [&] {
     Interval range{begin.getRange().min, (end - 1).getRange().max};
     Values next = body(indices.variable(range, op.getInductionVar()), op.getRegionIterArgs());
+    ensure(ValueRange(next).getTypes() == initial.getTypes(), getLoc(),
+           "a loop to keep the types that it carries");
     scf::YieldOp::create(*this, next);
   });
   return op.getResults();

@@ -2,6 +2,7 @@
 #include "Emit/Kernel/Nest.h"
 
 #include "Emit/Kernel/Schedule.h"
+#include "Emit/Kernel/Sums.h"
 #include "Index/Reducers.h"
 #include "Scalar/ElementOps.h"
 
@@ -150,11 +151,29 @@ private:
       pieces.push_back({whole * width, rest, 1});
   }
 
-  /// Emits one loop. `body` gets the width of its vectors.
-  Values emitLoop(unsigned loop, Values carried, function_ref<Values(int64_t, ValueRange)> body) {
+  /// The most terms that `loops`, and the unrolled ones inside them, give one total.
+  double countTerms(ArrayRef<unsigned> loops) const {
+    double terms = 1;
+    for (unsigned loop : llvm::concat<const unsigned>(loops, unrolledReduced)) {
+      double trips = countTrips(schedule.loops[loop].extent);
+      terms *= loop == schedule.vectorLoop ? std::ceil(trips / schedule.width) : trips;
+    }
+    return terms;
+  }
+
+  /// Emits the first of `loops`. `body` gets the width of its vectors.
+  Values emitLoop(ArrayRef<unsigned> loops, Values carried,
+                  function_ref<Values(int64_t, ValueRange)> body) {
+    unsigned loop = loops.front();
+    auto emitTrips = [&](const Index &first, const Index &last, Totals::Body trip) {
+      if (!isReduced(loop))
+        return b.loop(first, last, carried, trip);
+      return running->loop(first, last, countTerms(loops.drop_front()), countTerms(loops), carried,
+                           trip);
+    };
     auto [begin, end] = ranges[loop];
     if (loop != schedule.vectorLoop)
-      return b.loop(begin, end, carried, [&](const Index &i, ValueRange values) {
+      return emitTrips(begin, end, [&](const Index &i, ValueRange values) {
         counters[loop] = i;
         return body(1, values);
       });
@@ -165,7 +184,7 @@ private:
       };
       Index first = begin == 0 ? 0 : tripAt(begin);
       Index last = end == schedule.loops[loop].extent ? piece.trips : tripAt(end);
-      carried = b.loop(first, last, carried, [&](const Index &trip, ValueRange values) {
+      carried = emitTrips(first, last, [&](const Index &trip, ValueRange values) {
         counters[loop] = piece.start + trip * piece.width + b.indices.lanes(piece.width);
         return body(piece.width, values);
       });
@@ -199,7 +218,7 @@ private:
     if (loops.size() == 2 && loops.front() == schedule.tiledLoop)
       return emitTiles(loops[0], loops[1]);
     if (!loops.empty() && !isReduced(loops.front())) {
-      emitLoop(loops.front(), {}, [&](int64_t lanes, ValueRange) {
+      emitLoop(loops, {}, [&](int64_t lanes, ValueRange) {
         emitKeptLoops(loops.drop_front(), std::max(width, lanes));
         return Values();
       });
@@ -212,11 +231,13 @@ private:
       totalWidths.erase(llvm::unique(totalWidths), totalWidths.end());
     }
     Values totals;
+    SmallVector<Type> sums;
     unroll(unrolledKept, [&](int64_t) {
       for (int64_t lanes : totalWidths)
-        startTotals(lanes, totals);
+        startTotals(lanes, totals, sums);
     });
-    totals = emitReducedLoops(loops, width, totals);
+    running.emplace(b, sums, countTerms(loops));
+    totals = running->finish(emitReducedLoops(loops, width, running->start(totals)));
     if (nest.reductions.empty())
       return;
     for (auto [loop, counter] : llvm::enumerate(counters))
@@ -227,19 +248,21 @@ private:
            [&](int64_t copy) { finish(ArrayRef(totals).slice(copy * perCopy, perCopy)); });
   }
 
-  void startTotals(int64_t width, Values &totals) {
+  void startTotals(int64_t width, Values &totals, SmallVectorImpl<Type> &sums) {
     for (stablehlo::ReduceOp reduction : nest.reductions)
       for (Value initial : reduction.getInitValues()) {
-        Value start = reducesLanes() ? emitElementConstant(b, getIdentity(reduction.getBody()),
+        Reducer reducer(reduction.getBody());
+        Value start = reducesLanes() ? emitElementConstant(b, reducer.getIdentity(),
                                                            getElementTypeOrSelf(initial))
                                      : b.evaluate(initial, {});
         totals.push_back(b.splat(start, width));
+        sums.push_back(reducer.getBlockedType());
       }
   }
 
   Values emitReducedLoops(ArrayRef<unsigned> loops, int64_t width, Values totals) {
     if (!loops.empty())
-      return emitLoop(loops.front(), totals, [&](int64_t lanes, ValueRange carried) {
+      return emitLoop(loops, totals, [&](int64_t lanes, ValueRange carried) {
         return emitReducedLoops(loops.drop_front(), std::max(width, lanes), carried);
       });
     size_t set = llvm::find(totalWidths, width) - totalWidths.begin();
@@ -290,6 +313,7 @@ private:
   SmallVector<std::pair<Index, Index>> ranges;
   Indices counters;
   SmallVector<int64_t> totalWidths;
+  std::optional<Totals> running;
 };
 } // namespace
 

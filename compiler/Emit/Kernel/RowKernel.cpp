@@ -4,6 +4,7 @@
 #include "Emit/Kernel/Schedule.h"
 #include "Index/ProductShape.h"
 #include "Scalar/ElementOps.h"
+#include "Support/Invariant.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -15,7 +16,8 @@ static constexpr double kBlockElements = 2048;
 
 static Index getRowSize(Evaluator &b, Value tensor, const Index &rows) {
   Indices shape = b.indices.shapeOf(tensor);
-  return product(ArrayRef(shape).drop_front(*getRowRank(shape, rows)));
+  return product(ArrayRef(shape).drop_front(
+      ensure(getRowRank(shape, rows), tensor.getLoc(), "whole rows in a row kernel")));
 }
 
 namespace {
@@ -134,7 +136,9 @@ void tenon::emitRowKernel(Evaluator &b, const Stage &kernel, const Index &rows) 
   StageEmitter emitter(b, kernel, rows);
   if (auto *stage = llvm::find_if(stages, isProduct); stage != stages.end()) {
     auto dot = *stage->getBody()->getOps<stablehlo::DotGeneralOp>().begin();
-    return emitWithProducts(b, emitter, stages, *getProductShape(dot, b.indices));
+    return emitWithProducts(
+        b, emitter, stages,
+        ensure(getProductShape(dot, b.indices), dot.getLoc(), "a product with rows"));
   }
 
   b.note("rows");

@@ -1,7 +1,11 @@
+#include "Dialect/Tenon/Extents.h"
 #include "Emit/Kernel/Emitters.h"
 #include "Emit/Kernel/Nest.h"
+#include "Index/Reducers.h"
+#include "Scalar/Apply.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -19,8 +23,9 @@ static void emitUpdateSlice(Evaluator &b, const Stage &stage, stablehlo::Dynamic
   emitNest(b, stage, nest);
 }
 
-static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op) {
-  b.note("scatter");
+/// Runs `visit` with the index of each update that is not dropped, and with where it goes.
+static void forUpdates(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op,
+                       function_ref<void(ArrayRef<Index> update, ArrayRef<Index> target)> visit) {
   Nest nest(b.indices.shapeOf(op.getUpdates().front()));
   // Updates that differ along a dimension cannot collide if it is a coordinate of the destination.
   Indices point = b.indices.counters(nest.shape);
@@ -30,16 +35,7 @@ static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp o
 
   nest.visit = [&](ArrayRef<Index> index) {
     Source target = getDestination(op, index, b.indices);
-    b.when(target.conditions, [&] {
-      Values arguments;
-      for (const Stage::Output &output : stage.outputs)
-        arguments.push_back(output.load(b, target.index));
-      for (Value update : op.getUpdates())
-        arguments.push_back(b.evaluate(update, index));
-      Values elements = b.apply(op.getUpdateComputation(), arguments);
-      for (auto [output, element] : llvm::zip_equal(stage.outputs, elements))
-        output.store(b, element, target.index);
-    });
+    b.when(target.conditions, [&] { visit(index, target.index); });
   };
   nest.trace = [&](Trace &trace, ArrayRef<Index> index) {
     Source target = getDestination(op, index, b.indices);
@@ -51,6 +47,47 @@ static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp o
     }
   };
   emitNest(b, stage, nest);
+}
+
+/// Few updates of a large tensor of narrow floats. Only the elements that they reach are widened,
+/// so the rest of the scratch memory is never touched.
+static void emitWidenedScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op,
+                               Type wide) {
+  b.note("widened-scatter");
+  const Stage::Output &output = stage.outputs.front();
+  Type narrow = getElementTypeOrSelf(output.tensor);
+  Indices shape = b.indices.shapeOf(output.tensor);
+  Value sums = b.scratch(product(shape) * getElementBytes(wide));
+  forUpdates(b, stage, op, [&](ArrayRef<Index>, ArrayRef<Index> target) {
+    b.store(b.convert(output.load(b, target), narrow, wide), sums, linearize(target, shape), wide);
+  });
+  StringRef combiner = Reducer(op.getUpdateComputation()).getCombiner()->getName().getStringRef();
+  forUpdates(b, stage, op, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
+    Values operands = {b.load(sums, linearize(target, shape), wide),
+                       b.convert(b.evaluate(op.getUpdates().front(), update), narrow, wide)};
+    b.matchWidths(operands);
+    b.store(applyElementOp(b, combiner, operands, wide, wide), sums, linearize(target, shape),
+            wide);
+  });
+  forUpdates(b, stage, op, [&](ArrayRef<Index>, ArrayRef<Index> target) {
+    output.store(b, b.convert(b.load(sums, linearize(target, shape), wide), wide, narrow), target);
+  });
+}
+
+static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op) {
+  b.note("scatter");
+  if (Type wide = getWiderSumType(op))
+    return emitWidenedScatter(b, stage, op, wide);
+  forUpdates(b, stage, op, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
+    Values arguments;
+    for (const Stage::Output &output : stage.outputs)
+      arguments.push_back(output.load(b, target));
+    for (Value updates : op.getUpdates())
+      arguments.push_back(b.evaluate(updates, update));
+    Values elements = b.apply(op.getUpdateComputation(), arguments);
+    for (auto [output, element] : llvm::zip_equal(stage.outputs, elements))
+      output.store(b, element, target);
+  });
 }
 
 /// The position in the window at `index` that `op` selects, as an i32; -1 if it is all padding.

@@ -2,6 +2,7 @@
 #include "Emit/Kernel/Schedule.h"
 
 #include "Index/Reducers.h"
+#include "Support/Invariant.h"
 
 #include "llvm/ADT/bit.h"
 
@@ -58,7 +59,9 @@ private:
 
   void startWithDimensions() {
     ArrayRef<Index> shape = nest.shape;
-    size_t rowRank = stage.rows ? *getRowRank(shape, stage.rows->total) : 0;
+    size_t rowRank = stage.rows ? ensure(getRowRank(shape, stage.rows->total), b.getLoc(),
+                                         "whole rows in a row kernel")
+                                : 0;
     for (size_t begin = 0, end; begin < shape.size(); begin = end) {
       end = std::max(begin + 1, rowRank);
       while (end < shape.size() && shape[end].getConstant())
@@ -213,7 +216,7 @@ private:
   }
 
   bool canVectorize(unsigned loop) const {
-    auto reassociates = [](stablehlo::ReduceOp op) { return bool(getIdentity(op.getBody())); };
+    auto reassociates = [](stablehlo::ReduceOp op) { return Reducer(op.getBody()).mayReorder(); };
     Role role = schedule.loops[loop].role;
     if (role == Role::Ordered ||
         (role == Role::Reduced && !llvm::all_of(nest.reductions, reassociates)))

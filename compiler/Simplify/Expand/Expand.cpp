@@ -12,8 +12,8 @@ namespace tenon {
 namespace {
 struct ExpandPass : impl::ExpandPassBase<ExpandPass> {
   void runOnOperation() override {
-    for (auto populate :
-         {populateRareOpPatterns, populateImplicitOperandPatterns, populatePartialSortPatterns}) {
+    for (auto populate : {populateRareOpPatterns, populateImplicitOperandPatterns,
+                          populateVariadicPatterns, populatePartialSortPatterns}) {
       RewritePatternSet patterns(&getContext());
       populate(patterns);
       walkAndApplyPatterns(getOperation(), std::move(patterns));

@@ -23,6 +23,9 @@ mlir::LogicalResult expandRaggedDot(chlo::RaggedDotOp op, mlir::PatternRewriter 
 /// Sorts of which only the first few places are read, as in a top-k.
 void populatePartialSortPatterns(mlir::RewritePatternSet &patterns);
 
+/// Reductions and scatters of several tensors that have nothing to do with each other.
+void populateVariadicPatterns(mlir::RewritePatternSet &patterns);
+
 /// The broadcasts and conversions that core ops may leave implicit.
 void populateImplicitOperandPatterns(mlir::RewritePatternSet &patterns);
 

@@ -1,5 +1,6 @@
 // A ragged product is a loop over the groups, and within each over tiles of its rows. A tile is no
 // taller than the mean group, so all tiles together hold at most twice the rows.
+#include "Index/Reducers.h"
 #include "Simplify/Expand/LoopBuilder.h"
 #include "Simplify/Expand/Patterns.h"
 #include "tenon/Dialect/CHLO.h"
@@ -139,8 +140,7 @@ Value RaggedProduct::sumWithinGroups() {
   int64_t outerCount = getSizes(lhs)[0];
   int64_t batches = llvm::product_of(pick(getSizes(op.getLhs()), dims.batch[0]));
   // A narrow float is rounded once, not after each tile.
-  bool isNarrow = isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
-  Type sum = isNarrow ? Float32Type::get(op.getContext()) : element;
+  Type sum = getSumType(element);
   Value init =
       b.zeros(RankedTensorType::get({groups * batches, getSizes(lhs)[3], getSizes(rhs)[3]}, sum));
   DotDims tileDims;

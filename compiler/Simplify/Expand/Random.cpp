@@ -1,5 +1,6 @@
 // The counter-based generators of Salmon et al., "Parallel random numbers: as easy as 1, 2, 3"
 // (2011), as element ops. Counters, outputs and states are laid out so that the bits are XLA's.
+#include "Native/RuntimeCall.h"
 #include "Simplify/Expand/Bitcast.h"
 #include "Simplify/Expand/LoopBuilder.h"
 #include "Simplify/Limits.h"
@@ -15,6 +16,7 @@ namespace tenon {
 using namespace stablehlo;
 
 #define GEN_PASS_DEF_EXPANDRANDOMPASS
+#define GEN_PASS_DEF_EXPANDRNGPASS
 #include "Simplify/Passes.h.inc"
 
 namespace {
@@ -208,31 +210,15 @@ Value Generator::drawNormal(Value key, Value mean, Value deviation, Ints sizes) 
   return convert(add(widen(mean), apply<MulOp>(widen(deviation), normal)), getElementType(mean));
 }
 
-/// Gives `loop` a last carry that counts its trips.
-static void countTrips(RewriterBase &rewriter, WhileOp loop) {
-  Generator g(rewriter, loop);
-  SmallVector<Value> operands(loop.getOperands());
-  operands.push_back(g.scalar(g.getWord(64), 0));
-  SmallVector<Type> types(loop.getResultTypes());
-  types.push_back(operands.back().getType());
-  auto counted = cast<WhileOp>(recreate(rewriter, loop, operands, types));
-  rewriter.replaceOp(loop, counted.getResults().drop_back());
-  counted.getCond().addArgument(types.back(), counted.getLoc());
-  Value trips = counted.getBody().addArgument(types.back(), counted.getLoc());
-  Operation *yield = getTerminator(counted.getBody());
-  yield->insertOperands(yield->getNumOperands(), Generator(rewriter, yield).with<AddOp>(trips, 1));
-}
-
-/// A library has no hidden state. The key comes from the op's number and the trips of the loops
-/// around it, so that no two draws of one call are alike.
-static LogicalResult expandRng(RewriterBase &rewriter, RngOp op, int64_t number) {
+/// The key is the number of the draw, which the library counts.
+static LogicalResult expandRng(RewriterBase &rewriter, RngOp op) {
   if (!isStatic(op.getResult()))
     return refuse(op) << " is supported only with a static shape";
   Generator g(rewriter, op);
-  Value key = g.scalar(g.getWord(64), number);
-  for (Region *region = op->getParentRegion(); region; region = region->getParentRegion())
-    if (isa<WhileOp>(region->getParentOp()))
-      key = g.mix(key, region->getArguments().back());
+  Value key = callRuntime(rewriter, op.getLoc(), "'stablehlo.rng'", RuntimeKernel::CountDraw,
+                          rewriter.getDictionaryAttr({}), {},
+                          RankedTensorType::get({}, g.getWord(64)), /*hasEffects=*/true)
+                  .getResult(0);
   ArrayRef<int64_t> sizes = getSizes(op.getResult());
   rewriter.replaceOp(op, op.getRngDistribution() == RngDistribution::NORMAL
                              ? g.drawNormal(key, op.getA(), op.getB(), sizes)
@@ -240,26 +226,24 @@ static LogicalResult expandRng(RewriterBase &rewriter, RngOp op, int64_t number)
   return success();
 }
 
+template <typename Op>
+static LogicalResult expandEach(Operation *root, LogicalResult (*expand)(RewriterBase &, Op)) {
+  IRRewriter rewriter(root->getContext());
+  return failure(
+      root->walk([&](Op op) -> WalkResult { return expand(rewriter, op); }).wasInterrupted());
+}
+
 namespace {
+struct ExpandRngPass : impl::ExpandRngPassBase<ExpandRngPass> {
+  void runOnOperation() override {
+    if (failed(expandEach(getOperation(), expandRng)))
+      signalPassFailure();
+  }
+};
+
 struct ExpandRandomPass : impl::ExpandRandomPassBase<ExpandRandomPass> {
   void runOnOperation() override {
-    IRRewriter rewriter(&getContext());
-    llvm::SetVector<Operation *> loops;
-    getOperation().walk([&](RngOp op) {
-      for (Operation *outer = op; (outer = outer->getParentOfType<WhileOp>());)
-        loops.insert(outer);
-    });
-    for (Operation *loop : loops)
-      countTrips(rewriter, cast<WhileOp>(loop));
-
-    int64_t draws = 0;
-    WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
-      if (auto generator = dyn_cast<RngBitGeneratorOp>(op))
-        return expandBitGenerator(rewriter, generator);
-      auto rng = dyn_cast<RngOp>(op);
-      return rng ? expandRng(rewriter, rng, draws++) : success();
-    });
-    if (result.wasInterrupted())
+    if (failed(expandEach(getOperation(), expandBitGenerator)))
       signalPassFailure();
   }
 };

@@ -1,5 +1,6 @@
 // Kernels inline only regions of rank-0 element ops. An op with any other region becomes loops that
 // take one element at a time and run a copy of the region, in the same order of work.
+#include "Dialect/Tenon/Attributes.h"
 #include "Simplify/Expand/LoopBuilder.h"
 #include "Simplify/Passes.h"
 
@@ -208,11 +209,13 @@ Value Lowering::getDestinations(ScatterOp scatter) {
   for (auto [dim, from] :
        llvm::zip_equal(dims.getInputBatchingDims(), dims.getScatterIndicesBatchingDims()))
     index[dim] = b.iota(shape, i64, scattered[from - (from > vectorDim)]);
-  for (auto [component, dim] : llvm::enumerate(dims.getScatterDimsToOperandDims()))
-    index[dim] = b.add(index[dim],
-                       b.broadcast(b.pickAlong(indices, vectorDim, component), shape, scattered));
-
   Value isInside = b.atLeast(position, position);
+  for (auto [component, dim] : llvm::enumerate(dims.getScatterDimsToOperandDims())) {
+    Value start = b.broadcast(b.pickAlong(indices, vectorDim, component), shape, scattered);
+    index[dim] = b.add(index[dim], start);
+    if (scatter->hasAttr(kDropsWindowsAttrName))
+      isInside = b.both(isInside, b.isBelow(start, sizes[dim] - getWindowSizes(scatter)[dim] + 1));
+  }
   for (auto [coordinate, size] : llvm::zip_equal(index, sizes)) {
     position = b.add(b.with<MulOp>(position, size), coordinate);
     isInside = b.both(isInside, b.isBelow(coordinate, size));

@@ -134,6 +134,7 @@ LogicalResult Binder::bindBranches(Operation *op) {
 }
 
 LogicalResult Binder::bindShapeOperands(Operation *op) {
+  checkDataOperands(op, shapes);
   Value value = foldShapeOperands(op, solver, shapes);
   if (!value) {
     if (!(value = foldDataOperands(op)))

@@ -15,6 +15,12 @@ Extents inferGatherExtents(stablehlo::GatherOp op, llvm::ArrayRef<mlir::AffineEx
 /// Whether `op` takes as an operand what its static counterpart has in a type or an attribute.
 bool hasShapeOperands(mlir::Operation *op);
 
+/// Those operands.
+mlir::ValueRange getShapeOperands(mlir::Operation *op);
+
+/// If they are data, builds before `op` a check that they give the shape of its static result.
+void checkDataOperands(mlir::Operation *op, ShapeArithmetic &shapes);
+
 /// Builds before `op` the same value without shape operands, or returns null.
 mlir::Value foldShapeOperands(mlir::Operation *op, ExtentSolver &solver, ShapeArithmetic &shapes);
 

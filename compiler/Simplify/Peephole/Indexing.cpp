@@ -1,3 +1,4 @@
+#include "Dialect/Tenon/Attributes.h"
 #include "Simplify/Builder.h"
 #include "Simplify/Peephole/Patterns.h"
 
@@ -159,19 +160,10 @@ static LogicalResult gatherOneSlice(GatherOp op, PatternRewriter &rewriter) {
   return replace(rewriter, op, b.reshape(slice, getExtents(op.getResult())));
 }
 
-/// The size of the scatter's window in each dimension of its inputs.
-static Dims getWindowSizes(ScatterOp op) {
-  ScatterDimensionNumbersAttr dims = op.getScatterDimensionNumbers();
-  Dims hidden(dims.getInsertedWindowDims()), sizes(getRank(op.getResult(0)), 1);
-  llvm::append_range(hidden, dims.getInputBatchingDims());
-  for (auto [dim, updateDim] :
-       llvm::zip_equal(getOtherDims(sizes.size(), hidden), dims.getUpdateWindowDims()))
-    sizes[dim] = getSizes(op.getUpdates()[0])[updateDim];
-  return sizes;
-}
-
 /// Whether the window is wholly inside the inputs or wholly outside, whatever the index.
 static bool isAllOrNothing(ScatterOp op, ArrayRef<int64_t> sizes) {
+  if (op->hasAttr(kDropsWindowsAttrName))
+    return true;
   DenseIntElementsAttr known;
   matchPattern(op.getScatterIndices(), m_Constant(&known));
   for (auto [component, dim] :

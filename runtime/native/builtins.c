@@ -1,0 +1,23 @@
+// Native kernels that the compiler calls on a program's behalf; see compiler/Native/KernelTable.h.
+#include "host.h"
+
+#include "runtime/devices/device.h"
+
+// Gives a number that no other draw of this library has had, on this device or on another rank.
+XLA_FFI_Error *tenon_count_draw(XLA_FFI_CallFrame *call) {
+  static _Atomic uint64_t draws[TENON_MAX_DEVICES];
+  const tenon_device *device = call->ctx->frame->device;
+  int32_t number = device ? device->transport->rank : 0;
+  *(uint64_t *)((XLA_FFI_Buffer *)call->rets.rets[0])->data =
+      draws[number]++ * TENON_MAX_DEVICES + number;
+  return NULL;
+}
+
+// Fails the call unless its operand, a boolean, is true.
+XLA_FFI_Error *tenon_require_shape(XLA_FFI_CallFrame *call) {
+  if (*(const char *)((XLA_FFI_Buffer *)call->args.args[0])->data)
+    return NULL;
+  call->ctx->frame->status = TENON_CHECK_FAILED;
+  return tenon_make_error(XLA_FFI_Error_Code_INVALID_ARGUMENT,
+                          "the values of its shape operands contradict its types");
+}
