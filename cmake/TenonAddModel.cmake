@@ -40,14 +40,23 @@ function(tenon_add_model name)
     list(APPEND inputs ${file})
     list(APPEND arguments --bind ${file})
   endforeach()
-  # Otherwise a change to one of these would leave the library stale.
-  string(REGEX MATCHALL "(^|;)--(rules|plugin)[;=][^;]+" options "${arg_OPTIONS}")
-  string(REGEX REPLACE "--(rules|plugin)[;=]" "" files "${options}")
-  foreach(file IN LISTS files)
-    if(file MATCHES "^\\$<")
-      list(APPEND inputs ${file})
-    elseif(NOT file STREQUAL "")
+  set(links "")
+  string(REGEX MATCHALL "--(rules|plugin|kernel)[;=][^;]+" options "${arg_OPTIONS}")
+  string(REGEX REPLACE "--(rules|plugin|kernel);" "--\\1=" options "${options}")
+  foreach(option IN LISTS options)
+    string(REGEX MATCH "^--kernel=[^=]*=(.*):[^:]*$|^--[a-z]+=(.*)$" option "${option}")
+    set(file "${CMAKE_MATCH_1}${CMAKE_MATCH_2}")
+    if(option MATCHES "^--kernel" AND NOT file MATCHES "/|^\\$<"
+       AND NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+      continue() # The system finds it.
+    elseif(NOT file MATCHES "^\\$<")
       cmake_path(ABSOLUTE_PATH file)
+    endif()
+    if(option MATCHES "^--kernel")
+      # A library looks for its kernels beside itself.
+      list(APPEND links COMMAND ${CMAKE_COMMAND} -E create_symlink ${file}
+                                ${folder}/$<PATH:GET_FILENAME,${file}>)
+    else()
       list(APPEND inputs ${file})
     endif()
   endforeach()
@@ -67,6 +76,7 @@ function(tenon_add_model name)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(
     OUTPUT ${outputs}
+    ${links}
     COMMAND Tenon::Command compile ${arguments} ${arg_OPTIONS} -o ${library}
     DEPENDS ${inputs} ${arg_DEPENDS} Tenon::Command ${compiler}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

@@ -85,7 +85,8 @@ Error Output::write(MemoryBufferRef linked, const LibraryInterface &interface,
     exports.soname = soname;
   auto writeLibrary = [&](raw_ostream &out) -> Error {
     Patches patches;
-    if (Error error = removeKernelFolders(linked.getBuffer(), patches))
+    if (Error error =
+            removeKernelFolders(linked.getBuffer(), sys::path::parent_path(library), patches))
       return error;
     if (!isStatic) {
       Error error = exports.patch(linked.getBuffer(), patches);

@@ -3,6 +3,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Object/ELF.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 #include <climits>
@@ -36,7 +37,12 @@ StringRef tenon::findSection(StringRef file, StringRef name) {
   return {};
 }
 
-Error tenon::removeKernelFolders(StringRef linked, Patches &patches) {
+static bool bothExistAndDiffer(StringRef one, StringRef other) {
+  auto first = MemoryBuffer::getFile(one), second = MemoryBuffer::getFile(other);
+  return first && second && (*first)->getBuffer() != (*second)->getBuffer();
+}
+
+Error tenon::removeKernelFolders(StringRef linked, StringRef folder, Patches &patches) {
   StringMap<StringRef> paths;
   for (StringRef rest = findSection(linked, kKernelPathsSection); rest.size() >= PATH_MAX;
        rest = rest.drop_front(PATH_MAX)) {
@@ -44,6 +50,11 @@ Error tenon::removeKernelFolders(StringRef linked, Patches &patches) {
     if (auto [known, isNew] = paths.try_emplace(name, path); !isNew)
       return createStringError("it finds its kernels by their files' names, and both " +
                                known->second + " and " + path + " have one; rename either");
+    SmallString<128> beside = folder;
+    sys::path::append(beside, name);
+    if (path != name && bothExistAndDiffer(path, beside))
+      return createStringError("it would load " + beside + " in place of the kernel " + path +
+                               ", and they differ; copy the kernel there, or rename it");
     (patches[rest.data()] = name).resize(PATH_MAX);
   }
   return Error::success();

@@ -147,6 +147,9 @@ def test_two_kernels_files_of_one_name_are_refused():
     models = {name[3:]: NEGATE.replace("my.op", name) for name in kernels}
     with pytest.raises(tenon.Error, match="by their files' names, and both"):
         tenon.build(models, "m.so", kernels=kernels)
+    Path("k.so").write_text("an earlier one")
+    with pytest.raises(tenon.Error, match=r"would load k\.so in place of the kernel /"):
+        tenon.build("m.mlir", "m.so", kernels={"my.op": "other/k.so:relu"})
 
 
 def test_native_code_is_loaded_only_under_a_librarys_name():

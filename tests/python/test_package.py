@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from programs import composite
 
 ROOT = Path(os.environ["TENON"])
 
@@ -80,6 +81,22 @@ def test_a_c_project_with_several_models(project, options):
     edit(project / "main.c", "scale_call", "scale_two_call")
     configure(project)
     assert build_and_run(project) == "10 40 90\n"
+
+
+def test_a_c_project_finds_its_kernel_and_follows_its_rules(project, relu_kernels):
+    (project / "relu.mlir").write_text(composite("%y = stablehlo.negate %x : T", "3xf32"))
+    (project / "rules.mlir").write_text(
+        """module attributes {transform.with_named_sequence} {
+          transform.named_sequence @__transform_main(%root: !transform.any_op) { transform.yield }
+        }"""
+    )
+    options = f"OPTIONS --rules rules.mlir --kernel=my.op={relu_kernels}:relu"
+    edit(project / "CMakeLists.txt", "scale.mlir", f"one=scale.mlir two=relu.mlir {options}")
+    edit(project / "main.c", "scale_call", "scale_one_call")
+    configure(project)
+    assert build_and_run(project) == "10 40 90\n"
+    edit(project / "rules.mlir", "%root", "%program")
+    assert "Compiling the model" in run("cmake", "--build", project / "build")
 
 
 @pytest.mark.parametrize(

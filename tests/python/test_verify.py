@@ -42,6 +42,7 @@ def test_options_reach_every_command(relu_kernels):
     assert cli("run", RELU, *kernel, "--input", "8xf32=-100").startswith("8xf32=-1,-1")
     assert "median" in cli("bench", RELU, *kernel)
     cli("compile", RELU, *kernel, "-o", "m.so")
+    Path(relu_kernels.name).symlink_to(relu_kernels)
     assert tenon.load("m.so")(np.full(8, -100, np.float32))[0] == -1
     assert "warning: " in cli("inspect", binary(), *kernel)
     assert "--kernel" in cli("run", RELU, "--kernel", "my.op", status=2)
