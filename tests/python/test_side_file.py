@@ -43,7 +43,18 @@ def test_a_loaded_library_keeps_its_weights_whatever_becomes_of_the_file():
     np.testing.assert_array_equal(tenon.compile("lib/m.so")(W), 0)
 
 
-def test_so_does_one_that_is_linked():
+def test_the_loader_guards_the_weights_of_a_library_that_cannot():
+    # An early library is told by its lack of this symbol.
+    code = Path("lib/m.so").read_bytes()
+    Path("lib/m.so").write_bytes(code.replace(b"tenon_set_home", b"tenon_set_h0me"))
+    f = tenon.load("lib/m.so")
+    os.truncate("lib/m.weights", 70000)
+    np.testing.assert_array_equal(f(W), 2 * W)
+    with pytest.raises(tenon.Error, match=r"lib/m\.weights is truncated"):
+        tenon.load("lib/m.so")
+
+
+def test_a_linked_library_keeps_its_weights_too():
     body = f"""{CALL} CHECK(fopen("lib/m.weights", "w"));
     CHECK(!m_call(&context, x, y) && y[{SIZE - 1}] == {SIZE - 1});"""
     link_in_lib(body)
