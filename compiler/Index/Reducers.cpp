@@ -3,6 +3,7 @@
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/StableHLO.h"
 
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -54,6 +55,21 @@ Attribute Reducer::getIdentity() const {
   return isCommutative() ? tenon::getIdentity(combiner) : nullptr;
 }
 
+bool Reducer::isLogSum() const {
+  if (body.getNumArguments() != 2)
+    return false;
+  auto a = matchers::m_Val(body.getArgument(0)), b = matchers::m_Val(body.getArgument(1));
+  auto gap = m_Op<SubtractOp>(a, b);
+  auto lesser = m_Op<Log1pOp>(m_Op<ExpOp>(m_Op<NegOp>(m_Op<AbsOp>(gap))));
+  auto select = body.front().back().getOperand(0).getDefiningOp<SelectOp>();
+  return select &&
+         matchPattern(select.getResult(),
+                      m_Op<SelectOp>(m_Op<CompareOp>(gap, gap), m_Op<AddOp>(a, b),
+                                     m_Op<AddOp>(m_Op<MaxOp>(a, b), lesser))) &&
+         select.getPred().getDefiningOp<CompareOp>().getComparisonDirection() ==
+             ComparisonDirection::NE;
+}
+
 Type Reducer::getBlockedType() const {
   Type element = getElementTypeOrSelf(body.getArgument(0));
   return isa_and_present<AddOp>(combiner) && !element.isInteger() ? element : nullptr;
@@ -73,7 +89,7 @@ Type Reducer::getSumType(Type element, double terms) const {
   }
   if (!rounds || !isa<FloatType>(element))
     return element;
-  // What cannot be blocked, such as a sum of exponentials, gets more bits instead. A region with
+  // What cannot be blocked gets more bits instead. A region with
   // several totals may keep its own rounding errors in one of them.
   bool drifts = terms > kMaxChain && !isCommutative() && body.getNumArguments() == 2;
   return drifts && element.isF32() ? Float64Type::get(body.getContext())
@@ -108,15 +124,24 @@ Type tenon::getSumType(Operation *product) {
   return isShort ? IntegerType::get(sum.getContext(), 32) : sum;
 }
 
+/// Whether an element takes in more updates, on average, than one running sum in f32 should.
+static bool isCrowded(ScatterOp op) {
+  constexpr double kManyUpdates = 256, kRunTimeUpdates = 1 << 20;
+  auto target = cast<ShapedType>(op.getResult(0).getType());
+  auto updates = cast<ShapedType>(op.getUpdates().front().getType());
+  double count = updates.hasStaticShape() ? double(updates.getNumElements()) : kRunTimeUpdates;
+  return target.hasStaticShape() && count > kManyUpdates * double(target.getNumElements());
+}
+
 Type tenon::getWiderSumType(ScatterOp op) {
   Type element = getElementTypeOrSelf(op.getResult(0));
   auto indices = cast<ShapedType>(op.getScatterIndices().getType());
-  bool isOneWindow = indices.hasStaticShape() &&
-                     indices.getNumElements() ==
-                         op.getScatterDimensionNumbers().getScatterDimsToOperandDims().size();
-  if (op.getUniqueIndices() || (isOneWindow && indices.getNumElements() != 0) ||
-      getSumType(element) == element ||
+  size_t components = op.getScatterDimensionNumbers().getScatterDimsToOperandDims().size();
+  bool isOneWindow =
+      components != 0 && indices.hasStaticShape() && indices.getNumElements() == components;
+  if (op.getUniqueIndices() || isOneWindow || !isa<FloatType>(element) ||
       !isa_and_present<AddOp, SubtractOp, MulOp>(Reducer(op.getUpdateComputation()).getCombiner()))
     return nullptr;
-  return getSumType(element);
+  Type wide = isCrowded(op) ? Float64Type::get(op.getContext()) : getSumType(element);
+  return wide == element ? nullptr : wide;
 }

@@ -22,6 +22,9 @@ public:
   mlir::Attribute getIdentity() const;
   /// Any other reducer must see its terms in order.
   bool mayReorder() const { return bool(getIdentity()); }
+  /// Whether it is log(exp(a) + exp(b)), as JAX writes that. It is associative, and passes over
+  /// -inf.
+  bool isLogSum() const;
 
   /// The type of the total if this adds floats or complex numbers, whose long sums are blocked.
   mlir::Type getBlockedType() const;
@@ -44,7 +47,8 @@ mlir::Type getSumType(mlir::Type element);
 /// and at least f32. Integers have at least 32 bits.
 mlir::Type getSumType(mlir::Operation *product);
 
-/// f32 if `op` may add or multiply several updates into one narrower float, and otherwise null.
+/// The type in which `op` adds or multiplies the updates of one float, if that is wider than the
+/// float. A scatter cannot be blocked, so very many updates get f64.
 mlir::Type getWiderSumType(stablehlo::ScatterOp op);
 
 } // namespace tenon

@@ -86,12 +86,60 @@ Value buildFromScans(OpBuilder &builder, Operation *op, Region &reducer, Value i
   return b.map(reducer, {padding, elements}).front();
 }
 
+bool isScannedInBlocks(ReduceWindowOp op) {
+  if (!Reducer(op.getBody()).isLogSum() || !isStatic(op.getInputs()[0]))
+    return false;
+  std::optional<APFloat> init = getSplatFloat(op.getInitValues()[0]);
+  std::optional<ScanAxis> axis = matchCumulativeWindow(op);
+  return init && init->isNegInfinity() && axis &&
+         getSizes(op.getInputs()[0])[axis->dim] > kMaxChain;
+}
+
+/// Scans blocks of `input`, then their totals in the same way, and joins each block with the total
+/// of those before it. The initial value of `op` is its reducer's identity.
+static Value scanInBlocks(OpBuilder &builder, ReduceWindowOp op, Value input, int64_t dim) {
+  constexpr int64_t kBlock = 16;
+  Dims sizes(getSizes(input));
+  int64_t length = sizes[dim], blocks = llvm::divideCeilSigned(length, kBlock);
+  if (blocks == 1)
+    return createScan(builder, op, op.getBody(), input, {dim, false});
+  auto pad = [&](Value value, int64_t before, int64_t after) -> Value {
+    Dims none(sizes.size()), low = none, high = none, padded(getSizes(value));
+    padded[dim] += (low[dim] = before) + (high[dim] = after);
+    return PadOp::create(builder, op.getLoc(), getType(value).clone(padded), value,
+                         op.getInitValues()[0], low, high, none);
+  };
+  TensorBuilder b(builder, op);
+  Dims apart = sizes;
+  apart[dim] = kBlock;
+  apart.insert(apart.begin() + dim, blocks);
+  Value own = b.reshape(pad(input, 0, blocks * kBlock - length), b.getShape(apart));
+  own = createScan(builder, op, op.getBody(), own, {dim + 1, false});
+  Value totals = scanInBlocks(builder, op, b.pickAlong(own, dim + 1, kBlock - 1), dim);
+  Value earlier =
+      b.broadcast(pad(totals, 1, -1), b.getShape(apart), getOtherDims(apart.size(), dim + 1));
+  sizes[dim] = blocks * kBlock;
+  return b.sliceAlong(b.reshape(b.map(op.getBody(), {earlier, own}).front(), b.getShape(sizes)),
+                      dim, 0, length);
+}
+
 static void recognizeScan(RewriterBase &rewriter, ReduceWindowOp op) {
   if (op.getNumResults() != 1 || !isScalarRegion(op.getBody()))
     return;
-  if (std::optional<ScanAxis> axis = matchCumulativeWindow(op))
-    rewriter.replaceOp(op, buildFromScans(rewriter, op, op.getBody(), op.getInputs()[0],
-                                          op.getInitValues()[0], *axis));
+  std::optional<ScanAxis> axis = matchCumulativeWindow(op);
+  if (!axis)
+    return;
+  Value input = op.getInputs()[0];
+  if (!isScannedInBlocks(op))
+    return rewriter.replaceOp(
+        op, buildFromScans(rewriter, op, op.getBody(), input, op.getInitValues()[0], *axis));
+  rewriter.setInsertionPoint(op);
+  auto orient = [&](Value value) -> Value {
+    return axis->reverse
+               ? ReverseOp::create(rewriter, op.getLoc(), value.getType(), value, axis->dim)
+               : value;
+  };
+  rewriter.replaceOp(op, orient(scanInBlocks(rewriter, op, orient(input), axis->dim)));
 }
 
 namespace {

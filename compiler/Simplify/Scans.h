@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tenon/Dialect/StableHLO.h"
+
 #include "mlir/IR/Builders.h"
 
 namespace tenon {
@@ -13,5 +15,8 @@ struct ScanAxis {
 /// the suffixes, of one dimension.
 mlir::Value buildFromScans(mlir::OpBuilder &builder, mlir::Operation *op, mlir::Region &reducer,
                            mlir::Value input, mlir::Value init, ScanAxis axis);
+
+/// Whether `op` will become a tree of short scans, whose rounding errors do not pile up.
+bool isScannedInBlocks(stablehlo::ReduceWindowOp op);
 
 } // namespace tenon

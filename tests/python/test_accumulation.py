@@ -95,12 +95,30 @@ def test_few_updates_do_not_convert_the_whole_table(name, widens):
     assert ("widened-scatter" in schedules) == widens
 
 
-@levels
-@pytest.mark.parametrize("dtype, length", [(ml_dtypes.bfloat16, 3000), (np.float32, 300_000)])
-def test_a_cumulative_logsumexp_does_not_stall(dtype, length, optimize):
-    found = tenon.jit(lax.cumlogsumexp, optimize=optimize)(np.zeros(length, dtype))
-    expected = np.log(np.arange(1, length + 1))
-    np.testing.assert_allclose(found.astype(float), expected, rtol=float(jnp.finfo(dtype).eps))
+@pytest.mark.parametrize(
+    "dtype, shape, mode",
+    [
+        (ml_dtypes.bfloat16, (3001,), "static"),
+        (ml_dtypes.bfloat16, (3001,), "symbolic"),
+        (np.float32, (300_007,), "O0"),
+        (np.float32, (300_007,), "symbolic"),
+        (np.float32, (4099, 5), "static"),
+        (np.float64, (300_007,), "static"),
+    ],
+)
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_cumulative_logsumexp_does_not_drift(dtype, shape, mode, reverse):
+    x = np.zeros(shape, dtype)
+    with jax.enable_x64():
+        compiled, _ = compile_with_schedules(
+            lambda x: lax.cumlogsumexp(x, 0, reverse),
+            x,
+            symbolic=["n"] if mode == "symbolic" else None,
+            optimize=mode != "O0",
+        )
+    expected = np.log(np.cumsum(np.ones(shape), 0))[:: -1 if reverse else 1]
+    rounding = float(jnp.finfo(dtype).eps) * (1 if dtype is ml_dtypes.bfloat16 else 4)
+    np.testing.assert_allclose(compiled(x).astype(float), expected, rtol=rounding)
 
 
 def test_a_reducer_that_keeps_its_own_errors_is_left_as_written():
@@ -143,6 +161,7 @@ LONG_SUMS = {
     "a tiled product": (lambda x: jnp.ones_like(x).T @ x, 14),
     "a filter gradient": (lambda x: filter_gradient(x, 1), 8),
     "a depthwise filter gradient": (lambda x: filter_gradient(x, 8), 8),
+    "a scatter": (lambda x: jnp.zeros((2, 3), x.dtype).at[jnp.zeros(x.shape[0], int)].add(x)[0], 3),
     "prefixes of a row": (lambda x: lax.cumsum(x[:, 0])[:, None], 1),
     "prefixes of columns": (lambda x: lax.cumsum(x, 0), 5),
     "suffixes of columns": (lambda x: lax.cumsum(x, 0, reverse=True)[::-1], 5),

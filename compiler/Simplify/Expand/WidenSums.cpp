@@ -2,6 +2,7 @@
 #include "Index/Reducers.h"
 #include "Simplify/Builder.h"
 #include "Simplify/Passes.h"
+#include "Simplify/Scans.h"
 
 using namespace mlir;
 
@@ -88,7 +89,10 @@ static bool haveOverlappingWindows(SelectAndScatterOp op) {
   return false;
 }
 
+/// The most terms that a total takes in one after another.
 static double countTerms(Operation *op) {
+  if (auto window = dyn_cast<ReduceWindowOp>(op); window && isScannedInBlocks(window))
+    return kMaxChain;
   IndexContext context;
   auto scan = dyn_cast<tenon::ScanOp>(op);
   Index terms =
@@ -101,8 +105,10 @@ struct WidenSumsPass : impl::WidenSumsPassBase<WidenSumsPass> {
   using Base::Base;
 
   Type chooseType(Operation *op, Type element) {
-    if (auto scatter = dyn_cast<ScatterOp>(op))
-      return sparseScatters || !isSparse(scatter) ? getWiderSumType(scatter) : nullptr;
+    if (auto scatter = dyn_cast<ScatterOp>(op)) {
+      Type wide = getWiderSumType(scatter);
+      return wide && wide.isF32() && !sparseScatters && isSparse(scatter) ? nullptr : wide;
+    }
     if (auto scatter = dyn_cast<SelectAndScatterOp>(op);
         scatter && !haveOverlappingWindows(scatter))
       return nullptr;
