@@ -44,10 +44,10 @@ public:
       close(previous);
   }
 
-  /// A file that is new gets at most `mode`.
-  Error write(const tenon::NewFile &file, unsigned mode) {
+  /// A file that is new takes after `model`, if that exists.
+  Error write(const tenon::NewFile &file, StringRef model) {
     int descriptor = -1;
-    if (std::error_code error = create(file.path, mode, descriptor))
+    if (std::error_code error = create(file.path, model, descriptor))
       return errorCodeToError(error);
     raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
     Error refusal = file.write(stream);
@@ -63,7 +63,7 @@ public:
   }
 
 private:
-  std::error_code create(StringRef path, unsigned mode, int &descriptor) {
+  std::error_code create(StringRef path, StringRef model, int &descriptor) {
     if (tenon::isDeviceOrPipe(path))
       return fs::openFileForWrite(path, descriptor, fs::CD_OpenExisting);
     if (fs::is_directory(path))
@@ -72,12 +72,15 @@ private:
       target = path;
     previous = open(target.c_str(), O_PATH | O_CLOEXEC);
     struct stat status;
-    bool exists = previous >= 0 && fstat(previous, &status) == 0;
+    std::string like(previous >= 0 ? target.str() : model);
+    bool exists = stat(like.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    if (exists && previous < 0)
+      status.st_mode &= kEverybody;
     std::error_code error = temporary.create([&](SmallVectorImpl<char> &made) {
       return fs::createUniqueFile(target + ".%%%%%%%%.tmp", descriptor, made, fs::OF_None,
-                                  exists ? kOwnerOnly : mode);
+                                  exists ? kOwnerOnly : kEverybody);
     });
-    if (!error && exists && (error = copyAccess(target.c_str(), status, descriptor)))
+    if (!error && exists && (error = copyAccess(like.c_str(), status, descriptor)))
       close(descriptor);
     return error;
   }
@@ -115,11 +118,9 @@ Error tenon::writeFiles(ArrayRef<NewFile> files) {
   auto blame = [](const NewFile &file, Error error) {
     return createStringError("cannot write " + file.path + ": " + toString(std::move(error)));
   };
-  ErrorOr<fs::perms> first = fs::getPermissions(files.front().path);
-  unsigned mode = first ? (*first & kEverybody) | kOwnerOnly : kEverybody;
   std::vector<Replacement> replacements(files.size());
   for (auto [file, replacement] : zip_equal(files, replacements))
-    if (Error error = replacement.write(file, mode))
+    if (Error error = replacement.write(file, files.front().path))
       return blame(file, std::move(error));
   for (auto [file, replacement] : zip_equal(files, replacements))
     if (Error error = replacement.commit())

@@ -95,7 +95,7 @@ def test_tenons_own_files_are_replaced_and_stay_private(name):
     tenon.build(binary(), name, dump="d", side_file=True)
     for file in [*files, Path("m.weights")]:
         assert file.read_bytes() != before.get(file)
-        assert file.stat().st_mode & 0o777 in (0o640, 0o600), file
+        assert file.stat().st_mode & 0o777 == 0o640, file
 
 
 def test_a_library_that_is_cut_short_is_replaced():
