@@ -1,5 +1,6 @@
 // Each collective is a transfer between ordinary ops, which fuse with their neighbours as usual.
 #include "Devices/Lowerings.h"
+#include "Index/Reducers.h"
 #include "Simplify/Limits.h"
 #include "runtime/devices/device.h"
 
@@ -65,7 +66,8 @@ private:
     unsigned index = result.getResultNumber();
     // A reducer may take wider elements.
     Value value = convert(op->getOperand(index), getElementType(result));
-    auto reducer = [&](Value left, Value right) { return combine(left, right); };
+    auto combineTwo = [&](Value left, Value right) { return combine(left, right); };
+    Combiner reducer{combineTwo, reducesBy<AddOp>() || reducesBy<MulOp>()};
     return llvm::TypeSwitch<Operation *, Value>(op)
         .Case([&](AllGatherOp all) { return join(gather(value, groups), all.getAllGatherDim()); })
         .Case([&](AllToAllOp all) {
@@ -89,9 +91,19 @@ private:
         .Default([&](Operation *) { return allReduce(value, groups, reducer); });
   }
 
-  Value combine(Value left, Value right) {
+  template <typename ElementOp>
+  bool reducesBy() const {
     if (isa<CrossReplicaSumOp>(op))
+      return std::is_same_v<ElementOp, AddOp>;
+    return op->getNumRegions() &&
+           isa_and_present<ElementOp>(Reducer(op->getRegion(0)).getCombiner());
+  }
+
+  Value combine(Value left, Value right) {
+    if (reducesBy<AddOp>())
       return apply<AddOp>(left, right);
+    if (reducesBy<MulOp>())
+      return apply<MulOp>(left, right);
     auto map = MapOp::create(builder, loc, left.getType(), ValueRange{left, right},
                              getOtherDims(getRank(left), {}));
     IRMapping copies;

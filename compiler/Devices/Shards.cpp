@@ -27,8 +27,8 @@ static Value cutShard(TransferBuilder &b, Value whole, const Tiling &tiling, int
 }
 
 static Value gatherShards(TransferBuilder &b, Value shard, const Tiling &tiling) {
-  Value sum =
-      b.allReduce(shard, tiling.summands, [&](Value x, Value y) { return b.apply<AddOp>(x, y); });
+  auto add = [&](Value x, Value y) { return b.apply<AddOp>(x, y); };
+  Value sum = b.allReduce(shard, tiling.summands, {add, /*isArithmetic=*/true});
   return b.join(b.gather(sum, tiling.groups), tiling.counts);
 }
 

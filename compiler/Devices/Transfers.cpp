@@ -1,6 +1,7 @@
 #include "Devices/Transfers.h"
 
 #include "Dialect/Tenon/Tenon.h"
+#include "Index/Reducers.h"
 #include "Native/RuntimeCall.h"
 #include "runtime/devices/device.h"
 
@@ -131,18 +132,21 @@ Value TransferBuilder::receive(Type type, ArrayRef<int32_t> sources, int64_t cha
 }
 
 Value TransferBuilder::fold(Value pieces, Combiner combine) {
+  Type element = getElementType(pieces);
+  if (combine.isArithmetic)
+    pieces = convert(pieces, getSumType(element));
   for (int64_t count = 0; (count = getSizes(pieces).front()) > 1;) {
     Dims paired(getSizes(pieces));
     paired.front() = 2;
     paired.insert(paired.begin(), count / 2);
     Value pairs = reshapeTo(sliceAlong(pieces, 0, 0, count - count % 2), paired);
     Value left = pickAlong(pairs, 1, 0);
-    SmallVector<Value> next = {combine(left, pickAlong(pairs, 1, 1))};
+    SmallVector<Value> next = {combine.apply(left, pickAlong(pairs, 1, 1))};
     if (count % 2 != 0)
       next.push_back(sliceAlong(pieces, 0, count - 1, count));
     pieces = concatenate(next, 0);
   }
-  return pickAlong(pieces, 0, 0);
+  return convert(pickAlong(pieces, 0, 0), element);
 }
 
 Value TransferBuilder::allReduceEqual(Value value, const Groups &groups, Combiner combine) {

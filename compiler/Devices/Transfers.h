@@ -47,7 +47,11 @@ public:
   void send(Value value, llvm::ArrayRef<int32_t> targets, int64_t channel);
   Value receive(Type type, llvm::ArrayRef<int32_t> sources, int64_t channel);
 
-  using Combiner = llvm::function_ref<Value(Value, Value)>;
+  struct Combiner {
+    llvm::function_ref<Value(Value, Value)> apply;
+    /// It adds or multiplies values of any type, so narrow floats can be widened for it.
+    bool isArithmetic;
+  };
   /// Combines stacked pieces in their order, by a tree that depends only on their number.
   Value fold(Value pieces, Combiner combine);
   /// Every member of a group gets the same bits. These groups may differ in size.

@@ -124,6 +124,21 @@ def test_all_reduce_keeps_the_order(groups, length):
     check(source, x, by_group(x, groups, digits))
 
 
+@pytest.mark.parametrize("length", [8, 1 << 16])
+@pytest.mark.parametrize(
+    "reducer, terms, total",
+    [(ADD, [2048, 1, 1, 0], 2050), (ADD.replace("add", "multiply"), [512, 512, 2**-9, 2**-9], 1)],
+)
+def test_narrow_floats_are_combined_in_f32(reducer, terms, total, length):
+    x, groups = np.float16(terms).repeat(length).reshape(4, length), table([[0, 1, 2, 3]])
+    for name, attributes, kept in [
+        ("all_reduce", groups, length),
+        ("reduce_scatter", f"{groups}, scatter_dimension = 0 : i64", length // 4),
+    ]:
+        source = collective(name, attributes, f"{length}xf16", f"{kept}xf16", reducer, replicas=4)
+        check(source, x, np.full((4, kept), total))
+
+
 def test_all_devices_get_the_same_bits():
     x = np.random.default_rng(0).standard_normal((3, 20003), np.float32)
     source = collective("all_reduce", table([[0, 1, 2]]), "20003xf32", "20003xf32", ADD, replicas=3)
