@@ -18,6 +18,10 @@ llvm::Error fail(std::errc kind, const char *format, Values &&...values) {
   return llvm::createStringError(std::make_error_code(kind), llvm::formatv(format, values...));
 }
 
+/// The kind of error that a call passes on to its results, as XLA's backends do. Returned at once,
+/// it would be a JaxRuntimeError from a function's first call and a ValueError from later ones.
+constexpr std::errc kNoValue = std::errc::no_message_available;
+
 /// Null for success. The `std::errc` of `error`, if it has one, gives the code.
 PJRT_Error *release(llvm::Error error);
 

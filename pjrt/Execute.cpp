@@ -24,7 +24,8 @@ struct LoadedCallbacks {
 class Execution {
 public:
   explicit Execution(PJRT_LoadedExecutable_Execute_Args &args)
-      : args(args), program(*args.executable->program), devices(args.executable->devices) {
+      : args(args), program(*args.executable->program), devices(args.executable->devices),
+        results(program.interface.results.size()) {
     if (args.execute_device)
       devices = args.execute_device;
   }
@@ -32,24 +33,36 @@ public:
   llvm::Error run() {
     if (llvm::Error error = check())
       return error;
+    std::shared_ptr<const PJRT_Error> deferred;
+    if (llvm::Error error = handleErrors(compute(), [&](std::unique_ptr<llvm::StringError> cause) {
+          if (!isDeferred(*cause))
+            return llvm::Error(std::move(cause));
+          deferred.reset(release(llvm::Error(std::move(cause))));
+          return allocateResults();
+        }))
+      return error;
+    handOut(deferred);
+    return llvm::Error::success();
+  }
+
+private:
+  llvm::Error compute() {
     if (llvm::Error error = assembleArguments())
       return error;
     takeDonations();
     if (llvm::Error error = placeResults())
       return error;
-    std::shared_ptr<const PJRT_Error> interruption;
-    if (llvm::Error error = handleErrors(call(), [&](std::unique_ptr<llvm::StringError> cause) {
-          if (cause->convertToErrorCode() != std::errc::operation_canceled)
-            return llvm::Error(std::move(cause));
-          interruption.reset(release(llvm::Error(std::move(cause))));
-          return llvm::Error(llvm::Error::success());
-        }))
-      return error;
-    handOut(interruption);
-    return llvm::Error::success();
+    return call();
   }
 
-private:
+  /// Whether the error is left in the results, for whoever reads them. A callback that would be
+  /// skipped must not go unnoticed.
+  bool isDeferred(const llvm::StringError &cause) const {
+    return cause.convertToErrorCode() == std::errc::operation_canceled ||
+           (cause.convertToErrorCode() == kNoValue && !program.resultPorts.empty() &&
+            !program.interface.callbackCount);
+  }
+
   llvm::Error check() const {
     if (args.executable->isDeleted)
       return fail(std::errc::invalid_argument, "the executable has been deleted");
@@ -84,7 +97,11 @@ private:
   llvm::Error assembleArguments() {
     arguments.reserve(program.argumentPorts.size());
     for (size_t port : program.argumentPorts) {
-      auto array = GlobalArray::assemble(program.interface.arguments[port].tiling, getShards(port));
+      llvm::SmallVector<PJRT_Buffer *> shards = getShards(port);
+      for (const PJRT_Buffer *shard : shards)
+        if (shard->error)
+          return fail(kNoValue, "{0}", shard->error->message);
+      auto array = GlobalArray::assemble(program.interface.arguments[port].tiling, shards);
       if (!array)
         return handleErrors(array.takeError(), [&](const llvm::StringError &cause) {
           return llvm::createStringError(cause.convertToErrorCode(),
@@ -107,16 +124,21 @@ private:
 
   /// A result takes its donor's place unless somebody can still see that.
   llvm::Error placeResults() {
-    results.resize(program.interface.results.size());
     for (auto [port, donor] : llvm::zip(program.resultPorts, program.code->library->donors()))
       if (donor >= 0 && arguments[donor].isExclusive())
         results[port] = {arguments[donor].storages.front(), arguments[donor].data};
+    if (llvm::Error error = allocateResults())
+      return error;
+    for (size_t port : program.resultPorts)
+      resultData.push_back(results[port].data);
+    return llvm::Error::success();
+  }
+
+  llvm::Error allocateResults() {
     for (auto [view, port] : llvm::zip(results, program.interface.results))
       if (!view.storage)
         if (llvm::Error error = View::allocate(port.tiling.global, untouchedBytes).moveInto(view))
           return error;
-    for (size_t port : program.resultPorts)
-      resultData.push_back(results[port].data);
     return llvm::Error::success();
   }
 
@@ -128,17 +150,23 @@ private:
               Storage::allocate(program.workspaceBytes, untouchedBytes).moveInto(workspace))
         return error;
     auto callbacks = getCallbacks().take_front(program.interface.callbackCount);
-    return program.code->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
-      tenon_context context = {.workspace = workspace ? workspace->data : nullptr,
-                               .workspace_bytes = program.workspaceBytes,
-                               .threads = program.code->threads,
-                               .executor = getSharedPool(),
-                               .cancel = cancel};
-      const tenon_function &function = program.getFunction();
-      if (function.call(&function, &context, nullptr, argumentData.data(), resultData.data()))
-        return llvm::createStringError(llvm::Twine(context.error));
-      return llvm::Error::success();
-    });
+    tenon_status status = TENON_OK;
+    llvm::Error error =
+        program.code->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
+          tenon_context context = {.workspace = workspace ? workspace->data : nullptr,
+                                   .workspace_bytes = program.workspaceBytes,
+                                   .threads = program.code->threads,
+                                   .executor = getSharedPool(),
+                                   .cancel = cancel};
+          const tenon_function &function = program.getFunction();
+          status =
+              function.call(&function, &context, nullptr, argumentData.data(), resultData.data());
+          if (status)
+            return llvm::createStringError(llvm::Twine(context.error));
+          return llvm::Error::success();
+        });
+    return status == TENON_CHECK_FAILED ? fail(kNoValue, "{0}", toString(std::move(error)))
+                                        : std::move(error);
   }
 
   void handOut(const std::shared_ptr<const PJRT_Error> &error) const {

@@ -1,6 +1,7 @@
 #include "pjrt/Shards.h"
 
 #include <atomic>
+#include <cstring>
 
 using namespace tenon::pjrt;
 
@@ -17,14 +18,11 @@ gather(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffer *> shards, llvm::ArrayRe
   return GlobalArray{global->data, {global->storage}};
 }
 
-llvm::Expected<GlobalArray> GlobalArray::assemble(const Tiling &tiling,
-                                                  llvm::ArrayRef<PJRT_Buffer *> shards) {
+static llvm::Expected<GlobalArray> joinTiles(const Tiling &tiling,
+                                             llvm::ArrayRef<PJRT_Buffer *> shards) {
   llvm::SmallVector<View, 4> tiles;
   bool isOneBlock = true;
   for (size_t device : tiling.owners) {
-    if (shards[device]->type != tiling.shard)
-      return fail(std::errc::invalid_argument, "the buffer is a {0}, expected a {1}",
-                  shards[device]->type.str(), tiling.shard.str());
     llvm::Expected<View> tile = shards[device]->read();
     if (!tile)
       return tile.takeError();
@@ -38,6 +36,54 @@ llvm::Expected<GlobalArray> GlobalArray::assemble(const Tiling &tiling,
   for (View &tile : tiles)
     if (array.storages.empty() || array.storages.back() != tile.storage)
       array.storages.push_back(std::move(tile.storage));
+  return array;
+}
+
+static llvm::Expected<bool> areEqual(const ArrayType &type, View first, View second) {
+  for (View *view : {&first, &second})
+    if (!view->strides.isDense())
+      if (llvm::Error error = View::copy(type, view->data, view->strides).moveInto(*view))
+        return error;
+  return type.countBytes() == 0 || memcmp(first.data, second.data, type.countBytes()) == 0;
+}
+
+/// A library sees one value of each tile. Replicas that have it share its memory from then on, so
+/// that the next call compares nothing.
+static llvm::Error mergeReplicas(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffer *> shards) {
+  for (auto [device, shard] : llvm::enumerate(shards)) {
+    size_t owner = tiling.getOwner(device);
+    if (owner == device)
+      continue;
+    View original, replica;
+    if (llvm::Error error = shards[owner]->read().moveInto(original))
+      return error;
+    if (llvm::Error error = shard->read().moveInto(replica))
+      return error;
+    if (replica.data == original.data && replica.strides == original.strides)
+      continue;
+    llvm::Expected<bool> isSame = areEqual(tiling.shard, original, replica);
+    if (!isSame)
+      return isSame.takeError();
+    if (!*isSame)
+      return fail(kNoValue,
+                  "its sharding says that shards {0} and {1} are replicas, but their values "
+                  "differ; shard the array along the axis on which it varies",
+                  owner, device);
+    shard->moveTo(std::move(original));
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<GlobalArray> GlobalArray::assemble(const Tiling &tiling,
+                                                  llvm::ArrayRef<PJRT_Buffer *> shards) {
+  for (PJRT_Buffer *shard : shards)
+    if (shard->type != tiling.shard)
+      return fail(std::errc::invalid_argument, "the buffer is a {0}, expected a {1}",
+                  shard->type.str(), tiling.shard.str());
+  llvm::Expected<GlobalArray> array = joinTiles(tiling, shards);
+  if (array)
+    if (llvm::Error error = mergeReplicas(tiling, shards))
+      return error;
   return array;
 }
 

@@ -9,7 +9,7 @@ namespace tenon::pjrt {
 /// A dense array, and the storage that it lies in.
 struct GlobalArray {
   /// Takes one shard for each device. If they are not one block already, they are copied into one
-  /// and stay there, so that the next call copies nothing.
+  /// and stay there, so that the next call copies nothing. Replicas that differ are refused.
   static llvm::Expected<GlobalArray> assemble(const Tiling &tiling,
                                               llvm::ArrayRef<PJRT_Buffer *> shards);
 

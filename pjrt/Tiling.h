@@ -16,6 +16,9 @@ public:
   /// The sharding as XLA writes it, such as `{devices=[2,1]0,1}`.
   std::string str() const;
 
+  /// The first device that holds the same tile.
+  size_t getOwner(size_t device) const { return owners[tiles[device]]; }
+
   ArrayType global, shard;
   /// Those of a shard that lies within the dense global array.
   Strides strides;

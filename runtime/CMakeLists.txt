@@ -5,7 +5,7 @@ tenon_embedded_code(TenonRuntime
   SOURCES home.c overlap.c
           call.c cpu/ARCH.c parallel.c pool.c query.c quota.c weights.c native/api.c
           native/builtins.c native/invoke.c native/load.c native/open_registry.c native/tasks.c devices/launch.c
-          devices/team.c devices/transfers.c
+          devices/agreement.c devices/team.c devices/transfers.c
   OPTIONS --embed-dir=${CMAKE_CURRENT_BINARY_DIR}/ARCH -Wno-unused-command-line-argument)
 add_library(TenonRuntime ALIAS TenonRuntime-x86_64)
 

@@ -164,14 +164,16 @@ tenon_status tenon_prepare(const tenon_function *self, tenon_context *context,
 }
 
 tenon_status tenon_measure(const tenon_program *program, tenon_context *context,
-                           const int64_t *const *shapes, int64_t *result_bytes,
-                           size_t *workspace_bytes) {
+                           const int64_t *const *shapes, int64_t *argument_bytes,
+                           int64_t *result_bytes, size_t *workspace_bytes) {
   tenon_frame frame;
   layout offsets;
   tenon_status status = plan_call(program, context, shapes, &frame, &offsets);
   if (status)
     return status;
   *workspace_bytes = offsets.end;
+  for (int32_t i = 0; argument_bytes && i < program->function.argument_count; ++i)
+    tenon_evaluate(program, frame.symbols, program->argument_bytes_nodes[i], &argument_bytes[i]);
   for (int32_t i = 0; i < program->function.result_count; ++i)
     tenon_evaluate(program, frame.symbols, program->result_bytes_nodes[i], &result_bytes[i]);
   return TENON_OK;

@@ -98,10 +98,10 @@ tenon_status tenon_call(const tenon_function *self, tenon_context *context,
                         const int64_t *const *shapes, const void *const *arguments,
                         void *const *results);
 
-// The parts of those two that a spread program's are made of.
+// The parts of those two that a spread program's are made of. `argument_bytes` may be null.
 tenon_status tenon_measure(const tenon_program *program, tenon_context *context,
-                           const int64_t *const *shapes, int64_t *result_bytes,
-                           size_t *workspace_bytes);
+                           const int64_t *const *shapes, int64_t *argument_bytes,
+                           int64_t *result_bytes, size_t *workspace_bytes);
 tenon_status tenon_check_workspace(tenon_context *context, size_t needed);
 // For a call that `tenon_measure` has accepted, and that uses so much of the workspace.
 tenon_status tenon_check_buffers(const tenon_program *program, tenon_context *context,

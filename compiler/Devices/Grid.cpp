@@ -50,6 +50,11 @@ static bool opensManualRegion(Operation *op) {
                                     call.getCallTargetName());
 }
 
+static bool isCallbackOnShards(Operation *op) {
+  auto call = dyn_cast<CustomCallOp>(op);
+  return call && call.getCallTargetName() == "xla_ffi_partitioned_python_cpu_callback";
+}
+
 FailureOr<bool> isPerDevice(func::FuncOp entry) {
   if (Grid(entry).size() == 1)
     return false;
@@ -60,6 +65,10 @@ FailureOr<bool> isPerDevice(func::FuncOp entry) {
     if (opensManualRegion(op))
       return refuse(op) << " is not supported on several devices; export the program with "
                         << "jax_use_shardy_partitioner on, which gives sdy.manual_computation";
+    if (isCallbackOnShards(op))
+      return op->emitError("a callback with partitioned=True is not supported outside shard_map, "
+                           "where every device has whole arrays; move it into one, or leave the "
+                           "option out");
     if (func::FuncOp callee = getCallee(op))
       reached.insert(callee);
     found |= involvesDevices(op);

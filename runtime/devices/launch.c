@@ -1,9 +1,9 @@
 // Calls a spread program: all of its devices as threads, or the one of this process's rank.
+#include "agreement.h"
 #include "team.h"
 
 #include "runtime/pool.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -44,7 +44,7 @@ static tenon_status plan(job *job, tenon_context *context, int64_t *result_bytes
   int32_t threads = context->threads ? context->threads : tenon_available_threads();
   if (threads > 0 && threads < 2 * function->device_count)
     job->model.threads = 1;
-  tenon_status status = tenon_measure(job->program, &job->model, job->shapes, result_bytes,
+  tenon_status status = tenon_measure(job->program, &job->model, job->shapes, NULL, result_bytes,
                                       &job->model.workspace_bytes);
   if (status)
     return tenon_fail(context, status, "%s", job->model.error);
@@ -76,64 +76,6 @@ tenon_status tenon_prepare_devices(const tenon_function *self, tenon_context *co
   return status;
 }
 
-static tenon_status fail_transfer(tenon_context *context, const char *moment,
-                                  const char *complaint) {
-  if (context->cancel && __atomic_load_n(context->cancel, __ATOMIC_RELAXED))
-    return tenon_fail(context, TENON_CANCELLED, "the call was cancelled");
-  return tenon_fail(context, TENON_TRANSFER_FAILED, "at the %s of the call, %s", moment, complaint);
-}
-
-static const char *exchange(tenon_context *context, const tenon_message *sends,
-                            const tenon_message *receives, int32_t count) {
-  static const int32_t never = 0;
-  return context->transport->exchange(context->transport->self, sends, count, receives, count,
-                                      context->cancel ? context->cancel : &never);
-}
-
-// If each rank agrees with the one before it, all agree.
-static tenon_status check_same_call(const job *job, tenon_context *context) {
-  const tenon_function *function = &job->program->function;
-  uint64_t own = job->program->fingerprint, other;
-  for (int32_t i = 0; job->shapes && i < function->argument_count; ++i)
-    for (int32_t d = 0; job->shapes[i] && d < function->arguments[i].rank; ++d)
-      if (function->arguments[i].extents[d] == TENON_DYNAMIC)
-        own = (own ^ job->shapes[i][d]) * UINT64_C(0x9e3779b97f4a7c15);
-  int32_t rank = context->transport->rank, count = context->transport->rank_count;
-  tenon_message to = {(rank + 1) % count, TENON_CHANNEL_START, &own, sizeof own};
-  tenon_message from = {(rank + count - 1) % count, TENON_CHANNEL_START, &other, sizeof other};
-  const char *complaint = exchange(context, &to, &from, 1);
-  if (complaint)
-    return fail_transfer(context, "start", complaint);
-  if (other == own)
-    return TENON_OK;
-  return tenon_fail(context, TENON_TRANSFER_FAILED,
-                    "ranks %d and %d are calling different programs, or with different shapes",
-                    from.peer, rank);
-}
-
-// No device succeeds before all have ended. A message left behind would be taken by the next call.
-static tenon_status meet_at_end(tenon_context *context, const tenon_device *device) {
-  int32_t rank = device->transport->rank, count = device->transport->rank_count;
-  tenon_message sends[count], receives[count];
-  int64_t due[count];
-  for (int32_t i = 0; i < count - 1; ++i) {
-    int32_t peer = i + (i >= rank);
-    sends[i] = (tenon_message){peer, TENON_CHANNEL_END, &device->sent[peer], sizeof *due};
-    receives[i] = (tenon_message){peer, TENON_CHANNEL_END, &due[peer], sizeof *due};
-  }
-  due[rank] = device->sent[rank];
-  const char *complaint = exchange(context, sends, receives, count - 1);
-  if (complaint)
-    return fail_transfer(context, "end", complaint);
-  for (int32_t peer = 0; peer < count; ++peer)
-    if (due[peer] != device->received[peer])
-      return tenon_fail(context, TENON_TRANSFER_FAILED,
-                        "the program ended with %" PRId64 " of the tensors that device %d sent "
-                        "not received",
-                        due[peer] - device->received[peer], peer);
-  return TENON_OK;
-}
-
 static tenon_status run_device(const job *job, tenon_context *context, tenon_device device,
                                void *const *results) {
   int64_t counts[2][device.transport->rank_count];
@@ -142,7 +84,9 @@ static tenon_status run_device(const job *job, tenon_context *context, tenon_dev
   device.received = counts[1];
   tenon_status status =
       tenon_run(job->program, context, job->shapes, job->arguments, results, &device);
-  return status ? status : meet_at_end(context, &device);
+  if (!status)
+    status = tenon_check_same_results(job->program, context, results, job->result_bytes);
+  return status ? status : tenon_meet_at_end(context, &device);
 }
 
 static state *get_state(const job *job, int32_t device) {
@@ -212,12 +156,17 @@ static tenon_status call_as_threads(job *job, tenon_context *context) {
   return TENON_OK;
 }
 
-static tenon_status call_as_rank(const job *job, tenon_context *context) {
+static tenon_status call_as_rank(job job, tenon_context *context) {
+  const tenon_function *function = &job.program->function;
+  int64_t argument_bytes[function->argument_count + 1], result_bytes[function->result_count + 1];
+  job.result_bytes = result_bytes;
   size_t bytes;
-  tenon_status status = tenon_prepare(&job->program->function, context, job->shapes, NULL, &bytes);
+  tenon_status status =
+      tenon_measure(job.program, context, job.shapes, argument_bytes, result_bytes, &bytes);
   if (!status && !(status = tenon_check_workspace(context, bytes)) &&
-      !(status = check_same_call(job, context)))
-    status = run_device(job, context, (tenon_device){context->transport}, job->results);
+      !(status =
+            tenon_check_same_call(job.program, context, job.shapes, job.arguments, argument_bytes)))
+    status = run_device(&job, context, (tenon_device){context->transport}, job.results);
   // The others know nothing of a call that had a bad context, so the caller may mend it.
   if (status && status != TENON_BAD_CONTEXT)
     context->transport->abandon(context->transport->self, context->error);
@@ -229,5 +178,5 @@ tenon_status tenon_call_devices(const tenon_function *self, tenon_context *conte
                                 void *const *results) {
   job job = {(const tenon_program *)self, shapes, arguments, results,
              .turn = PTHREAD_MUTEX_INITIALIZER};
-  return context->transport ? call_as_rank(&job, context) : call_as_threads(&job, context);
+  return context->transport ? call_as_rank(job, context) : call_as_threads(&job, context);
 }

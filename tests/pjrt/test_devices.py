@@ -244,3 +244,34 @@ def test_an_unreduced_result_is_refused():
     x, w = put(X, mesh, P(None, "x")), put(X, mesh, P("x"))
     with jax.set_mesh(mesh), pytest.raises(JaxRuntimeError, match="unreduced axes"):
         jnp.dot(x, w, out_sharding=P(unreduced={"x"}))
+
+
+@pytest.mark.parametrize("wrap", [jax.jit, lambda function: function], ids=["jit", "eager"])
+def test_a_result_whose_replicas_differ_is_refused(wrap):
+    specs = {"in_specs": P("x", "y"), "out_specs": P("x"), "check_vma": False}
+    keep = wrap(jax.shard_map(lambda x: 2 * x, mesh=make_mesh(), **specs))
+    assert np.array_equal(keep(np.ones_like(X)), np.full((8, 4), 2))
+    reads = np.asarray, jax.block_until_ready, lambda y: float(y.sum() + 1), lambda y: str(y.T.T)
+    for read in reads * 2:
+        with pytest.raises(JaxRuntimeError, match="result 0 differs between devices"):
+            read(keep(X))
+
+
+@pytest.mark.parametrize("spec", [P(), P(None, "x")], ids=str)
+def test_an_argument_whose_replicas_differ_is_refused(spec):
+    sharding, double = NamedSharding(make_mesh(), spec), jax.jit(lambda x: 2 * x)
+
+    def make(last):
+        places = sharding.devices_indices_map(X.shape).items()
+        shards = [jax.device_put(X[index] + last * (d.id == 3), d) for d, index in places]
+        return jax.make_array_from_single_device_arrays(X.shape, sharding, shards)
+
+    assert np.array_equal(double(make(0)), 2 * X)
+    with pytest.raises(JaxRuntimeError, match="argument 0: .* replicas, but their values differ"):
+        double(make(1)).block_until_ready()
+
+
+def test_a_callback_on_shards_never_gets_the_whole_array():
+    note = jax.jit(lambda x: jax.debug.callback(print, x, partitioned=True))
+    with pytest.raises(JaxRuntimeError, match="partitioned=True is not supported outside"):
+        note(put(X, make_mesh(), P("x")))

@@ -201,6 +201,28 @@ def test_a_failure_on_one_device_ends_all():
         tenon.jit(on(line, body, (), P(), check_vma=False))()
 
 
+@pytest.mark.parametrize("outputs", [P(), P("x"), P(None, "y")], ids=str)
+def test_replicas_that_differ_are_refused(outputs):
+    f = tenon.jit(on(square, lambda x: (x[:0], 2 * x), P("x", "y"), outputs, check_vma=False))
+    assert (f(np.ones_like(X))[1] == 2).all()
+    with pytest.raises(tenon.Error, match="result 1 differs between devices"):
+        f(X)
+
+
+def test_a_callback_on_shards_needs_a_region():
+    seen = []
+
+    def note(x):
+        jax.debug.callback(lambda x: seen.append(x.shape), x, partitioned=True)
+        return x
+
+    tenon.jit(on(line, note, P("x"), P("x")))(X)
+    tenon.jit(note)(X)
+    assert seen == [(2, 12)] * 4 + [(8, 12)]
+    with pytest.raises(tenon.Error, match="partitioned=True is not supported outside shard_map"):
+        tenon.jit(lambda x: note(on(line, jnp.sin, P("x"), P("x"))(x)))(X)
+
+
 def random_region(random):
     """A function from a 12x24 array to another, with random shardings and collectives."""
     specs = [*SPECS[:4], P(("x", "y")), P(None, ("y", "x"))]

@@ -39,7 +39,7 @@ endif()
 
 # The runtime's sources, compiled again under ThreadSanitizer.
 set(runtime_sources call.c home.c overlap.c parallel.c pool.c quota.c weights.c
-                    devices/launch.c devices/team.c)
+                    devices/agreement.c devices/launch.c devices/team.c)
 list(TRANSFORM runtime_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 add_executable(tenon-runtime-tests CallTest.cpp DevicesTest.cpp PoolTest.cpp ${runtime_sources})
 target_include_directories(tenon-runtime-tests PRIVATE
