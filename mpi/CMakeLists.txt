@@ -9,7 +9,7 @@ if(NOT MPI_FOUND OR NOT TENON_PMIX_HEADERS OR NOT TENON_PMIX)
   return()
 endif()
 
-add_library(TenonMpi SHARED Channels.cpp Deadlock.cpp Initialize.cpp Job.cpp ThreadShare.cpp)
+add_library(TenonMpi SHARED Channels.cpp Deadlock.cpp Job.cpp ThreadShare.cpp Watch.cpp)
 target_include_directories(TenonMpi PUBLIC ${PROJECT_SOURCE_DIR}/include
                                     PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(TenonMpi SYSTEM PRIVATE ${TENON_PMIX_HEADERS})

@@ -1,7 +1,7 @@
 // The process's one place in its job, from joining it to leaving it.
 #include "Channels.h"
-#include "Initialize.h"
 #include "ThreadShare.h"
+#include "Watch.h"
 
 #include "tenon/mpi.h"
 
@@ -99,13 +99,16 @@ const char *join() {
   MPI_Finalized(&isFinalized);
   if (isFinalized)
     return kFinalized;
+  if (const char *obstacle = checkJoinTimeout())
+    return obstacle;
+  int provided;
   if (!isInitialized)
-    initialize();
+    watchOver([&] { MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided); });
   if (const char *obstacle = findThreadObstacle())
     return obstacle;
 
   MPI_Comm communicator;
-  MPI_Comm_dup(MPI_COMM_WORLD, &communicator);
+  watchOver([&] { MPI_Comm_dup(MPI_COMM_WORLD, &communicator); });
   // MPI is in no usable state after an error of its own, so that ends the job.
   MPI_Comm_set_errhandler(communicator, MPI_ERRORS_ARE_FATAL);
   job = new Job(communicator);

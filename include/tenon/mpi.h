@@ -10,8 +10,9 @@ extern "C" {
 #endif
 
 /* Points context->transport at the ranks of MPI_COMM_WORLD, and sets context->threads, if that is
- * 0, to this rank's share of its machine. The first call waits until every rank has made it. Later
- * ones give the same transport, which serves one call at a time.
+ * 0, to this rank's share of its machine. The first call waits until every rank has made it, and
+ * ends the process with an error after 90 seconds, or TENON_JOIN_TIMEOUT. Later ones give the same
+ * transport, which serves one call at a time.
  *
  * A program that initializes MPI must do so first, and finalizes it too. Otherwise this function
  * initializes MPI, which is finalized when the process exits with status 0. */

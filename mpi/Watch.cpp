@@ -1,9 +1,9 @@
-#include "Initialize.h"
+#include "Watch.h"
 
-#include <mpi.h>
 #include <pmix.h>
 
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -14,6 +14,9 @@
 #include <thread>
 
 using namespace std::chrono_literals;
+
+/// In seconds.
+constexpr int kDefaultTimeout = 90, kNoticeTime = 10;
 
 template <typename T>
 static std::span<const T> getElements(const pmix_value_t &value, pmix_data_type_t type) {
@@ -46,21 +49,43 @@ static std::optional<pmix_rank_t> findEndedRank(const char *job) {
   return ended;
 }
 
-static void watchRanks(const std::string &job, std::future<void> initialized) {
-  while (initialized.wait_for(1s) == std::future_status::timeout) {
-    if (std::optional<pmix_rank_t> rank = findEndedRank(job.c_str())) {
+static std::optional<int> getTimeout() {
+  const char *given = std::getenv("TENON_JOIN_TIMEOUT");
+  std::string_view text = given ? given : "";
+  int seconds = kDefaultTimeout;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (!text.empty() && (error != std::errc() || end != text.end() || seconds < 1))
+    return std::nullopt;
+  return seconds;
+}
+
+static void watchRanks(const std::string &job, int timeout, std::future<void> met) {
+  for (int seconds = 1; met.wait_for(1s) == std::future_status::timeout; ++seconds) {
+    if (std::optional<pmix_rank_t> rank = job.empty() ? std::nullopt : findEndedRank(job.c_str())) {
       std::fprintf(stderr, "error: rank %u has ended without joining the others\n", *rank);
       std::_Exit(EXIT_FAILURE);
     }
+    if (seconds == timeout) {
+      std::fprintf(stderr,
+                   "error: not every rank has joined in %d s; all must join, and "
+                   "TENON_JOIN_TIMEOUT=SECONDS waits longer for slow ones\n",
+                   timeout);
+      std::_Exit(EXIT_FAILURE);
+    }
+    if (seconds == kNoticeTime)
+      std::fprintf(stderr, "Tenon is waiting up to %d s for the other ranks to join\n", timeout);
   }
 }
 
-void tenon::mpi::initialize() {
-  std::promise<void> initialized;
-  std::jthread watcher;
-  if (const char *job = std::getenv("PMIX_NAMESPACE"))
-    watcher = std::jthread(watchRanks, std::string(job), initialized.get_future());
-  int provided;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-  initialized.set_value();
+void tenon::mpi::watchOver(const std::function<void()> &meeting) {
+  std::promise<void> met;
+  const char *job = std::getenv("PMIX_NAMESPACE");
+  std::jthread watcher(watchRanks, std::string(job ? job : ""),
+                       getTimeout().value_or(kDefaultTimeout), met.get_future());
+  meeting();
+  met.set_value();
+}
+
+const char *tenon::mpi::checkJoinTimeout() {
+  return getTimeout() ? nullptr : "TENON_JOIN_TIMEOUT must be a whole number of seconds, from 1";
 }
