@@ -7,7 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tenon)
 
 nanobind_add_module(TenonPython NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenon
-                    native/Arrays.cpp native/Callbacks.cpp native/Compilation.cpp
+                    native/Arrays.cpp native/Callbacks.cpp native/CallingThread.cpp
+                    native/Compilation.cpp native/Dlpack.cpp
                     native/Executable.cpp native/Interruption.cpp native/JaxHost.cpp
                     native/Module.cpp native/NamedOps.cpp native/Polymorphic.cpp native/RankCall.cpp)
 target_link_libraries(TenonPython PRIVATE Tenon TenonXlaFfi Python::NumPy)

@@ -4,7 +4,6 @@ python stencil.py 2              # the devices are threads
 mpirun -n 2 python stencil.py 2  # the devices are ranks
 """
 
-import os
 import sys
 from collections.abc import Callable
 
@@ -43,10 +42,11 @@ def make_arguments() -> tuple[np.ndarray]:
 
 
 def main() -> None:
+    rank = tenon.join_ranks()
     diffuse = tenon.jit(make_program(AbstractMesh((int(sys.argv[1]),), ("rows",))))
     (plate,) = make_arguments()
     heat = diffuse(plate).sum()
-    if os.environ.get("OMPI_COMM_WORLD_RANK", "0") == "0":
+    if rank == 0:
         print(f"{heat / plate.sum():.1%} of the heat is left")
 
 

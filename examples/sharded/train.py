@@ -5,7 +5,6 @@ mpirun -n 2 python train.py 2  # the devices are ranks
 """
 
 import itertools
-import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -59,11 +58,12 @@ def make_arguments(
 
 
 def main() -> None:
+    rank = tenon.join_ranks()
     step = tenon.jit(make_program(AbstractMesh((int(sys.argv[1]),), ("batch",))))
     layers, x, labels = make_arguments()
     for count in range(31):
         layers, loss = step(layers, x, labels)
-        if count % 10 == 0 and os.environ.get("OMPI_COMM_WORLD_RANK", "0") == "0":
+        if count % 10 == 0 and rank == 0:
             print(f"step {count}: loss {loss:.3f}")
 
 

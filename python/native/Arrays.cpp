@@ -1,12 +1,13 @@
 #include "Arrays.h"
 
+#include "Dlpack.h"
+
 #include "Support/Memory.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#include <nanobind/ndarray.h>
 #include <numpy/arrayobject.h>
 #include <sys/mman.h>
 
@@ -62,6 +63,8 @@ static_assert(std::size(elements) == TENON_COMPLEX_F64 + 1);
 /// From this size on, malloc may give freed memory back to the system.
 constexpr size_t kLargeBytes = 64 << 10;
 constexpr size_t kHugePageBytes = 2 << 20;
+/// Of the capsule that holds a large result's memory.
+constexpr const char *kBlockName = "tenon.result";
 
 PyArrayObject *asArray(nb::handle value) { return reinterpret_cast<PyArrayObject *>(value.ptr()); }
 
@@ -76,13 +79,11 @@ nb::object makeArray(PyArray_Descr *dtype, llvm::ArrayRef<int64_t> shape, const 
   return array;
 }
 
-/// Null unless `value` is in this machine's memory and has an element that Tenon knows. NumPy's
-/// own import lacks the narrow floats.
-nb::object importDlpack(nb::handle value) {
-  using Tensor = nb::ndarray<nb::ro, nb::device::cpu>;
-  auto tensor = std::make_unique<Tensor>();
-  if (!nb::try_cast(value, *tensor, /*convert=*/false))
-    return {};
+/// NumPy's own import lacks the narrow floats.
+llvm::Expected<nb::object> importDlpack(nb::handle value) {
+  auto tensor = std::make_unique<DlpackTensor>();
+  if (llvm::Error error = takeDlpackTensor(value).moveInto(*tensor))
+    return error;
   for (const Element &element : elements) {
     int64_t size = PyDataType_ELSIZE(element.dtype);
     if (!element.dlpackCode ||
@@ -91,30 +92,54 @@ nb::object importDlpack(nb::handle value) {
     llvm::SmallVector<int64_t> strides;
     for (size_t axis = 0; axis < tensor->ndim(); ++axis)
       strides.push_back(tensor->stride(axis) * size);
-    Tensor *kept = tensor.release();
-    nb::capsule owner(kept, [](void *p) noexcept { delete static_cast<Tensor *>(p); });
+    DlpackTensor *kept = tensor.release();
+    nb::capsule owner(kept, [](void *p) noexcept { delete static_cast<DlpackTensor *>(p); });
     return makeArray(element.dtype, {kept->shape_ptr(), kept->ndim()}, strides.data(),
                      const_cast<void *>(kept->data()), owner);
   }
-  return {};
+  return llvm::createStringError("whose element type Tenon lacks");
 }
 
-/// `value` as a NumPy array of any layout, or null.
-nb::object toNumpy(nb::handle value) {
-  if (PyArray_Check(value.ptr()))
+bool hasMaskedElements(nb::handle array) {
+  return !PyArray_CheckExact(array.ptr()) &&
+         nb::cast<bool>(nb::module_::import_("numpy.ma").attr("is_masked")(array));
+}
+
+/// `value` as a NumPy array of any layout. An error says what it is, as "of type list".
+llvm::Expected<nb::object> toNumpy(nb::handle value) {
+  auto describe = [&](const llvm::Twine &rest) {
+    return llvm::createStringError(llvm::Twine("of type ") + nb::inst_name(value).c_str() + rest);
+  };
+  if (PyArray_Check(value.ptr())) {
+    if (hasMaskedElements(value))
+      return describe(", whose mask would be ignored; fill the masked elements first");
     return nb::borrow(value);
+  }
   if (PyArray_IsScalar(value.ptr(), Generic))
     return own(PyArray_FromScalar(value.ptr(), nullptr));
   if (!nb::hasattr(value, "__dlpack__"))
-    return {};
+    return describe("");
   // JAX's arrays have both protocols, and this one is faster and has every type.
-  if (PyObject_CheckBuffer(value.ptr()))
+  if (llvm::StringRef(Py_TYPE(value.ptr())->tp_name).starts_with("jaxlib."))
     return own(PyArray_FROM_O(value.ptr()));
-  return importDlpack(value);
+  llvm::Expected<nb::object> imported = importDlpack(value);
+  if (!imported)
+    return describe(", " + toString(imported.takeError()));
+  return imported;
 }
 
 bool isDense(nb::handle value) {
-  return PyArray_Check(value.ptr()) && PyArray_ISCARRAY_RO(asArray(value));
+  return PyArray_CheckExact(value.ptr()) && PyArray_ISCARRAY_RO(asArray(value));
+}
+
+/// Whether the memory is the array's own, and not a file's or another object's.
+bool ownsMemory(PyArrayObject *array) {
+  PyObject *base = PyArray_BASE(array);
+  if (!base)
+    return PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA);
+  // As after `reshape`, the base may be one that nobody else can reach.
+  return PyCapsule_IsValid(base, kBlockName) ||
+         (PyArray_CheckExact(base) && Py_REFCNT(base) == 1 && ownsMemory(asArray(base)));
 }
 
 } // namespace
@@ -166,10 +191,8 @@ Argument python::viewArgument(nb::handle value, size_t position, const tenon_typ
                                  position, found.str(), formatType(type.element, getShape(type)))};
   };
   if (!isDense(value)) {
-    owner = toNumpy(value);
-    if (!owner)
-      throw refusal(llvm::Twine("of type ") + nb::inst_name(value).c_str() +
-                    (nb::hasattr(value, "__dlpack__") ? ", and cannot be read in place" : ""));
+    if (llvm::Error error = toNumpy(value).moveInto(owner))
+      throw refusal(toString(std::move(error)));
     if (!isDense(owner))
       owner = own(PyArray_FROM_OF(owner.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
     value = owner;
@@ -186,9 +209,9 @@ Argument python::viewArgument(nb::handle value, size_t position, const tenon_typ
 
 Weight python::viewWeight(std::string name, nb::handle value, bool isKept, nb::object &owner) {
   Weight weight{std::move(name)};
-  nb::object given = toNumpy(value);
-  if (!given) {
-    weight.foreignType = std::string("an object of type ") + nb::inst_name(value).c_str();
+  nb::object given;
+  if (llvm::Error error = toNumpy(value).moveInto(given)) {
+    weight.foreignType = "an object " + toString(std::move(error));
     return weight;
   }
   nb::handle dtype = reinterpret_cast<PyObject *>(PyArray_DESCR(asArray(given)));
@@ -197,11 +220,9 @@ Weight python::viewWeight(std::string name, nb::handle value, bool isKept, nb::o
     weight.foreignType = std::string("an array of ") + nb::str(dtype).c_str();
     return weight;
   }
-  // DLPack's arrays are all imported as writable.
-  bool mustCopy = isKept && PyArray_ISWRITEABLE(asArray(given));
   nb::object dense = own(PyArray_CheckFromAny(
       given.ptr(), nullptr, 0, 0,
-      NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED | (mustCopy ? NPY_ARRAY_ENSURECOPY : 0), nullptr));
+      NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED | (isKept ? NPY_ARRAY_ENSURECOPY : 0), nullptr));
   // Nobody else can reshape this view.
   owner = own(PyArray_View(asArray(dense), nullptr, &PyArray_Type));
   PyArrayObject *array = asArray(owner);
@@ -210,9 +231,9 @@ Weight python::viewWeight(std::string name, nb::handle value, bool isKept, nb::o
   return weight;
 }
 
-bool python::isWritableAt(nb::handle value, const void *data) {
+bool python::isOwnerOf(nb::handle value, const void *data) {
   return PyArray_CheckExact(value.ptr()) && PyArray_ISWRITEABLE(asArray(value)) &&
-         PyArray_DATA(asArray(value)) == data;
+         PyArray_DATA(asArray(value)) == data && ownsMemory(asArray(value));
 }
 
 llvm::SmallBitVector python::findOverlaps(llvm::ArrayRef<Argument> arrays) {
@@ -278,5 +299,6 @@ nb::object ResultAllocator::allocate(tenon_element element, llvm::ArrayRef<int64
     block = std::make_unique<Block>(bytes);
   block->home = spare;
   data = block->data;
-  return makeArray(dtype, shape, nullptr, data, nb::capsule(block.release(), Block::release));
+  return makeArray(dtype, shape, nullptr, data,
+                   nb::capsule(block.release(), kBlockName, Block::release));
 }

@@ -23,12 +23,12 @@ nb::object copyToNumpy(const Argument &array);
 /// The view lasts as long as `value` and `owner`. `type` is what the program expects.
 Argument viewArgument(nb::handle value, size_t position, const tenon_type &type, nb::object &owner);
 
-/// Views `value` as `viewArgument` does, for as long as `owner` lasts. With `isKept`, an array that
-/// could be written to later is copied.
+/// Views `value` as `viewArgument` does, for as long as `owner` lasts. With `isKept` it is copied,
+/// since even a read-only array may change through another.
 Weight viewWeight(std::string name, nb::handle value, bool isKept, nb::object &owner);
 
-/// Whether `value` is a NumPy array that may be written to, with its elements at `data`.
-bool isWritableAt(nb::handle value, const void *data);
+/// Whether `value` is a writable NumPy array with its elements at `data`, in memory of its own.
+bool isOwnerOf(nb::handle value, const void *data);
 
 /// For each of `arrays`, whether it shares memory with another.
 llvm::SmallBitVector findOverlaps(llvm::ArrayRef<Argument> arrays);

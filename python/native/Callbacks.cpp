@@ -1,6 +1,7 @@
 #include "Callbacks.h"
 
 #include "Arrays.h"
+#include "CallingThread.h"
 #include "Native/Attributes.h"
 #include "Native/OwnHandler.h"
 
@@ -70,15 +71,20 @@ struct CallbackScope::Handler {
     if (!scope)
       return fail(frame, "a Python callback was reached from outside Python");
 
-    nb::gil_scoped_acquire gil;
-    try {
-      nb::object returned = scope->callables[index](*copyOperands(frame->args));
-      storeResults(nb::tuple(returned), frame->rets);
-      return nullptr;
-    } catch (...) {
-      scope->raised = std::current_exception();
-      return fail(frame, "a Python callback raised an exception");
-    }
+    bool hasRaised = false;
+    auto call = [&] {
+      nb::gil_scoped_acquire gil;
+      try {
+        nb::object returned = scope->callables[index](*copyOperands(frame->args));
+        storeResults(nb::tuple(returned), frame->rets);
+      } catch (...) {
+        scope->raised = std::current_exception();
+        hasRaised = true;
+      }
+    };
+    CallingThread *caller = CallingThread::getServed();
+    caller ? caller->post(call) : call();
+    return hasRaised ? fail(frame, "a Python callback raised an exception") : nullptr;
   }
 };
 

@@ -2,45 +2,50 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
-#include <condition_variable>
 #include <mutex>
-#include <thread>
+#include <semaphore.h>
 
 namespace tenon::python {
 
-/// Lets work on another thread run jobs on the thread that waits for it. The compiler has a thread
-/// of its own, but a Python handler must see its caller's JAX settings, locks and signals.
-class CallingThread {
+class Semaphore {
 public:
-  /// Runs `work` on a new thread, and the jobs that it posts on this one. Neither may throw.
-  void serve(llvm::function_ref<void()> work) {
-    bool done = false;
-    std::jthread worker([&] {
-      work();
-      post([&] { done = true; });
-    });
-    std::unique_lock lock(mutex);
-    while (!done) {
-      changed.wait(lock, [&] { return bool(job); });
-      job();
-      job = nullptr;
-      changed.notify_all();
-    }
-  }
+  Semaphore() { sem_init(&semaphore, /*pshared=*/0, 0); }
+  Semaphore(const Semaphore &) = delete;
+  ~Semaphore() { sem_destroy(&semaphore); }
 
-  /// Returns when `next` has run.
-  void post(llvm::function_ref<void()> next) {
-    std::lock_guard turn(turns);
-    std::unique_lock lock(mutex);
-    job = next;
-    changed.notify_all();
-    changed.wait(lock, [&] { return !job; });
-  }
+  void release() { sem_post(&semaphore); }
+  void acquire();
+  /// Gives up after some milliseconds, or at a signal.
+  bool tryToAcquire();
 
 private:
-  std::mutex turns, mutex;
-  std::condition_variable changed;
-  llvm::function_ref<void()> job;
+  bool spin();
+
+  sem_t semaphore;
+};
+
+/// Has another thread do native work, so that this one stays free for Python. Handlers and
+/// callbacks must see their caller's JAX settings and locks, and only the main thread handles
+/// signals.
+class CallingThread {
+public:
+  using Job = llvm::function_ref<void()>;
+
+  /// Runs `work` on another thread. This one runs the jobs that are posted, and `whileWaiting` now
+  /// and then. None of them may throw.
+  void serve(Job work, Job whileWaiting);
+
+  /// Returns when `next` has run.
+  void post(Job next);
+
+  /// The one whose work this thread is doing, or null.
+  static CallingThread *getServed();
+
+private:
+  std::mutex turns;
+  Semaphore posted, done;
+  /// Null once the work has ended.
+  Job job;
 };
 
 } // namespace tenon::python

@@ -10,6 +10,9 @@
 #include "tenon/Inline.h"
 #include "tenon/TargetRegistry.h"
 
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/xxhash.h"
+
 using namespace mlir;
 using namespace tenon;
 using namespace tenon::python;
@@ -81,20 +84,32 @@ void Compilation::addWeight(std::string name, nb::handle array) {
       viewWeight(std::move(name), array, /*isKept=*/false, weightOwners.emplace_back()));
 }
 
-/// A missing file has a stamp too.
-static std::pair<uintmax_t, std::filesystem::file_time_type> getStamp(const path &file) {
-  std::error_code missing;
-  return {file_size(file, missing), last_write_time(file, missing)};
+/// A copy can keep a file's size and time, so only the contents tell.
+static std::optional<uint64_t> hashFile(const std::string &file) {
+  auto contents = llvm::MemoryBuffer::getFile(file, /*IsText=*/false,
+                                              /*RequiresNullTerminator=*/false);
+  return contents ? std::optional(llvm::xxh3_64bits((*contents)->getBuffer())) : std::nullopt;
 }
 
-void Compilation::keepWeights() {
+void Compilation::keepInputs() {
   for (auto [weight, owner] : llvm::zip_equal(options.weights, weightOwners))
     if (nb::object array = owner)
       weight = viewWeight(weight.name, array, /*isKept=*/true, owner);
-  for (std::string &file : options.weightFiles) {
-    file = std::filesystem::absolute(file);
-    weightStamps.push_back(getStamp(file));
-  }
+  auto keep = [&](std::string &file) {
+    // The system's loader may find a library elsewhere.
+    if (std::optional<uint64_t> hash = hashFile(file))
+      keptFiles.emplace_back(file = std::filesystem::absolute(file), *hash);
+  };
+  llvm::for_each(llvm::concat<std::string>(options.weightFiles, options.plugins), keep);
+  for (NativeKernelSpec &spec : options.kernels)
+    if (auto *file = std::get_if<NativeKernel::File>(&spec.kernel.source))
+      keep(file->path);
+}
+
+void Compilation::checkKeptFiles() const {
+  for (const auto &[file, hash] : keptFiles)
+    if (hashFile(file) != hash)
+      throw Refusal{file + " has changed or gone since it was given, and new shapes need it"};
 }
 
 void Compilation::addFileKernel(const std::string &spec) {
@@ -181,7 +196,7 @@ LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewri
         });
 
   Answer answer;
-  caller.post([&] {
+  caller->post([&] {
     nb::gil_scoped_acquire gil;
     try {
       if (!raised)
@@ -205,6 +220,23 @@ LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewri
   return replaceWithProgram(op, operands, **program, rewriter);
 }
 
+std::vector<std::tuple<std::string, std::optional<int32_t>, bool>> Compilation::listOps() const {
+  using enum Claimant::Kind;
+  std::vector<std::tuple<std::string, std::optional<int32_t>, bool>> ops;
+  for (const NamedOp &op : report.ops)
+    ops.emplace_back(op.name, op.version,
+                     op.handledBy &&
+                         llvm::is_contained({Handler, Plugin, Kernel}, op.handledBy->kind));
+  return ops;
+}
+
+std::vector<std::pair<std::string, bool>> Compilation::listRules() const {
+  std::vector<std::pair<std::string, bool>> rules;
+  for (const Rule &rule : report.rules)
+    rules.emplace_back(rule.location + ": " + rule.name, !rule.matches.empty());
+  return rules;
+}
+
 static std::atomic<unsigned> abandonments;
 
 void Compilation::abandonShared() { ++abandonments; }
@@ -215,37 +247,35 @@ static bool isAboutIdleOption(StringRef warning) {
 }
 
 void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> work) {
-  for (auto [file, stamp] : llvm::zip(options.weightFiles, weightStamps))
-    if (getStamp(file) != stamp)
-      throw Refusal{file + " has changed or gone since it was bound, and new shapes need it"};
   bool hasHandlers = !handlers.empty();
   if ((hasHandlers || ownCallbacks != 0) && !std::exchange(claimsCallbacks, true))
     claimCallbacks();
   std::optional<std::string> refusal;
   std::exception_ptr thrown;
-  Interruptible interruptible(Interruptible::kCompilation);
+  Interruptible interruptible;
+  cancelFlag = interruptible.getFlag();
   unsigned abandonedBefore = abandonments;
   auto attempt = [&] {
-    try {
-      CallbackScope scope(callbacks);
-      ProgressLine progress;
-      CompileOptions watched = options;
-      watched.onProgress = [&](StringRef phase) {
-        progress.show(phase);
-        return !interruptible.isInterrupted() &&
-               !(sharesOptions && abandonments != abandonedBefore);
-      };
-      llvm::Error error = work(watched);
-      if (error)
-        refusal = toString(std::move(error));
-      scope.check(llvm::Error::success());
-    } catch (...) {
-      thrown = std::current_exception();
-    }
+    checkKeptFiles();
+    caller = CallingThread::getServed();
+    CallbackScope scope(callbacks);
+    ProgressLine progress;
+    CompileOptions watched = options;
+    watched.onProgress = [&](StringRef phase) {
+      progress.show(phase);
+      return !interruptible.isInterrupted() && !(sharesOptions && abandonments != abandonedBefore);
+    };
+    if (llvm::Error error = work(watched))
+      refusal = toString(std::move(error));
+    scope.check(llvm::Error::success());
+    if (refusal)
+      throw Refusal{*refusal};
   };
-  {
+  try {
     nb::gil_scoped_release released;
-    hasHandlers ? caller.serve(attempt) : attempt();
+    interruptible.run(attempt, /*postsJobs=*/hasHandlers);
+  } catch (...) {
+    thrown = std::current_exception();
   }
 
   for (const std::string &remark : std::exchange(report.remarks, {}))
@@ -260,9 +290,6 @@ void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> wo
       error.value().attr("add_note")(decode(*refusal));
     throw;
   }
-  interruptible.check();
-  if (refusal)
-    throw Refusal{*refusal};
   if (sharesOptions)
     llvm::erase_if(report.warnings, isAboutIdleOption);
   for (const std::string &warning : report.warnings)

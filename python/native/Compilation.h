@@ -54,8 +54,8 @@ public:
   }
   void addWeightFile(const std::filesystem::path &file) { options.weightFiles.push_back(file); }
   void addWeight(std::string name, nb::handle array);
-  /// Makes every later run see the weights as they are now, or else fail.
-  void keepWeights();
+  /// Makes every later run see the weights, kernels and plug-ins as they are now, or else fail.
+  void keepInputs();
   /// Takes `NAME[@VERSION]=LIB.so:SYMBOL`.
   void addFileKernel(const std::string &spec);
   /// `stages` has a capsule or None for instantiate, prepare, initialize and execute.
@@ -69,6 +69,15 @@ public:
   /// Runs `work` without the GIL. Throws what a handler raised, or else the error of `work`.
   void run(llvm::function_ref<llvm::Error(const CompileOptions &)> work);
 
+  /// During a run, the flag for the calls that it makes.
+  const volatile int32_t *getCancelFlag() const { return cancelFlag; }
+
+  /// The name and version of each composite and custom call that the last run met, and whether
+  /// one of the user's own took it.
+  std::vector<std::tuple<std::string, std::optional<int32_t>, bool>> listOps() const;
+  /// Each rule that it ran, as messages name it, and whether that matched.
+  std::vector<std::pair<std::string, bool>> listRules() const;
+
   const CompileOptions &getOptions() const { return options; }
 
   /// The program's callbacks, then those of what handlers returned.
@@ -80,6 +89,7 @@ private:
   struct Answer;
   TargetRegistry &getRegistry();
   void claimCallbacks();
+  void checkKeptFiles() const;
   Answer ask(nb::handle handler, mlir::Operation *op, llvm::ArrayRef<mlir::Value> operands);
   llvm::LogicalResult offer(nb::handle handler, mlir::Operation *op,
                             mlir::PatternRewriter &rewriter);
@@ -90,11 +100,12 @@ private:
   nb::list handlers, callbacks;
   /// For each of `options.weights`.
   std::vector<nb::object> weightOwners;
-  /// The size and time of each of `options.weightFiles`, once they are kept.
-  std::vector<std::pair<uintmax_t, std::filesystem::file_time_type>> weightStamps;
+  /// The path and a hash of each file that every run reads.
+  std::vector<std::pair<std::string, uint64_t>> keptFiles;
   size_t ownCallbacks = 0;
   bool claimsCallbacks = false, sharesOptions = false;
-  CallingThread caller;
+  CallingThread *caller = nullptr;
+  const volatile int32_t *cancelFlag = nullptr;
   std::exception_ptr raised;
 };
 

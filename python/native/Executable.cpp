@@ -22,9 +22,10 @@ static std::string formatTypes(llvm::ArrayRef<tenon_type> types) {
   return "(" + llvm::join(llvm::map_range(types, format), ", ") + ")";
 }
 
-Executable::Executable(std::shared_ptr<Library> loaded, int32_t threads, nb::object callbacks)
-    : library(std::move(loaded)), argumentTypes(library->arguments()),
-      resultTypes(library->results()), callbacks(std::move(callbacks)), options{.threads = threads},
+Executable::Executable(const std::shared_ptr<Library> &loaded, int32_t threads,
+                       nb::object callbacks)
+    : library(new CalledLibrary{loaded}), argumentTypes(loaded->arguments()),
+      resultTypes(loaded->results()), callbacks(std::move(callbacks)), options{.threads = threads},
       allocators(resultTypes.size()) {}
 
 Executable::Executable(std::unique_ptr<Polymorphic> checked, int32_t threads, nb::object callbacks)
@@ -33,7 +34,7 @@ Executable::Executable(std::unique_ptr<Polymorphic> checked, int32_t threads, nb
       options{.threads = threads}, allocators(resultTypes.size()) {}
 
 void Executable::save(const std::filesystem::path &path) {
-  std::shared_ptr<Library> saved = library ? library : program->compileForEveryShape();
+  std::shared_ptr<Library> saved = library ? getLibrary() : program->compileForEveryShape();
   nb::gil_scoped_release released;
   check(tenon::save(*saved, path.native()));
 }
@@ -56,13 +57,13 @@ static llvm::SmallBitVector findUpdatesInPlace(const Library &library, const nb:
     return {};
   llvm::SmallBitVector overlaps = findOverlaps(arguments), inPlace(donors.size());
   for (auto [i, donor] : llvm::enumerate(donors))
-    inPlace[i] =
-        donor >= 0 && !overlaps[donor] && isWritableAt(values[donor], arguments[donor].data);
+    inPlace[i] = donor >= 0 && !overlaps[donor] && isOwnerOf(values[donor], arguments[donor].data);
   return inPlace;
 }
 
-nb::object Executable::allocateResults(const Library &chosen, const nb::args &values,
+nb::object Executable::allocateResults(CalledLibrary &called, const nb::args &values,
                                        Frame &frame) {
+  const Library &chosen = *called.library;
   llvm::ArrayRef<tenon_type> types = chosen.results();
   bool hasStaticResults = llvm::all_of(types, isStatic);
   CallSizes sizes;
@@ -80,7 +81,7 @@ nb::object Executable::allocateResults(const Library &chosen, const nb::args &va
       fresh = llvm::SaturatingAdd(fresh, allocators[i].countFreshBytes(countBytes(describe(i))));
   if (isWorthChecking(fresh)) {
     size_t workspace = unwrap(chosen.prepare(frame.arguments, options)).workspaceBytes;
-    size_t &kept = checkedWorkspaces[&chosen];
+    size_t &kept = called.checkedWorkspace;
     check(checkMemoryForCall(fresh, workspace > kept ? workspace : 0));
     kept = std::max(kept, workspace);
   }
@@ -106,23 +107,22 @@ nb::object Executable::call(const nb::args &values) {
     idleFrames.pop_back();
   }
   RankCall rankCall(options);
-  rankCall.begin(library.get());
+  rankCall.begin(library ? library->library.get() : nullptr);
   viewArguments(values, frame);
-  const Library &chosen = library ? *library : program->getLibrary(frame.arguments);
+  // Another thread's call may make the program drop this one.
+  std::shared_ptr<CalledLibrary> called = library ? library : program->getLibrary(frame.arguments);
+  const Library &chosen = *called->library;
   rankCall.begin(&chosen);
-  nb::object results = allocateResults(chosen, values, frame);
+  nb::object results = allocateResults(*called, values, frame);
   {
-    Interruptible interruptible(Interruptible::kCall);
-    CallbackScope scope(callbacks);
+    Interruptible interruptible;
     CallOptions stoppable = options;
     stoppable.cancel = interruptible.getFlag();
-    try {
-      nb::gil_scoped_release released;
+    nb::gil_scoped_release released;
+    interruptible.run([&] {
+      CallbackScope scope(callbacks);
       scope.check(chosen.call(frame.arguments, frame.results, stoppable));
-    } catch (const Refusal &) {
-      interruptible.check();
-      throw;
-    }
+    });
   }
   rankCall.succeed();
   frame.owners.clear();
@@ -131,7 +131,7 @@ nb::object Executable::call(const nb::args &values) {
 }
 
 std::optional<int64_t> Executable::getKernelCount() const {
-  return library ? std::optional(library->kernelCount()) : std::nullopt;
+  return library ? std::optional(getLibrary()->kernelCount()) : std::nullopt;
 }
 
 std::optional<size_t> Executable::getWorkspaceBytes() const {
@@ -140,7 +140,7 @@ std::optional<size_t> Executable::getWorkspaceBytes() const {
   std::vector<Argument> arguments;
   for (const tenon_type &type : argumentTypes)
     arguments.push_back({type.element, getShape(type)});
-  return unwrap(library->prepare(arguments, options)).workspaceBytes;
+  return unwrap(getLibrary()->prepare(arguments, options)).workspaceBytes;
 }
 
 std::string Executable::describe() const {

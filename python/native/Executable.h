@@ -3,14 +3,12 @@
 #include "Arrays.h"
 #include "Polymorphic.h"
 
-#include <map>
-
 namespace tenon::python {
 
 /// A library, or a program that has one for each signature, as a Python callable.
 class Executable {
 public:
-  Executable(std::shared_ptr<Library> library, int32_t threads, nb::object callbacks = {});
+  Executable(const std::shared_ptr<Library> &library, int32_t threads, nb::object callbacks = {});
   Executable(std::unique_ptr<Polymorphic> program, int32_t threads, nb::object callbacks);
   Executable(Executable &&) = default;
 
@@ -25,8 +23,8 @@ public:
 
   std::string describe() const;
 
-  /// Null if there is one for each signature.
-  const std::shared_ptr<Library> &getLibrary() const { return library; }
+  /// There must not be one for each signature.
+  const std::shared_ptr<Library> &getLibrary() const { return library->library; }
   int32_t getThreads() const { return options.threads; }
   nb::handle getCallbacks() const { return callbacks; }
 
@@ -43,10 +41,10 @@ private:
   };
 
   void viewArguments(const nb::args &values, Frame &frame) const;
-  nb::object allocateResults(const Library &chosen, const nb::args &values, Frame &frame);
+  nb::object allocateResults(CalledLibrary &called, const nb::args &values, Frame &frame);
 
   /// One of these two is null.
-  std::shared_ptr<Library> library;
+  std::shared_ptr<CalledLibrary> library;
   std::unique_ptr<Polymorphic> program;
   llvm::ArrayRef<tenon_type> argumentTypes, resultTypes;
   nb::object callbacks;
@@ -54,8 +52,6 @@ private:
   // The GIL guards these.
   std::vector<ResultAllocator> allocators;
   std::vector<Frame> idleFrames;
-  /// A library keeps its workspace, so one of this size or less takes no more memory.
-  std::map<const Library *, size_t> checkedWorkspaces;
 };
 
 } // namespace tenon::python

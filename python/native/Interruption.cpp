@@ -1,17 +1,21 @@
 #include "Interruption.h"
 
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/STLExtras.h"
+
+#include <chrono>
 #include <csignal>
-#include <ctime>
 #include <dlfcn.h>
 #include <pthread.h>
 
+using namespace std::chrono_literals;
 using namespace tenon::python;
 
 static volatile int32_t interrupted = 0;
 static pthread_t mainThread;
 /// How many `Interruptible`s the main thread has; a callback may call another program.
 static int depth = 0;
-static timespec lastLook;
+static nb::handle getSignal, defaultHandler;
 
 static void onInterrupt(int number) {
   int saved = errno;
@@ -20,30 +24,62 @@ static void onInterrupt(int number) {
   errno = saved;
 }
 
+/// Another extension may have installed a handler that Python does not know of.
 static bool isInInterpreter(void (*handler)(int)) {
+  static llvm::SmallDenseMap<void *, bool> known;
+  auto [entry, isNew] = known.try_emplace(reinterpret_cast<void *>(handler));
   Dl_info found, interpreter;
-  return dladdr(reinterpret_cast<void *>(handler), &found) &&
-         dladdr(reinterpret_cast<void *>(&PyErr_SetInterruptEx), &interpreter) &&
-         found.dli_fbase == interpreter.dli_fbase;
+  if (isNew)
+    entry->second = dladdr(entry->first, &found) &&
+                    dladdr(reinterpret_cast<void *>(&PyErr_SetInterruptEx), &interpreter) &&
+                    found.dli_fbase == interpreter.dli_fbase;
+  return entry->second;
 }
 
+static nb::object getHandler(int number) {
+  return own(PyObject_CallOneArg(getSignal.ptr(), nb::int_(number).ptr()));
+}
+
+/// Every call asks, and Python answers sooner than the system does.
+static bool isHandledByUser(int number, bool hasGil) {
+  if (!hasGil) {
+    struct sigaction action;
+    sigaction(number, nullptr, &action);
+    if (!isInInterpreter(action.sa_handler))
+      return false;
+    nb::gil_scoped_acquire gil;
+    return isHandledByUser(number, /*hasGil=*/true);
+  }
+  nb::object handler = getHandler(number);
+  return PyCallable_Check(handler.ptr()) && !(number == SIGINT && handler.is(defaultHandler));
+}
+
+/// `signal.signal` puts Python's handler back. Only the system can tell, which costs as much as a
+/// small call, so one that follows right on another does not ask.
 static void takeOverFromPython() {
+  static std::chrono::steady_clock::time_point lastLook;
+  auto now = std::chrono::steady_clock::now();
+  if (now - lastLook < 20us)
+    return;
+  lastLook = now;
   struct sigaction action;
   sigaction(SIGINT, nullptr, &action);
-  if (action.sa_handler == onInterrupt)
-    return;
-  nb::module_ signals = nb::module_::import_("signal");
-  // Another extension may have installed a handler that Python does not know of.
-  if (!signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler")) ||
-      !isInInterpreter(action.sa_handler))
+  if (!isInInterpreter(action.sa_handler))
     return;
   action.sa_handler = onInterrupt;
   sigaction(SIGINT, &action, nullptr);
+  nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0)
+    throw Interruption();
 }
 
 void tenon::python::initializeInterruptions() {
   mainThread =
       nb::cast<pthread_t>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  // `signal.getsignal` wraps this one in Python.
+  nb::module_ signals = nb::module_::import_("_signal");
+  getSignal = nb::object(signals.attr("getsignal")).release();
+  defaultHandler = nb::object(signals.attr("default_int_handler")).release();
   pthread_atfork(nullptr, nullptr, [] {
     if (!pthread_equal(std::exchange(mainThread, pthread_self()), pthread_self()))
       depth = 0;
@@ -52,25 +88,22 @@ void tenon::python::initializeInterruptions() {
 
 bool tenon::python::isMainThread() { return pthread_equal(pthread_self(), mainThread); }
 
-Interruptible::Interruptible(Work work) {
+Interruptible::Interruptible() {
   if (!isMainThread())
     return;
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  bool isDue =
-      work == kCompilation || now.tv_nsec != lastLook.tv_nsec || now.tv_sec != lastLook.tv_sec;
   // The flag must stay raised for an outer call, whose loops may have ended early.
-  bool isStale = depth == 0 && interrupted;
-  if (isStale)
+  if (depth == 0 && interrupted) {
     interrupted = 0;
-  if (isDue || isStale) {
     nb::gil_scoped_acquire gil;
-    lastLook = now;
-    takeOverFromPython();
     if (PyErr_CheckSignals() != 0)
-      throw nb::python_error();
+      throw Interruption();
   }
-  flag = &interrupted;
+  bool hasGil = PyGILState_Check();
+  bool hasHandler = llvm::any_of(std::array{SIGINT, SIGTERM, SIGALRM},
+                                 [&](int number) { return isHandledByUser(number, hasGil); });
+  if (!hasHandler)
+    takeOverFromPython();
+  flag = hasHandler ? &hasHandlerRaised : &interrupted;
   ++depth;
 }
 
@@ -79,12 +112,45 @@ Interruptible::~Interruptible() {
     --depth;
 }
 
-void Interruptible::check() const {
-  if (!isInterrupted())
-    return;
+void Interruptible::runHandlers() {
   nb::gil_scoped_acquire gil;
-  // Python code that ran meanwhile may have had the exception already.
   if (PyErr_CheckSignals() == 0)
-    PyErr_SetNone(PyExc_KeyboardInterrupt);
-  throw nb::python_error();
+    return;
+  interruption = std::make_exception_ptr(Interruption());
+  __atomic_store_n(&hasHandlerRaised, 1, __ATOMIC_SEQ_CST);
+}
+
+void Interruptible::run(llvm::function_ref<void()> work, bool postsJobs) {
+  std::exception_ptr thrown;
+  bool isRefused = false;
+  auto attempt = [&] {
+    try {
+      work();
+    } catch (const Refusal &) {
+      isRefused = true;
+      thrown = std::current_exception();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+  };
+  bool hasHandler = flag == &hasHandlerRaised;
+  if (hasHandler || postsJobs)
+    CallingThread().serve(attempt, [&] {
+      if (hasHandler)
+        runHandlers();
+    });
+  else
+    attempt();
+
+  if (interruption)
+    std::rethrow_exception(interruption);
+  if (isRefused && isInterrupted()) {
+    nb::gil_scoped_acquire gil;
+    // Python code that ran meanwhile may have had the exception already.
+    if (PyErr_CheckSignals() == 0)
+      PyErr_SetNone(PyExc_KeyboardInterrupt);
+    throw Interruption();
+  }
+  if (thrown)
+    std::rethrow_exception(thrown);
 }

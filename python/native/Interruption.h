@@ -1,8 +1,10 @@
-// Ctrl-C. Python's own handler only makes a note for the interpreter, which native code cannot read
-// without the GIL. So while SIGINT means KeyboardInterrupt, a handler of ours makes that note and
-// raises a flag as well. `signal.signal` replaces it, and so a user's handler is left to decide.
+// Signals. Python's own handler only makes a note for the main thread's interpreter, which native
+// code cannot read. While SIGINT means KeyboardInterrupt, a handler of ours makes that note and
+// raises a flag as well. Whether a user's handler wants to stop is known only by running it, so
+// with one of those the main thread leaves the native work to another.
 #pragma once
 
+#include "CallingThread.h"
 #include "Errors.h"
 
 namespace tenon::python {
@@ -11,26 +13,31 @@ void initializeInterruptions();
 
 bool isMainThread();
 
-/// Lets Ctrl-C stop the native work that is done while it lives, if this is the main thread. It
-/// takes the GIL when it needs it.
+/// What the Python handler of a signal has raised.
+struct Interruption : nb::python_error {};
+
+/// Lets a signal stop native work, if this is the main thread. It takes the GIL when it needs it.
 class Interruptible {
 public:
-  /// A call cannot afford to ask the system who handles the signal, so it asks once in a tick of
-  /// the system's clock.
-  enum Work { kCall, kCompilation };
-
-  explicit Interruptible(Work work);
+  Interruptible();
   Interruptible(const Interruptible &) = delete;
   ~Interruptible();
+
+  /// Is called without the GIL. Throws the interruption, or else what `work` throws. `postsJobs`
+  /// makes sure that `work` has a `CallingThread::getServed`.
+  void run(llvm::function_ref<void()> work, bool postsJobs = false);
 
   /// For `CallOptions::cancel`.
   const volatile int32_t *getFlag() const { return flag; }
   bool isInterrupted() const { return flag && __atomic_load_n(flag, __ATOMIC_RELAXED); }
-  /// Raises KeyboardInterrupt if so.
-  void check() const;
 
 private:
+  void runHandlers();
+
   const volatile int32_t *flag = nullptr;
+  /// The flag, if the user has a handler.
+  volatile int32_t hasHandlerRaised = 0;
+  std::exception_ptr interruption;
 };
 
 } // namespace tenon::python

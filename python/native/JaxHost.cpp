@@ -38,6 +38,8 @@ static llvm::Error takeException(std::errc kind) {
     throw;
   } catch (const Refusal &refusal) {
     return makeError(kind, refusal.message);
+  } catch (Interruption &interruption) {
+    return raiseLater(std::move(interruption));
   } catch (nb::python_error &error) {
     if (!error.matches(PyExc_Exception) && isMainThread())
       return raiseLater(std::move(error));
@@ -87,14 +89,11 @@ public:
 
 private:
   static void callWith(nb::handle callables, Call call) {
-    Interruptible interruptible(Interruptible::kCall);
-    CallbackScope scope(callables);
-    try {
+    Interruptible interruptible;
+    interruptible.run([&] {
+      CallbackScope scope(callables);
       scope.check(call(interruptible.getFlag()));
-    } catch (const Refusal &) {
-      interruptible.check();
-      throw;
-    }
+    });
   }
 
   nb::handle callBack;

@@ -5,6 +5,7 @@
 #include "Executable.h"
 #include "Interruption.h"
 #include "JaxHost.h"
+#include "RankCall.h"
 
 #include "Support/Printable.h"
 #include "tenon/Build.h"
@@ -12,6 +13,7 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -53,7 +55,7 @@ Executable compileModule(Compilation &compilation, Module &module, int32_t threa
   std::shared_ptr<Library> library;
   compilation.run(
       [&](const CompileOptions &options) { return module.compile(options).moveInto(library); });
-  return Executable(std::move(library), threads, compilation.getCallbacks());
+  return Executable(library, threads, compilation.getCallbacks());
 }
 
 Executable compileSource(Compilation &compilation, const Source &source, int32_t threads) {
@@ -63,14 +65,14 @@ Executable compileSource(Compilation &compilation, const Source &source, int32_t
     return Module::compileIfStatic(source.buffer(), options, source.convention).moveInto(outcome);
   });
   if (auto *library = std::get_if<std::shared_ptr<Library>>(&outcome))
-    return Executable(std::move(*library), threads, compilation.getCallbacks());
+    return Executable(*library, threads, compilation.getCallbacks());
   nb::object module = nb::cast(std::get<Module>(std::move(outcome)));
   return compileModule(compilation, nb::cast<Module &>(module), threads);
 }
 
 void buildLibrary(Compilation &compilation, const std::vector<std::string> &names,
                   const std::vector<const Source *> &programs, const path &output,
-                  const std::string &target, bool sideFile) {
+                  const std::string &target, bool sideFile, const std::string &soname) {
   std::vector<BuildSource> sources;
   for (auto [name, program] : llvm::zip_equal(names, programs)) {
     if (!program->callbacks.empty())
@@ -79,7 +81,7 @@ void buildLibrary(Compilation &compilation, const std::vector<std::string> &name
   }
   compilation.run([&](CompileOptions options) {
     options.target = target;
-    return build(sources, output.native(), options, {sideFile});
+    return build(sources, output.native(), options, {sideFile, soname});
   });
 }
 
@@ -120,8 +122,7 @@ nb::object inspect(Compilation &compilation, const Source &source, int32_t threa
 nb::object verify(Compilation &compilation, const Source &source, int32_t threads,
                   std::optional<nb::tuple> inputs, std::optional<double> tolerance) {
   std::vector<nb::object> owners;
-  Interruptible interruptible(Interruptible::kCompilation);
-  VerifyOptions how{.tolerance = tolerance, .call = {threads, interruptible.getFlag()}};
+  VerifyOptions how{.tolerance = tolerance, .call = {threads}};
   if (inputs)
     how.getInputs = [&](llvm::ArrayRef<tenon_type> types) -> llvm::Expected<std::vector<Argument>> {
       nb::gil_scoped_acquire gil;
@@ -138,6 +139,7 @@ nb::object verify(Compilation &compilation, const Source &source, int32_t thread
   compilation.setCallbacks(source.callbacks);
   try {
     compilation.run([&](const CompileOptions &options) {
+      how.call.cancel = compilation.getCancelFlag();
       return verifyProgram(source.buffer(), options, how, out, source.convention);
     });
   } catch (const Refusal &refusal) {
@@ -183,6 +185,8 @@ NB_MODULE(_native, m) {
       .def("add_file_kernel", &Compilation::addFileKernel)
       .def("add_capsule_kernel", &Compilation::addCapsuleKernel)
       .def("add_handler", &Compilation::addHandler, nb::arg(), nb::arg().none(), nb::arg())
+      .def("list_ops", &Compilation::listOps)
+      .def("list_rules", &Compilation::listRules)
       .def("compile", compileSource)
       .def("compile", compileModule)
       .def("build", buildLibrary)
@@ -212,6 +216,7 @@ NB_MODULE(_native, m) {
                    "The memory that a call needs for intermediate values, or None if that "
                    "depends on the shapes of the arguments.");
 
+  m.def("join_ranks", RankCall::joinJob);
   m.def("make_jax_host", makeJaxHost);
   m.def("parse", parse);
   m.def(

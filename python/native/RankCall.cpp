@@ -7,22 +7,29 @@ using namespace tenon::python;
 /// Messages do not say which call they belong to, so a rank makes one at a time.
 static bool isBusy = false;
 
-void RankCall::join() {
-  static const bool isRank = isUnderMpirun();
-  if (!isRank)
-    return;
-  if (isBusy)
-    throw Refusal{"this rank is already in a call of a program for several devices; under mpirun, "
-                  "make them one at a time, in the same order on every rank"};
-  isBusy = isBegun = true;
-  if (options.transport)
-    return;
-  CallOptions joined = options;
-  {
+/// The transport, once there is one, and this rank's share of the threads.
+static tenon::CallOptions job;
+
+int32_t RankCall::joinJob() {
+  CallOptions joined;
+  if (isUnderMpirun()) {
     nb::gil_scoped_release released;
     check(joinRanks(joined));
   }
-  options = joined;
+  job = joined;
+  return getRank(job);
+}
+
+void RankCall::enter() {
+  if (!job.transport)
+    return;
+  if (isBusy)
+    throw Refusal{"this rank is already in a call of a program for several devices; "
+                  "make them one at a time, in the same order on every rank"};
+  isBusy = isBegun = true;
+  options.transport = job.transport;
+  if (options.threads == 0)
+    options.threads = job.threads;
 }
 
 void RankCall::end() {

@@ -1,6 +1,6 @@
 """Tenon compiles StableHLO programs to native code and runs them."""
 
-from tenon._api import build, compile, configure_jax, inspect, jit, load, parse, verify
+from tenon._api import build, compile, configure_jax, inspect, jit, join_ranks, load, parse, verify
 from tenon._native import Error, Executable, Module
 from tenon._registry import Decline, Op, Registry
 
@@ -16,6 +16,7 @@ __all__ = [
     "configure_jax",
     "inspect",
     "jit",
+    "join_ranks",
     "load",
     "parse",
     "verify",

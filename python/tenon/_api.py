@@ -29,7 +29,7 @@ def parse(source: Source) -> Module:
 
 
 def compile(source: Source, **options: Unpack[CompileOptions]) -> Executable:
-    """Compile what `parse` accepts, or load a library that Tenon compiled.
+    """Compile what `parse` accepts, or load a library from a path that ends in ".so".
 
     A program with symbolic dimensions is compiled when it is called, once for each list of shapes.
 
@@ -63,6 +63,7 @@ def build(
     path: FilePath,
     *,
     side_file: bool = False,
+    soname: str | None = None,
     target: str | None = None,
     **options: Unpack[BuildOptions],
 ) -> None:
@@ -74,7 +75,8 @@ def build(
         source: A program, or a dict of programs by the names that their functions get. Equal
             weights are stored once.
         path: The library's file. It is static if the name ends in ".a".
-        side_file: True keeps the weights in a .weights file beside it, which the library maps.
+        side_file: True keeps the weights in a .weights file beside it, which the library reads.
+        soname: What a program that links the library looks for. By default, the file beside it.
         target: The system to compile for, such as "aarch64-linux-gnu". By default, this one.
     """
     sources = source if isinstance(source, Mapping) else {"": source}
@@ -83,7 +85,7 @@ def build(
             raise Error(f"cannot name a function {name!r}; expected a C identifier")
     compilation = prepare(accept("build", BuildOptions, options))
     programs = [read(program) for program in sources.values()]
-    compilation.build(list(sources), programs, path, target or "", bool(side_file))
+    compilation.build(list(sources), programs, path, target or "", bool(side_file), soname or "")
 
 
 def inspect(source: Source, *inputs: object, **options: Unpack[ExamineOptions]) -> str:
@@ -145,3 +147,11 @@ def configure_jax(**options: Unpack[BackendOptions]) -> None:
     """
     backend = import_jax("tenon.configure_jax", "_backend")
     backend.configure(accept("configure_jax", BackendOptions, options))
+
+
+def join_ranks() -> int:
+    """Make every later call of a program for several devices a call of all the ranks of `mpirun`.
+
+    Every rank must call this, and gets its number. Without `mpirun` it only returns 0.
+    """
+    return _native.join_ranks()

@@ -7,11 +7,16 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax._src.config import trace_context
+from jax.extend.backend import register_backend_cache
 
 from tenon._native import Error, Executable, Source
 from tenon._registry import Op
 
 Compiler = Callable[[jax.stages.Lowered], Executable]
+
+# Each library takes several of the 65,530 mappings that Linux allows a process.
+_MAX_SPECIALIZATIONS = 512
 
 
 def read(program: object) -> Source | None:
@@ -132,6 +137,16 @@ def _conversion_out(dtype: Any) -> Callable[[Any], Any] | None:
     return None
 
 
+def _check_finite(results: list[Any]) -> None:
+    for setting, name, is_invalid in (
+        (jax.debug_nans, "nan", np.isnan),
+        (jax.debug_infs, "inf", np.isinf),
+    ):
+        for index, result in enumerate(results):
+            if setting.value and is_invalid(result).any():
+                raise FloatingPointError(f"invalid value ({name}) encountered in result {index}")
+
+
 class _Specialization:
     """A function compiled for one signature, from leaves to a pytree."""
 
@@ -149,6 +164,8 @@ class _Specialization:
             leaves[index] = convert(leaves[index])
         returned = self.executable(*leaves)
         results = list(returned) if isinstance(returned, tuple) else [returned]
+        if jax.debug_nans.value or jax.debug_infs.value:
+            _check_finite(results)
         for index, convert in self.after:
             results[index] = convert(results[index])
         return jax.tree_util.tree_unflatten(self.tree, results)
@@ -161,26 +178,31 @@ def _signature(leaf: Any) -> tuple[Any, ...]:
         raise Error("a tenon.jit function cannot be traced; apply tenon.jit outermost")
     try:
         return type(leaf), getattr(leaf, "dtype", None), jax.typeof(leaf)
-    except (TypeError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise Error(f"an argument of type {type(leaf).__name__} is not an array: {error}") from None
 
 
 def jit(function: Callable[..., Any], compiler: Compiler) -> Callable[..., Any]:
     jitted = jax.jit(function)
-    known: dict[Hashable, _Specialization] = {}
     lock = threading.RLock()
+
+    @functools.lru_cache(_MAX_SPECIALIZATIONS)
+    def get_slot(key: Hashable) -> list[_Specialization]:
+        return []
+
+    # `jax.clear_caches` makes `jax.jit` trace again.
+    register_backend_cache(get_slot, "tenon.jit")
 
     @functools.wraps(function, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         leaves, tree = jax.tree_util.tree_flatten((args, kwargs))
-        key = (tree, jax.enable_x64.value, *map(_signature, leaves))
-        specialization = known.get(key)
-        if specialization is None:
+        # The context has each of JAX's settings that a trace depends on.
+        key = (tree, trace_context(), *map(_signature, leaves))
+        if not (slot := get_slot(key)):
             with lock:
-                if key not in known:
+                if not (slot := get_slot(key)):
                     lowered = jitted.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
-                    known[key] = _Specialization(lowered, leaves, compiler)
-                specialization = known[key]
-        return specialization(leaves)
+                    slot.append(_Specialization(lowered, leaves, compiler))
+        return slot[0](leaves)
 
     return call

@@ -153,3 +153,8 @@ def test_export_with_a_symbolic_batch(serialize):
     f = tenon.compile(exported.serialize() if serialize else exported)
     for rows in 1, 5:
         assert f(np.tile(X, (rows, 1)), X).tolist() == [6] * rows
+
+
+def test_build_takes_a_soname(tmp_path):
+    tenon.build(binary(), tmp_path / "model.so", soname="libchosen.so.3")
+    assert b"libchosen.so.3\0" in (tmp_path / "model.so").read_bytes()

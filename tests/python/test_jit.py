@@ -54,3 +54,50 @@ def test_refusals():
         f("text")
     with pytest.raises(tenon.Error, match="cannot be traced"):
         jax.grad(f)(1.0)
+
+
+@pytest.mark.parametrize(
+    "setting, function",
+    [
+        (
+            lambda: jax.threefry_partitionable(False),
+            lambda x: jax.random.bits(jax.random.key(0), (4,)),
+        ),
+        (
+            lambda: jax.default_matmul_precision("BF16_BF16_F32"),
+            lambda x: (x + 2**-12) @ jnp.eye(4),
+        ),
+    ],
+)
+def test_it_follows_jaxs_settings(setting, function):
+    f = tenon.jit(function)
+    before = f(X)
+    with setting():
+        during = f(X)
+        np.testing.assert_array_equal(during, tenon.jit(lambda x: function(x))(X))
+    assert during.tolist() != before.tolist() == f(X).tolist()
+
+
+def test_it_follows_jaxs_checks():
+    f = tenon.jit(lambda x: jnp.log(x[None] + x - 1))
+    f(X)
+    with jax.numpy_rank_promotion("raise"), pytest.raises(ValueError, match="rank_promotion"):
+        f(X)
+    with jax.debug_nans(True), pytest.raises(FloatingPointError, match="nan"):
+        f(X)
+    with jax.debug_infs(True), pytest.raises(FloatingPointError, match="inf"):
+        f(X + 0.5)
+
+
+def test_it_traces_again_once_jaxs_caches_are_cleared():
+    scale = 2
+    f = tenon.jit(lambda x: x * scale)
+    assert f(X)[1] == 2
+    scale = 3
+    jax.clear_caches()
+    assert f(X)[1] == 3
+
+
+def test_an_unknown_option_is_refused():
+    with pytest.raises(TypeError, match="jit.. got an unexpected keyword argument 'bind'"):
+        tenon.jit(jnp.sin, bind={})

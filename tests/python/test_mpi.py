@@ -44,10 +44,12 @@ def check(results, name, count):
         np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6, strict=True)
 
 
-def python(script):
+def python(script, joins=True):
     Path("job.py").write_text(
         "import os, sys, threading, time\nimport numpy as np\nimport tenon\n"
-        f"rank = int(os.environ.get('OMPI_COMM_WORLD_RANK', 0))\n{script}"
+        "rank = int(os.environ.get('OMPI_COMM_WORLD_RANK', 0))\n"
+        + "assert tenon.join_ranks() == rank\n" * joins
+        + script
     )
     return sys.executable, "job.py"
 
@@ -139,10 +141,15 @@ ONE_DEVICE = "func.func @main(%x: tensor<i32>) -> tensor<i32> { return %x : tens
 def test_a_program_for_one_device():
     Path("one.mlir").write_text(ONE_DEVICE)
     assert "is for 1 device," in fail(2, "tenon", "run", "one.mlir", "--input", "i32=1")
-    job = python("""
+    job = python(
+        """
 assert tenon.compile("one.mlir")(np.int32(rank)) == rank
 assert "libmpi" not in open("/proc/self/maps").read()
-""")
+tenon.join_ranks()
+assert tenon.compile("one.mlir")(np.int32(rank)) == rank
+""",
+        joins=False,
+    )
     succeed(2, *job)
 
 
@@ -248,8 +255,52 @@ def test_the_ranks_take_different_paths(doubling):
     assert "which is waiting in turn" in fail(2, *doubling, "2xi64=3,4")
 
 
+def test_ranks_that_have_not_joined_keep_to_themselves(doubling):
+    script = """
+double = tenon.load("doubling.so")
+for _ in range(1 + rank):
+    assert double(np.int64([rank + 1] * 2)).tolist() == [2 << rank] * 2
+assert "libmpi" not in open("/proc/self/maps").read()
+"""
+    succeed(2, *python(script, joins=False))
+
+
+def test_ranks_with_different_arguments_are_refused():
+    job = python("""
+step, arguments = tenon.load("train2.so"), list(np.load("train.npz").values())
+step(*arguments)
+arguments[2].flat[-1] += rank
+step(*arguments)
+""")
+    assert "pass different values as argument 2" in fail(2, *job)
+
+
+def test_ranks_with_code_for_different_processors_are_refused():
+    tenon.build("stencil2.jax", "old.so", cpu="x86-64")
+    run = ["tenon", "run", "--input", "stencil.npz", "-o", "out.npz"]
+    output = fail(1, *run, "stencil2.so", ":", "-n", 1, *run, "old.so")
+    assert "for different processors" in output and "x86-64" in output
+
+
+def test_a_rank_that_joins_alone_gives_up(monkeypatch):
+    script = """
+import ctypes
+mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)
+mpi.MPI_Init(None, None)
+if rank == 0:
+    tenon.join_ranks()
+mpi.MPI_Finalize()
+"""
+    monkeypatch.setenv("TENON_JOIN_TIMEOUT", "2")
+    assert "not every rank has joined in 2 s" in fail(2, *python(script, joins=False))
+    monkeypatch.setenv("TENON_JOIN_TIMEOUT", "soon")
+    assert "must be a whole number of seconds" in fail(2, *python(""))
+
+
 def test_a_second_call_is_refused_and_ctrl_c_stops_all(doubling):
     job = python("""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
 double = tenon.load("doubling.so")
 double(np.int64([1, 1]))
 

@@ -233,3 +233,27 @@ def test_command_line(tmp_path):
     assert "--input" in cli("bench", *given[:-1], status=1)
     cli("compile", *given[:-1], "-o", library := tmp_path / "model.so")
     assert cli("run", library, "--input", "4xf32=1") == "4xf32=-1,-2,-3,-4\n"
+
+
+def test_only_the_libraries_that_were_called_last_are_kept():
+    def count_mappings():
+        with open("/proc/self/maps") as maps:
+            return len(maps.readlines())
+
+    def negate_the_first(op):
+        compiled.append(op.operands[0].shape[0])
+        return body.replace("?", str(compiled[-1]))
+
+    head = "func.func @main(%x: tensor<?xf32>) -> tensor<1xf32> {\n"
+    tail = " : (tensor<?xf32>) -> tensor<1xf32>\n return %y : tensor<1xf32> }"
+    body = f"{head} %n = stablehlo.negate %x : tensor<?xf32>\n %y = stablehlo.slice %n [0:1]{tail}"
+    compiled, registry = [], tenon.Registry()
+    registry.custom_call("first")(negate_the_first)
+    f = tenon.compile(f"{head} %y = stablehlo.custom_call @first(%x){tail}", registry=registry)
+    counts = []
+    for sizes in range(2, 520), range(520, 560), [2]:
+        for size in sizes:
+            assert f(np.ones(size, np.float32)) == f(np.ones(1, np.float32)) == -1
+        counts.append(count_mappings())
+    assert counts[1] - counts[0] < 40
+    assert (compiled.count(1), compiled.count(2)) == (1, 2)

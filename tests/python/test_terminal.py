@@ -197,7 +197,6 @@ def test_ctrl_c_stops_a_call_again_and_again():
         assert count(np.float32(7)) == 7
         # Notebooks do this before each cell.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        time.sleep(0.02)
         stop_endless_call()
         if os.fork() == 0:
             stop_endless_call()

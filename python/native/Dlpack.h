@@ -1,0 +1,15 @@
+#pragma once
+
+#include "Errors.h"
+
+#include <nanobind/ndarray.h>
+
+namespace tenon::python {
+
+using DlpackTensor = nb::ndarray<nb::ro, nb::device::cpu>;
+
+/// What `producer.__dlpack__` gives. Given the producer itself, nanobind would answer a refusal by
+/// taking the memory in some other way. An error is a clause such as "whose __dlpack__ raised ...".
+llvm::Expected<DlpackTensor> takeDlpackTensor(nb::handle producer);
+
+} // namespace tenon::python
