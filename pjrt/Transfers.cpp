@@ -56,17 +56,19 @@ static llvm::Error upload(PJRT_Client_BufferFromHostBuffer_Args &args) {
   return llvm::Error::success();
 }
 
-/// After INVALID_ARGUMENT, JAX makes a copy if its user allows one.
+/// It copies what it cannot borrow, since JAX's own way to do that fails on every plug-in.
 static llvm::Error adopt(PJRT_Client_CreateViewOfDeviceBuffer_Args &args) {
   llvm::Expected<ArrayType> type = ArrayType::get(args.element_type, {args.dims, args.num_dims});
   if (!type)
     return type.takeError();
-  if (llvm::Error error = requireRowMajor(*type, args.layout))
-    return error;
-  if (!canBorrow(args.device_buffer_ptr))
-    return fail(std::errc::invalid_argument, "the array at {0} is not aligned to {1} bytes",
-                args.device_buffer_ptr, Storage::kAlignment);
-  View view = borrow(args.device_buffer_ptr, [args] {
+  llvm::Expected<Strides> strides = Strides::get(*type, args.layout);
+  if (!strides)
+    return strides.takeError();
+  View source{nullptr, static_cast<char *>(args.device_buffer_ptr)};
+  if (!strides->isDense() || !canBorrow(source.data))
+    if (llvm::Error error = View::copy(*type, source.data, *strides).moveInto(source))
+      return error;
+  View view = borrow(source.data, [args, source] {
     if (args.on_delete_callback)
       args.on_delete_callback(args.device_buffer_ptr, args.on_delete_callback_arg);
   });

@@ -11,12 +11,12 @@ def initialize() -> None:
     platforms = (jax.config.values["jax_platforms"] or "").split(",")
     if "tenon" not in platforms:
         return register_backend_factory("tenon", _refuse, priority=-1, fail_quietly=True)
-    # JAX runs callbacks on its own CPU device.
+    # Callbacks and DLPack need a platform of that name. It is XLA's only if the user lists it.
     if "cpu" not in platforms:
         jax.config.update("jax_platforms", ",".join([*platforms, "cpu"]))
     from tenon import _backend
 
-    _backend.register()
+    _backend.register(is_also_cpu="cpu" not in platforms)
 
 
 def _refuse() -> NoReturn:

@@ -1,5 +1,6 @@
 """Tenon as a backend of JAX: the client of the PJRT plug-in, and the compiler that it calls."""
 
+import atexit
 import itertools
 import os
 import re
@@ -8,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import jax
-from jax._src import config
+from jax._src import config, xla_bridge
 from jax.extend.backend import register_backend_factory
 from jaxlib import _jax, cpu_sparse, lapack, xla_client
 
 from tenon import _native
 from tenon._native import Error, Executable, Source
 from tenon._options import BackendOptions, accept, prepare, thread_limit
+from tenon._usage import Usage
 
 _PLUGIN = Path(__file__).parent / "lib/libTenonPjrt.so"
 _CALLBACK_TARGETS = "xla_ffi_python_cpu_callback", "xla_ffi_partitioned_python_cpu_callback"
@@ -24,13 +26,18 @@ _TYPED_FFI = 1
 _SHIPPED = {name for module in (lapack, cpu_sparse) for name, *_ in module.registrations()["cpu"]}
 
 
-_configured = accept("configure_jax", BackendOptions, {})
+_configured = accept("configure_jax", BackendOptions, {}), Usage((), ())
+atexit.register(lambda: _configured[1].report())
+_import_as_jaxlib_does = _jax.dlpack_managed_tensor_to_buffer
 _dump_numbers = itertools.count()
 _ffi_targets: dict[str, object] = {}
 
 
-def register() -> None:
+def register(is_also_cpu: bool) -> None:
     register_backend_factory("tenon", _make_client, fail_quietly=False)
+    if is_also_cpu:
+        register_backend_factory("cpu", lambda: xla_bridge._backends["tenon"], fail_quietly=False)
+    _jax.dlpack_managed_tensor_to_buffer = _import_dlpack
     # A platform has one handler, so this one also does the work of the CPU backend's.
     xla_client.register_custom_call_handler("cpu", _add_cpu_target)
 
@@ -40,8 +47,11 @@ def configure(options: dict[str, Any]) -> None:
     # A mistake is refused here, and not by whichever operation JAX compiles next.
     thread_limit(options.get("threads"))
     prepare(options)
-    _configured = options
+    _, earlier = _configured
+    handlers = options["registry"]._handlers if options["registry"] else ()
+    _configured = options, Usage(options["kernels"], handlers)
     jax.clear_caches()
+    earlier.report()
 
 
 def _add_cpu_target(
@@ -50,6 +60,14 @@ def _add_cpu_target(
     _jax.register_custom_call_target(name, handler, platform, api_version, traits)
     if api_version == _TYPED_FFI and name not in _SHIPPED:
         _ffi_targets[name] = handler
+
+
+def _import_dlpack(tensor: Any, device: Any, stream: Any, copy: bool | None, *rest: Any) -> Any:
+    """jaxlib asks for a copy in a way that it refuses to pass on to any plug-in."""
+    if not copy or device.device_kind != "tenon":
+        return _import_as_jaxlib_does(tensor, device, stream, copy, *rest)
+    view = _import_as_jaxlib_does(tensor, device, stream, None, *rest)
+    return jax.device_put(view, device, may_alias=False)
 
 
 def _count_devices() -> int:
@@ -78,7 +96,7 @@ def _make_client() -> xla_client.Client:
 
 
 def _compile(source: Source, names: list[str], device_count: int) -> Executable:
-    options = _configured
+    options, usage = _configured
     registry, given = options["registry"], options["kernels"]
     handled = {name for name, _ in registry._handlers} if registry else set()
     claimed = handled | {key.partition("@")[0] for key in given}
@@ -95,11 +113,14 @@ def _compile(source: Source, names: list[str], device_count: int) -> Executable:
     dump = Path(options["dump"], str(next(_dump_numbers))) if options.get("dump") else None
     compilation = prepare(options | {"dump": dump, "registry": registry, "kernels": kernels})
     compilation.share_options()
-    return compilation.compile(source, thread_limit(options.get("threads")))
+    try:
+        return compilation.compile(source, thread_limit(options.get("threads")))
+    finally:
+        usage.record(compilation)
 
 
 def _call_back(callback: Callable[..., Any], *arguments: object) -> Any:
-    """A callback computes on XLA's device, so it must not see the calling thread's mesh."""
+    """A callback computes on one device, so it must not see the calling thread's mesh."""
     # `jax.set_mesh` would refuse to run under an eager `shard_map`.
     meshes = config.device_context, config.abstract_mesh_context_manager
     before = [mesh.swap_local(_jax.config.unset) for mesh in meshes]

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-os.environ["JAX_PLATFORMS"] = "tenon"
+os.environ["JAX_PLATFORMS"] = "tenon,cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ.setdefault("TENON_VERIFY_EACH", "1")
 os.environ["TENON_CACHE_SIZE"] = "0"

@@ -35,7 +35,8 @@ def run_script(text, **environment):
     environment = {
         name: str(value) for name, value in (os.environ | environment).items() if value is not None
     }
-    command = [sys.executable, "-c", textwrap.dedent(text)]
+    # A background job ignores SIGINT, and so would the script.
+    command = ["env", "--default-signal=INT", sys.executable, "-c", textwrap.dedent(text)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0 and not done.stderr, done.stderr
     return done.stdout

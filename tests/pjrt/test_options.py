@@ -1,6 +1,7 @@
 """Users' FFI targets, and the handlers, kernels and rules of `configure_jax`."""
 
 import ctypes
+import re
 import warnings
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.errors import JaxRuntimeError
-from support import agree
+from support import agree, run_script
 
 import tenon
 
@@ -87,6 +88,42 @@ def test_rules_see_each_program_and_may_be_idle(kernels, configure, tmp_path):
         for folder in tmp_path.iterdir()
     ]
     assert sorted(scheduled) == [False, True]
+    with pytest.warns(RuntimeWarning) as caught:
+        configure()
+    assert [str(warning.message) for warning in caught] == [
+        "the kernel for 'idle' was not used: no program reached an op of that name"
+    ]
+
+
+@pytest.mark.parametrize("name", ["test.rleu", "test_relu", "test.relu@1"])
+def test_a_misspelt_kernel_is_pointed_out_at_once(kernels, configure, name):
+    configure(kernels={name: f"{kernels}:leaky"})
+    with pytest.warns(RuntimeWarning, match=f"'{name}' is not used; did you mean 'test.relu@0'"):
+        relu(X)
+
+
+def test_a_misspelt_handler_is_pointed_out_at_once(configure):
+    registry = tenon.Registry()
+    registry.composite("test.reluu")(lambda op: jnp.abs)
+    configure(registry=registry)
+    with pytest.warns(RuntimeWarning, match="handler for 'test.reluu@0' is not used; did you mean"):
+        relu(X)
+
+
+def test_a_rule_that_matches_in_no_program_is_pointed_out_at_the_end():
+    script = f"""
+        import sys, jax, tenon
+        sys.stderr = sys.stdout
+        tenon.configure_jax(rules=["{ROOT}/examples/rules/schedule.mlir"])
+        jax.numpy.negative(1)
+    """
+    assert re.search(r"schedule.mlir:\d+.* matched nothing in any program", run_script(script))
+
+
+def test_a_misspelt_symbol_is_an_error(kernels, configure):
+    configure(kernels={"test.relu": f"{kernels}:rleu"})
+    with pytest.raises(JaxRuntimeError, match="rleu"):
+        relu(X)
 
 
 def test_threads(configure):

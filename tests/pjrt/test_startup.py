@@ -35,6 +35,42 @@ def test_platforms_and_device_counts(setup, environment, expected):
     assert run_script(script, JAX_NUM_CPU_DEVICES=None, **environment).strip() == expected
 
 
+@pytest.mark.parametrize("platforms, kind", [("tenon", "tenon"), ("tenon,cpu", "cpu")])
+def test_xla_is_there_only_if_it_is_listed(platforms, kind):
+    script = """
+        import jax, jax.numpy as jnp, numpy as np
+        data = np.ones(16, np.float32)
+        for x in jax.device_put(data, jax.devices("cpu")[1]), jnp.from_dlpack(data):
+            print((x + 1).device.device_kind)
+
+        def add_up(x):
+            print(x.device.device_kind)
+            return jnp.cumsum(x)
+
+        assert jax.jit(lambda x: jax.pure_callback(add_up, data, x))(data)[-1] == 16
+        with jax.set_mesh(jax.make_mesh((2,), ("x",))):
+            body = lambda x: jax.pure_callback(jnp.cumsum, data[:8], x)
+            sharded = jax.shard_map(body, in_specs=jax.P("x"), out_specs=jax.P("x"))
+            assert np.asarray(jax.jit(sharded)(jax.device_put(data, jax.P("x"))))[-1] == 8
+    """
+    assert run_script(script, JAX_PLATFORMS=platforms).split() == [kind] * 3
+
+
+def test_dlpack_arrays_of_any_alignment_and_order_come_to_tenon():
+    script = """
+        import itertools, jax.numpy as jnp, numpy as np
+        block = np.arange(64, dtype=np.float32)
+        for start, axes, copy in itertools.product(range(16), [(0, 1, 2), (2, 0, 1)], [None, True]):
+            host = block[start : start + 24].reshape(2, 3, 4).transpose(axes)
+            x = jnp.from_dlpack(host, copy=copy)
+            assert x.device.device_kind == "tenon" and np.array_equal(x + 1, host + 1)
+            assert not (copy and np.shares_memory(x, host))
+        assert jnp.from_dlpack(block[:0]).size == 0 and jnp.from_dlpack(np.array(3)) == 3
+        assert np.array_equal(jnp.from_dlpack(jnp.arange(3)), [0, 1, 2])
+    """
+    run_script(script, JAX_PLATFORMS="tenon")
+
+
 def test_a_second_run_compiles_nothing(tmp_path, kernels):
     script = """
         import ctypes, os, jax, tenon

@@ -16,8 +16,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "jax"
 LAUNCHER = """if True:
     import runpy, sys
     runpy.run_path(sys.argv[1], run_name="__main__")
-    from jax.extend.backend import backends, get_backend
-    print(*[name for name, backend in backends().items() if backend is get_backend()])"""
+    from jax.extend.backend import get_backend
+    print(get_backend().devices()[0].device_kind)"""
 
 
 def run(script, platform):
