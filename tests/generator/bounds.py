@@ -160,13 +160,14 @@ def quantum(x: Bounds) -> float:
     return 0
 
 
-def summation_error(element: Element, total: Array, terms: Any, step: float) -> Array:
+def summation_error(element: Element, total: Array, terms: Any, step: float, chain: float) -> Array:
     """The most that a sum in any order is off by, if its terms' magnitudes add up to `total`.
 
     That is nothing if they are multiples of `step`, and every such multiple up to `total` exists.
+    No term passes through more than `chain` additions.
     """
     info = element.info
-    growth = np.expm1((terms + 1) * (float(info.eps) / 2 + 2.0**-52))
+    growth = np.expm1((np.minimum(terms, chain) + 1) * (float(info.eps) / 2 + 2.0**-52))
     error = growth * total + terms * float(info.smallest_subnormal)
     is_exact = (total <= step * 2.0**info.nmant) & (step >= float(info.smallest_subnormal))
     return np.where(is_exact, 0, error)

@@ -12,6 +12,9 @@ from ..program import Type, Value, arrays, is_static, struct
 from . import basic
 from .reductions import Window, padding_attribute, taps
 
+# The additions that a term of a blocked product meets: in its block, across blocks and across parts.
+_BLOCKED_CHAIN = 1200
+
 
 def _limit_work(b: Builder, multiplications: int) -> None:
     require(multiplications <= max(3_000_000, 100 * b.max_size))
@@ -42,7 +45,7 @@ def _contract(
         weights = np.broadcast_to(4 * weights.sum(tuple(window_dims), keepdims=True), weights.shape)
         step /= 4
     total = product(x.magnitude, weights)
-    error = summation_error(element.working, total, 2 * depth, step)
+    error = summation_error(element.working, total, 2 * depth, step, _BLOCKED_CHAIN)
     if not (x.is_exact and y.is_exact):
         require(element.kind == FLOAT)
         error = error + product(x.high - x.low, y.magnitude) + product(x.magnitude, y.high - y.low)

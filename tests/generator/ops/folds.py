@@ -14,6 +14,9 @@ from . import basic
 # Combines the terms of each result with a ufunc. It takes one array for each operand.
 Grouping: TypeAlias = Callable[..., Array]
 
+# The additions that a term of a blocked sum meets: in its block, across lanes, and across parts.
+_BLOCKED_CHAIN = 256
+
 UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
     "multiply": np.multiply,
@@ -76,10 +79,10 @@ def comparison(result: str, direction: str, x: str, y: str, e: Element, total: b
     return f"{result} = stablehlo.compare {direction}, {x}, {y}{order} : ({t}, {t}) -> tensor<i1>"
 
 
-def _sum(element: Element, group: Grouping, xs: Sequence[Bounds]) -> Bounds:
+def _sum(element: Element, group: Grouping, xs: Sequence[Bounds], chain: float) -> Bounds:
     total = group(np.add, *(np.where(np.isfinite(x.magnitude), x.magnitude, 0) for x in xs))
     terms = group(np.add, *(np.ones(x.low.shape) for x in xs))
-    error = summation_error(element.working, total, terms, min(quantum(x) for x in xs))
+    error = summation_error(element.working, total, terms, min(quantum(x) for x in xs), chain)
     low = high = group(np.add, *(x.low for x in xs))
     unknown = total + error > float(element.working.info.max)
     if not all(x.is_exact for x in xs):
@@ -98,17 +101,21 @@ def _product(element: Element, group: Grouping, xs: Sequence[Bounds]) -> Bounds:
     return Bounds.between(product, product, ~(largest <= 2**element.working.info.nmant))
 
 
-def fold(reducer: str, element: Element, group: Grouping, *xs: Bounds) -> Bounds:
+def fold(
+    reducer: str, element: Element, group: Grouping, *xs: Bounds, chain: float = _BLOCKED_CHAIN
+) -> Bounds:
     ufunc = UFUNCS[reducer]
     if element.kind in BITS:
         return Bounds.exactly(element.fit(group(ufunc, *(x.exact for x in xs))))
     if element.kind == COMPLEX:
         parts = zip(*(x.parts for x in xs))
-        return Bounds.of_parts(*(fold(reducer, element.part, group, *part) for part in parts))
+        return Bounds.of_parts(
+            *(fold(reducer, element.part, group, *part, chain=chain) for part in parts)
+        )
     if reducer == "multiply":
         return _product(element, group, xs)
     if reducer == "add":
-        result = _sum(element, group, xs)
+        result = _sum(element, group, xs, chain)
     else:
         low, high = group(ufunc, *(x.low for x in xs)), group(ufunc, *(x.high for x in xs))
         result = Bounds.between(low, high, group(np.logical_or, *(x.unknown for x in xs)))
@@ -119,12 +126,14 @@ def fold(reducer: str, element: Element, group: Grouping, *xs: Bounds) -> Bounds
     return result
 
 
-def scattering(targets: Array) -> Grouping:
-    """Joins each update to the element at its flat position in `targets`, unless that is -1."""
+def scatter(
+    reducer: str, element: Element, targets: Array, base: Bounds, updates: Bounds
+) -> Bounds:
+    """Joins each update in turn to the element at its flat position in `targets`, unless that is -1."""
 
     def group(ufunc: np.ufunc, base: Array, updates: Array) -> Array:
         result = base.flatten()
         ufunc.at(result, targets[targets >= 0], updates[targets >= 0])
         return result.reshape(base.shape)
 
-    return group
+    return fold(reducer, element, group, base, updates, chain=np.inf)

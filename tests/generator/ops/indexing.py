@@ -226,7 +226,7 @@ def scatter_into(b: Builder, x: Value) -> Value:
             require(np.bincount(targets[targets >= 0], minlength=1).max() <= 1)
             require(inside.all() or not unique)
         if reducer:
-            return folds.fold(reducer, element, folds.scattering(targets), x, updates)
+            return folds.scatter(reducer, element, targets, x, updates)
         return move(functools.partial(_overwrite, targets), x, updates)
 
     numbers = struct(

@@ -46,10 +46,10 @@ def three_by_three(b: Builder) -> None:
 def long_sum(b: Builder) -> None:
     length = b.choice([300, 1000, 4099, 32_768, 70_001])
     shape = b.shuffled([length, *b.some([1, 2, 3, 4], 0, 1)])
-    x = b.argument(Type(tuple(shape), _float(b)))
-    if b.chance(0.5) and x.element.bits >= 16:
-        # Terms of one sign soon dwarf the next.
-        x = basic.apply(b, "abs", x)
+    type = Type(tuple(shape), _float(b))
+    # A sum of like terms soon dwarfs the next, and rounds each the same way.
+    tenths = type.element.fit(b.numbers.choice([0.1, 0.7], shape, p=[0.9, 0.1]))
+    x = b.argument(type, tenths if b.chance(0.5) else None)
     if b.chance(0.5):
         reductions.accumulate(b, x, shape.index(length))
     else:

@@ -238,7 +238,7 @@ def select_and_scatter(b: Builder) -> None:
             chosen = np.where((place < 0) | ((chosen >= 0) & stays), chosen, place)
         require((chosen >= 0).all())
         base = move(lambda a: np.broadcast_to(a, values.shape), initial)
-        return folds.fold(reducer, element, folds.scattering(chosen), base, source)
+        return folds.scatter(reducer, element, chosen, base, source)
 
     source = basic.like(b, Type(tuple(w.count(n) for w, n in zip(windows, x.shape)), element))
     test = folds.comparison("%p", direction, "%a", "%b", element)
