@@ -3,7 +3,9 @@
 #include "pjrt/Event.h"
 #include "pjrt/Executable.h"
 #include "pjrt/Shards.h"
+#include "runtime/devices/device.h"
 
+#include <map>
 #include <xla/pjrt/c/pjrt_c_api_ffi_extension.h>
 
 using namespace tenon;
@@ -150,7 +152,7 @@ private:
               Storage::allocate(program.workspaceBytes, untouchedBytes).moveInto(workspace))
         return error;
     auto callbacks = getCallbacks().take_front(program.interface.callbackCount);
-    tenon_status status = TENON_OK;
+    std::vector<void *> replicas(devices.size() > 1 ? devices.size() * resultData.size() : 0);
     llvm::Error error =
         program.code->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
           tenon_context context = {.workspace = workspace ? workspace->data : nullptr,
@@ -158,15 +160,37 @@ private:
                                    .threads = program.code->threads,
                                    .executor = getSharedPool(),
                                    .cancel = cancel};
+          context.reserved[TENON_REPLICAS_SLOT] = replicas.data();
           const tenon_function &function = program.getFunction();
-          status =
-              function.call(&function, &context, nullptr, argumentData.data(), resultData.data());
-          if (status)
+          if (function.call(&function, &context, nullptr, argumentData.data(), resultData.data()))
             return llvm::createStringError(llvm::Twine(context.error));
           return llvm::Error::success();
         });
-    return status == TENON_CHECK_FAILED ? fail(kNoValue, "{0}", toString(std::move(error)))
-                                        : std::move(error);
+    return error ? std::move(error) : keepDifferingShards(replicas);
+  }
+
+  /// Takes what TENON_REPLICAS_SLOT has got, which is all null if the program ran on one device.
+  llvm::Error keepDifferingShards(llvm::ArrayRef<void *> replicas) {
+    for (auto [index, data] : llvm::enumerate(replicas)) {
+      if (!data)
+        continue;
+      size_t device = index / resultData.size(),
+             port = program.resultPorts[index % resultData.size()];
+      const Tiling &tiling = program.interface.results[port].tiling;
+      View own = getShard(tiling, {nullptr, static_cast<char *>(data)}, device);
+      if (!areEqual(tiling.shard, own, getShard(tiling, results[port], device)))
+        if (llvm::Error error =
+                View::copy(tiling.shard, own.data, own.strides).moveInto(ownShards[{port, device}]))
+          return error;
+    }
+    return llvm::Error::success();
+  }
+
+  View getResultShard(size_t port, size_t device) const {
+    auto own = ownShards.find({port, device});
+    return own != ownShards.end()
+               ? own->second
+               : getShard(program.interface.results[port].tiling, results[port], device);
   }
 
   void handOut(const std::shared_ptr<const PJRT_Error> &error) const {
@@ -174,7 +198,7 @@ private:
       for (auto [index, port] : llvm::enumerate(program.interface.results))
         args.output_lists[position][index] =
             new PJRT_Buffer(port.tiling.shard, device->memoryList[port.memoryKind],
-                            getShard(port.tiling, results[index], position), error);
+                            getResultShard(index, position), error);
       // JAX waits for these as it exits, and would report the interruption again.
       if (args.device_complete_events)
         args.device_complete_events[position] = new PJRT_Event;
@@ -186,6 +210,8 @@ private:
   llvm::ArrayRef<PJRT_Device *> devices;
   llvm::SmallVector<GlobalArray, 8> arguments;
   llvm::SmallVector<View, 4> results;
+  /// By port and device, those that are no window into `results`.
+  std::map<std::pair<size_t, size_t>, View> ownShards;
   llvm::SmallVector<const void *, 16> argumentData;
   llvm::SmallVector<void *, 16> resultData;
   size_t untouchedBytes = 0;

@@ -1,7 +1,6 @@
 #include "pjrt/Shards.h"
 
 #include <atomic>
-#include <cstring>
 
 using namespace tenon::pjrt;
 
@@ -39,14 +38,6 @@ static llvm::Expected<GlobalArray> joinTiles(const Tiling &tiling,
   return array;
 }
 
-static llvm::Expected<bool> areEqual(const ArrayType &type, View first, View second) {
-  for (View *view : {&first, &second})
-    if (!view->strides.isDense())
-      if (llvm::Error error = View::copy(type, view->data, view->strides).moveInto(*view))
-        return error;
-  return type.countBytes() == 0 || memcmp(first.data, second.data, type.countBytes()) == 0;
-}
-
 /// A library sees one value of each tile. Replicas that have it share its memory from then on, so
 /// that the next call compares nothing.
 static llvm::Error mergeReplicas(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffer *> shards) {
@@ -61,14 +52,13 @@ static llvm::Error mergeReplicas(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffe
       return error;
     if (replica.data == original.data && replica.strides == original.strides)
       continue;
-    llvm::Expected<bool> isSame = areEqual(tiling.shard, original, replica);
-    if (!isSame)
-      return isSame.takeError();
-    if (!*isSame)
-      return fail(kNoValue,
-                  "its sharding says that shards {0} and {1} are replicas, but their values "
-                  "differ; shard the array along the axis on which it varies",
-                  owner, device);
+    if (!areEqual(tiling.shard, original, replica))
+      return fail(
+          kNoValue,
+          "its sharding says that shards {0} and {1} are replicas, but their values differ; "
+          "if it comes from shard_map with check_vma=False, name the axis along which it "
+          "varies in out_specs, or reduce over that",
+          owner, device);
     shard->moveTo(std::move(original));
   }
   return llvm::Error::success();

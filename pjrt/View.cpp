@@ -51,35 +51,58 @@ struct Axis {
 };
 } // namespace
 
-/// `bytes` is a constant for the sizes of elements, which turns the inner copy into a move.
-template <typename Size>
-static void copyRuns(llvm::ArrayRef<Axis> axes, const char *from, char *to, Size bytes) {
+/// The axes that are left once those that are contiguous in both arrays have become one `run`.
+static llvm::SmallVector<Axis> findRuns(const ArrayType &type, const Strides &from,
+                                        const Strides &to, int64_t &run) {
+  llvm::SmallVector<Axis> axes = {{1, 0, 0}};
+  for (auto [extent, read, written] :
+       llvm::zip_equal(type.shape, from.getBytes(type), to.getBytes(type)))
+    if (extent != 1)
+      axes.push_back({extent, read, written});
+  run = type.elementBytes;
+  while (axes.back().from == run && axes.back().to == run)
+    run *= axes.pop_back_val().extent;
+  return axes;
+}
+
+template <typename Visit>
+static void visitRuns(llvm::ArrayRef<Axis> axes, const char *from, char *to, Visit visit) {
   Axis axis = axes.front();
   for (int64_t i = 0; i < axis.extent; ++i, from += axis.from, to += axis.to)
     if (axes.size() == 1)
-      memcpy(to, from, bytes);
+      visit(from, to);
     else
-      copyRuns(axes.drop_front(), from, to, bytes);
+      visitRuns(axes.drop_front(), from, to, visit);
 }
 
 void tenon::pjrt::copyElements(const ArrayType &type, const char *from, const Strides &fromStrides,
                                char *to, const Strides &toStrides) {
   if (type.countBytes() == 0)
     return;
-  llvm::SmallVector<Axis> axes = {{1, 0, 0}};
-  for (auto [extent, read, written] :
-       llvm::zip_equal(type.shape, fromStrides.getBytes(type), toStrides.getBytes(type)))
-    if (extent != 1)
-      axes.push_back({extent, read, written});
-  int64_t run = type.elementBytes;
-  while (axes.back().from == run && axes.back().to == run)
-    run *= axes.pop_back_val().extent;
+  int64_t run;
+  llvm::SmallVector<Axis> axes = findRuns(type, fromStrides, toStrides, run);
+  // `bytes` is a constant for the sizes of elements, which turns the inner copy into a move.
+  auto copyRuns = [&](auto bytes) {
+    visitRuns(axes, from, to,
+              [=](const char *read, char *written) { memcpy(written, read, bytes); });
+  };
   if (run == 4)
-    copyRuns(axes, from, to, std::integral_constant<size_t, 4>());
+    copyRuns(std::integral_constant<size_t, 4>());
   else if (run == 8)
-    copyRuns(axes, from, to, std::integral_constant<size_t, 8>());
+    copyRuns(std::integral_constant<size_t, 8>());
   else
-    copyRuns(axes, from, to, run);
+    copyRuns(run);
+}
+
+bool tenon::pjrt::areEqual(const ArrayType &type, const View &first, const View &second) {
+  if (type.countBytes() == 0)
+    return true;
+  int64_t run;
+  llvm::SmallVector<Axis> axes = findRuns(type, first.strides, second.strides, run);
+  bool isSame = true;
+  visitRuns(axes, first.data, second.data,
+            [&](const char *a, const char *b) { isSame &= memcmp(a, b, run) == 0; });
+  return isSame;
 }
 
 llvm::Expected<View> View::allocate(const ArrayType &type) {

@@ -36,4 +36,7 @@ struct View {
   Strides strides;
 };
 
+/// Compares the elements' bits.
+bool areEqual(const ArrayType &type, const View &first, const View &second);
+
 } // namespace tenon::pjrt

@@ -11,6 +11,11 @@ extern "C" {
 
 #define TENON_MAX_DEVICES 1024
 
+// The JAX backend lets replicas differ, as XLA does. It points this entry of the context's
+// `reserved` to room for a pointer to each result of each device, which the call then fills with
+// places in the workspace. The first device's results are the call's own.
+#define TENON_REPLICAS_SLOT 1
+
 // Each collective has a channel of its own, so that devices whose control flow has parted wait in
 // vain rather than take each other's data.
 enum {

@@ -84,7 +84,7 @@ static tenon_status run_device(const job *job, tenon_context *context, tenon_dev
   device.received = counts[1];
   tenon_status status =
       tenon_run(job->program, context, job->shapes, job->arguments, results, &device);
-  if (!status)
+  if (!status && !context->reserved[TENON_REPLICAS_SLOT])
     status = tenon_check_same_results(job->program, context, results, job->result_bytes);
   return status ? status : tenon_meet_at_end(context, &device);
 }
@@ -153,6 +153,9 @@ static tenon_status call_as_threads(job *job, tenon_context *context) {
   for (int32_t i = 0; i < function->result_count; ++i)
     if (results[i] != job->results[i] && result_bytes[i])
       memcpy(job->results[i], results[i], result_bytes[i]);
+  void **replicas = context->reserved[TENON_REPLICAS_SLOT];
+  for (int32_t device = 1; replicas && device < function->device_count; ++device)
+    place_results(job, device, replicas + (ptrdiff_t)device * function->result_count);
   return TENON_OK;
 }
 

@@ -247,14 +247,19 @@ def test_an_unreduced_result_is_refused():
 
 
 @pytest.mark.parametrize("wrap", [jax.jit, lambda function: function], ids=["jit", "eager"])
-def test_a_result_whose_replicas_differ_is_refused(wrap):
-    specs = {"in_specs": P("x", "y"), "out_specs": P("x"), "check_vma": False}
-    keep = wrap(jax.shard_map(lambda x: 2 * x, mesh=make_mesh(), **specs))
-    assert np.array_equal(keep(np.ones_like(X)), np.full((8, 4), 2))
-    reads = np.asarray, jax.block_until_ready, lambda y: float(y.sum() + 1), lambda y: str(y.T.T)
-    for read in reads * 2:
-        with pytest.raises(JaxRuntimeError, match="result 0 differs between devices"):
-            read(keep(X))
+def test_replicas_that_differ_keep_their_values_and_go_into_no_program(wrap):
+    def keep(mesh, x=X):
+        specs = {"in_specs": P("x", "y"), "out_specs": (P("x"), P(), P(None, "y"))}
+        return wrap(
+            jax.shard_map(lambda x: (2 * x, x.sum(), -x), mesh=mesh, check_vma=False, **specs)
+        )(x)
+
+    agree(keep)
+    agree(keep, order=(2, 0, 3, 1))
+    assert keep(make_mesh(), np.ones_like(X))[0].sum() == 64
+    for read in (np.asarray, jax.block_until_ready, lambda y: float(y.sum())) * 2:
+        with pytest.raises(JaxRuntimeError, match="are replicas, but their values differ"):
+            read(keep(make_mesh())[0] + 1)
 
 
 @pytest.mark.parametrize("spec", [P(), P(None, "x")], ids=str)
