@@ -23,7 +23,7 @@ add_library(Tenon SHARED $<TARGET_OBJECTS:TenonBase> $<TARGET_OBJECTS:TenonCompi
                          $<TARGET_OBJECTS:TenonRules>)
 target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
 target_link_options(Tenon PRIVATE -Wl,--no-undefined)
-# The cache tells builds apart by this id, those of plug-ins too.
+# The cache tells builds apart by this id.
 target_link_options(Tenon PUBLIC LINKER:--build-id=sha1)
 
 foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Registry Specialize Dispatch
