@@ -139,9 +139,11 @@ Type tenon::getWiderSumType(ScatterOp op) {
   size_t components = op.getScatterDimensionNumbers().getScatterDimsToOperandDims().size();
   bool isOneWindow =
       components != 0 && indices.hasStaticShape() && indices.getNumElements() == components;
-  if (op.getUniqueIndices() || isOneWindow || !isa<FloatType>(element) ||
+  if (op.getUniqueIndices() || isOneWindow || element.isInteger() ||
       !isa_and_present<AddOp, SubtractOp, MulOp>(Reducer(op.getUpdateComputation()).getCombiner()))
     return nullptr;
   Type wide = isCrowded(op) ? Float64Type::get(op.getContext()) : getSumType(element);
+  if (isa<ComplexType>(element) && wide.isF64())
+    wide = ComplexType::get(wide);
   return wide == element ? nullptr : wide;
 }

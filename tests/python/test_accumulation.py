@@ -208,6 +208,11 @@ def test_a_long_window_and_a_long_packed_weight():
     assert_sums_equal_terms("", compiled, x)
 
 
+def test_a_crowded_complex_scatter():
+    x = np.full((LONG, 3), 0.1 - 0.3j, np.complex64)
+    assert_sums_equal_terms("a scatter", tenon.jit(LONG_SUMS["a scatter"][0]), x)
+
+
 @pytest.mark.parametrize(
     "function, shape, schedule",
     [

@@ -17,14 +17,15 @@ using Widening = llvm::SmallDenseMap<Type, Type>;
 
 /// A constant stays one, since later passes ask whether an initial value is the identity.
 static Value widen(TensorBuilder &b, Value value, const Widening &types) {
-  auto wide = cast_if_present<FloatType>(types.lookup(getElementType(value)));
+  Type wide = types.lookup(getElementType(value));
   if (!wide)
     return value;
   std::optional<APFloat> number = getSplatFloat(value);
   if (!number)
     return b.convert(value, wide);
   bool isInexact = false;
-  number->convert(wide.getFloatSemantics(), APFloat::rmNearestTiesToEven, &isInexact);
+  number->convert(cast<FloatType>(wide).getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                  &isInexact);
   return b.splat(FloatAttr::get(wide, *number), getExtents(value));
 }
 
