@@ -11,6 +11,8 @@ nanobind_add_module(TenonPython NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenon
                     native/Compilation.cpp native/Dlpack.cpp
                     native/Executable.cpp native/Interruption.cpp native/JaxHost.cpp
                     native/Module.cpp native/NamedOps.cpp native/Polymorphic.cpp native/RankCall.cpp)
+# The call of a small program spends half its time here.
+target_compile_options(TenonPython PRIVATE -O2)
 target_link_libraries(TenonPython PRIVATE Tenon TenonXlaFfi Python::NumPy)
 set_target_properties(TenonPython PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH "$ORIGIN/lib;${LLVM_LIBRARY_DIR}")

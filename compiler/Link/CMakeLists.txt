@@ -2,6 +2,9 @@ tenon_base_sources(Architecture.cpp Archive.cpp CodeObject.cpp Constant.cpp CpuT
                    DataObject.cpp Elements.cpp Exports.cpp Header.cpp Interface.cpp Library.cpp
                    Linker.cpp LoadedImage.cpp MemoryFile.cpp Output.cpp Patches.cpp Replace.cpp
                    SharedPool.cpp SideFile.cpp)
+# Every call goes through these.
+set_source_files_properties(Elements.cpp Library.cpp TARGET_DIRECTORY TenonBase PROPERTIES
+                            COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 tenon_passes(Link)
 tenon_sources(Descriptor.cpp Link.cpp LinkPass.cpp Partition.cpp Sites.cpp)
 

@@ -3,19 +3,19 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 
-#include <chrono>
 #include <csignal>
 #include <dlfcn.h>
 #include <pthread.h>
 
-using namespace std::chrono_literals;
 using namespace tenon::python;
 
 static volatile int32_t interrupted = 0;
 static pthread_t mainThread;
 /// How many `Interruptible`s the main thread has; a callback may call another program.
 static int depth = 0;
-static nb::handle getSignal, defaultHandler;
+/// `_signal.getsignal`, which is called without the interpreter's dispatch.
+static PyCFunction getSignal;
+static nb::handle signalModule, defaultHandler;
 
 static void onInterrupt(int number) {
   int saved = errno;
@@ -37,7 +37,7 @@ static bool isInInterpreter(void (*handler)(int)) {
 }
 
 static nb::object getHandler(int number) {
-  return own(PyObject_CallOneArg(getSignal.ptr(), nb::int_(number).ptr()));
+  return own(getSignal(signalModule.ptr(), nb::int_(number).ptr()));
 }
 
 /// Every call asks, and Python answers sooner than the system does.
@@ -57,9 +57,11 @@ static bool isHandledByUser(int number, bool hasGil) {
 /// `signal.signal` puts Python's handler back. Only the system can tell, which costs as much as a
 /// small call, so one that follows right on another does not ask.
 static void takeOverFromPython() {
-  static std::chrono::steady_clock::time_point lastLook;
-  auto now = std::chrono::steady_clock::now();
-  if (now - lastLook < 20us)
+  // About 20 microseconds. The system's clock takes three times as long to read.
+  constexpr uint64_t kSoonCycles = 50000;
+  static uint64_t lastLook;
+  uint64_t now = __builtin_readcyclecounter();
+  if (now - lastLook < kSoonCycles)
     return;
   lastLook = now;
   struct sigaction action;
@@ -78,7 +80,11 @@ void tenon::python::initializeInterruptions() {
       nb::cast<pthread_t>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   // `signal.getsignal` wraps this one in Python.
   nb::module_ signals = nb::module_::import_("_signal");
-  getSignal = nb::object(signals.attr("getsignal")).release();
+  nb::object function = signals.attr("getsignal");
+  if (PyCFunction_GetFlags(function.ptr()) != METH_O)
+    throw Refusal{"this Python's _signal.getsignal is not the built-in function of one argument"};
+  getSignal = PyCFunction_GetFunction(function.ptr());
+  signalModule = nb::object(signals).release();
   defaultHandler = nb::object(signals.attr("default_int_handler")).release();
   pthread_atfork(nullptr, nullptr, [] {
     if (!pthread_equal(std::exchange(mainThread, pthread_self()), pthread_self()))

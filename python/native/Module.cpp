@@ -158,6 +158,21 @@ void raiseRefusal(const std::exception_ptr &exception, void *type) {
 
 } // namespace
 
+/// As a method, `__call__` would add a fifth to the call of a small program.
+static PyObject *callExecutable(PyObject *self, PyObject *arguments, PyObject *keywords) {
+  if (keywords && PyDict_Size(keywords) != 0)
+    return PyErr_Format(PyExc_TypeError, "an Executable takes its arguments by position");
+  try {
+    return nb::cast<Executable &>(nb::handle(self))
+        .call(nb::borrow<nb::args>(arguments))
+        .release()
+        .ptr();
+  } catch (...) {
+    // Only a function of nanobind's translates exceptions.
+    return PyObject_CallNoArgs(nb::cpp_function([] { throw; }).ptr());
+  }
+}
+
 NB_MODULE(_native, m) {
   initializeArrays();
   initializeInterruptions();
@@ -202,9 +217,9 @@ NB_MODULE(_native, m) {
           },
           withoutGil);
 
-  nb::class_<Executable>(m, "Executable", "A compiled program. Call it with arrays.",
-                         makeCollectable<Executable>())
-      .def("__call__", &Executable::call)
+  nb::class_<Executable>(
+      m, "Executable", "A compiled program. Call it with arrays.",
+      makeCollectable<Executable>({Py_tp_call, reinterpret_cast<void *>(callExecutable)}))
       .def("__repr__", &Executable::describe)
       .def("save", &Executable::save, nb::arg("path"),
            "Write the library, and its C header beside it. One library serves every size of a "
