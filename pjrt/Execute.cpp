@@ -5,6 +5,8 @@
 #include "pjrt/Shards.h"
 #include "runtime/devices/device.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 #include <map>
 #include <xla/pjrt/c/pjrt_c_api_ffi_extension.h>
 
@@ -153,6 +155,8 @@ private:
         return error;
     auto callbacks = getCallbacks().take_front(program.interface.callbackCount);
     std::vector<void *> replicas(devices.size() > 1 ? devices.size() * resultData.size() : 0);
+    auto ordinals = llvm::map_to_vector(
+        devices, [](PJRT_Device *device) -> int32_t { return device->description.id; });
     llvm::Error error =
         program.code->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
           tenon_context context = {.workspace = workspace ? workspace->data : nullptr,
@@ -161,6 +165,7 @@ private:
                                    .executor = getSharedPool(),
                                    .cancel = cancel};
           context.reserved[TENON_REPLICAS_SLOT] = replicas.data();
+          context.reserved[TENON_ORDINALS_SLOT] = ordinals.data();
           const tenon_function &function = program.getFunction();
           if (function.call(&function, &context, nullptr, argumentData.data(), resultData.data()))
             return llvm::createStringError(llvm::Twine(context.error));

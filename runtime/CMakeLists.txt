@@ -2,19 +2,22 @@
 # architecture has a folder in the build tree.
 
 tenon_embedded_code(TenonRuntime
-  SOURCES home.c overlap.c
-          call.c cpu/ARCH.c parallel.c pool.c query.c quota.c weights.c native/api.c
-          native/builtins.c native/invoke.c native/load.c native/open_registry.c native/tasks.c devices/launch.c
-          devices/agreement.c devices/team.c devices/transfers.c
+  SOURCES call.c cpu/ARCH.c home.c overlap.c parallel.c pool.c query.c quota.c weights.c
+          native/admit.c native/api.c native/builtins.c native/invoke.c native/load.c
+          native/open_shared.c native/tasks.c devices/agreement.c devices/launch.c devices/team.c
+          devices/transfers.c
   OPTIONS --embed-dir=${CMAKE_CURRENT_BINARY_DIR}/ARCH -Wno-unused-command-line-argument)
 add_library(TenonRuntime ALIAS TenonRuntime-x86_64)
 
-# The registry of handler libraries, which the runtime carries as a file. Its soname must change
-# whenever the structures of native/host.h do.
-set(soname libtenon-registry.so.1)
-tenon_embedded_code(TenonRegistryCode SOURCES native/api.c native/registry.c native/tasks.c)
-set_source_files_properties(native/open_registry.c PROPERTIES
-  COMPILE_OPTIONS -std=c23 COMPILE_DEFINITIONS TENON_REGISTRY_SONAME="${soname}")
+# The libraries of which a process has one, and which the runtime carries as files. A soname must
+# change whenever the structures of native/host.h or native/process.h do.
+set(registry_soname libtenon-registry.so.1)
+set(process_soname libtenon-process.so.1)
+tenon_embedded_code(TenonShared-registry SOURCES native/api.c native/registry.c native/tasks.c)
+tenon_embedded_code(TenonShared-process SOURCES native/lapack_threads.c native/process.c)
+set_source_files_properties(native/open_shared.c PROPERTIES COMPILE_OPTIONS -std=c23
+  COMPILE_DEFINITIONS
+  "TENON_REGISTRY_SONAME=\"${registry_soname}\";TENON_PROCESS_SONAME=\"${process_soname}\"")
 
 add_library(TenonEmbedded STATIC embedded.c)
 target_compile_options(TenonEmbedded PRIVATE -std=c23 -fvisibility=hidden
@@ -49,16 +52,19 @@ foreach(architecture ${TENON_ARCHITECTURES})
       DEPENDS ${stub}.c ${stub}.map)
   endforeach()
 
-  add_custom_command(
-    OUTPUT ${folder}/registry.so
-    COMMAND ${link_shared} -o ${folder}/registry.so
-            -Wl,-soname,${soname},--gc-sections,--no-undefined,-Bsymbolic,-u,XLA_FFI_GetApi
-            $<TARGET_FILE:TenonRegistryCode-${architecture}> ${folder}/stub_c.so
-    DEPENDS TenonRegistryCode-${architecture} ${folder}/stub_c.so)
+  foreach(name registry process)
+    set(code TenonShared-${name}-${architecture})
+    add_custom_command(
+      OUTPUT ${folder}/${name}.so
+      COMMAND ${link_shared} -o ${folder}/${name}.so
+              -Wl,-soname,${${name}_soname},--gc-sections,--no-undefined,-Bsymbolic,--whole-archive
+              $<TARGET_FILE:${code}> ${folder}/stub_c.so
+      DEPENDS ${code} ${folder}/stub_c.so)
+    set_property(SOURCE native/open_shared.c APPEND PROPERTY OBJECT_DEPENDS ${folder}/${name}.so)
+  endforeach()
   add_custom_target(TenonRuntimeFiles-${architecture}
-                    DEPENDS ${folder}/registry.so ${folder}/stub_m.so)
+                    DEPENDS ${folder}/registry.so ${folder}/process.so ${folder}/stub_m.so)
   list(APPEND generators TenonRuntimeFiles-${architecture})
-  set_property(SOURCE native/open_registry.c APPEND PROPERTY OBJECT_DEPENDS ${folder}/registry.so)
   set_property(SOURCE embedded.c APPEND PROPERTY OBJECT_DEPENDS ${folder}/stub_c.so
     ${folder}/stub_m.so ${CMAKE_CURRENT_BINARY_DIR}/libTenonRuntime-${architecture}.a)
 endforeach()

@@ -121,7 +121,7 @@ static tenon_status plan_call(const tenon_program *program, tenon_context *conte
   if (library->load_weights && library->load_weights(context, NULL))
     return TENON_UNUSABLE;
   frame->context = context;
-  frame->threads = context->threads ? context->threads : tenon_available_threads();
+  frame->threads = context->threads ? context->threads : tenon_most_threads();
   if (frame->threads > TENON_MAX_THREADS)
     frame->threads = TENON_MAX_THREADS;
 

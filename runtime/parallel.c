@@ -17,7 +17,8 @@ static void run_in_default_mode(void *closure, int64_t index, int32_t worker) {
 }
 
 void tenon_parallel(const tenon_frame *frame, int64_t count, tenon_task task, void *closure) {
-  if (count <= 1 || frame->threads == 1) {
+  int32_t threads = count <= 1 ? 1 : tenon_usable_threads(frame->context, frame->threads);
+  if (threads == 1) {
     for (int64_t index = 0; index < count; ++index)
       task(closure, index, 0);
     return;
@@ -25,5 +26,5 @@ void tenon_parallel(const tenon_frame *frame, int64_t count, tenon_task task, vo
   const tenon_executor *executor = frame->context->executor;
   if (!executor)
     executor = &tenon_pool;
-  executor->run(executor->self, frame->threads, count, run_in_default_mode, &(loop){task, closure});
+  executor->run(executor->self, threads, count, run_in_default_mode, &(loop){task, closure});
 }

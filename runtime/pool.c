@@ -9,6 +9,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -50,6 +51,9 @@ static struct {
   alignas(CACHE_LINE_PAIR) atomic_int unfinished_chunks;
   alignas(CACHE_LINE_PAIR) atomic_bool is_busy;
   int32_t worker_count;
+  // The workers' affinity mask, and when it was last compared with a caller's.
+  uint64_t epoch;
+  cpu_set_t processors[8];
   alignas(CACHE_LINE_PAIR) atomic_bool is_stopping;
 } pool;
 
@@ -154,6 +158,16 @@ __attribute__((destructor)) static void stop_workers(void) {
     pthread_join(pool.slots[worker].thread, NULL);
 }
 
+// Otherwise the workers would stay for good on the processors of the thread that started them.
+static void follow_caller(void) {
+  cpu_set_t own[sizeof pool.processors / sizeof *pool.processors];
+  if (sched_getaffinity(0, sizeof own, own) || memcmp(own, pool.processors, sizeof own) == 0)
+    return;
+  memcpy(pool.processors, own, sizeof own);
+  for (int32_t worker = 1; worker <= pool.worker_count; ++worker)
+    pthread_setaffinity_np(pool.slots[worker].thread, sizeof own, own);
+}
+
 // The system may refuse some, and the job then makes do with fewer.
 static void start_workers(int32_t count) {
   // Workers inherit this mask, which leaves signals to the host's own threads.
@@ -192,6 +206,10 @@ static void run(void *self, int32_t threads, int64_t count, tenon_task task, voi
       task(closure, index, 0);
     return;
   }
+  uint64_t epoch = tenon_affinity_epoch();
+  if (epoch != pool.epoch || pool.worker_count < threads - 1)
+    follow_caller();
+  pool.epoch = epoch;
   if (pool.worker_count < threads - 1)
     start_workers(threads - 1);
   if (pool.worker_count < threads - 1)

@@ -1,5 +1,7 @@
 #include "tenon/Plugin.h"
 
+#include "runtime/native/process.h"
+
 #include "llvm/Support/FileSystem.h"
 
 #include <dlfcn.h>
@@ -18,6 +20,9 @@ Expected<tenon::TargetRegistry> tenon::loadPlugin(StringRef path) {
   void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library)
     return refuse(dlerror());
+  if (const tenon_process *process = tenon_get_process();
+      process && process->has_changed(library, file.c_str()))
+    return refuse("it has changed since this process loaded it; start a new process");
 
   const auto *info = static_cast<const PluginInfo *>(dlsym(library, "tenonPluginInfo"));
   if (!info)

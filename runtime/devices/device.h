@@ -16,6 +16,10 @@ extern "C" {
 // places in the workspace. The first device's results are the call's own.
 #define TENON_REPLICAS_SLOT 1
 
+// The JAX backend may run a program's devices on any of its own. It then points this entry of the
+// context's `reserved` to an int32_t for each: the DeviceOrdinal that native kernels get there.
+#define TENON_ORDINALS_SLOT 0
+
 // Each collective has a channel of its own, so that devices whose control flow has parted wait in
 // vain rather than take each other's data.
 enum {
@@ -32,6 +36,8 @@ typedef struct tenon_device {
   int64_t *sent, *received;
   // Null on the thread that made the call. Otherwise it has that thread run `work`, and waits.
   void (*run_on_caller)(void *transport_self, void (*work)(void *), void *closure);
+  // The call's RunId, or 0 until a kernel has run. Null unless the devices are threads.
+  int64_t *run_id;
 } tenon_device;
 
 // The operations of a spread program's tenon_function.

@@ -30,6 +30,7 @@ typedef struct job {
   size_t first_bytes, other_bytes, all_bytes;
   const tenon_executor *executor;
   pthread_mutex_t turn;
+  int64_t run_id;
 } job;
 
 static size_t align(size_t bytes) {
@@ -41,7 +42,7 @@ static tenon_status plan(job *job, tenon_context *context, int64_t *result_bytes
   job->result_bytes = result_bytes;
   job->model = *context;
   // With few threads each device keeps to its own. With more, they take turns at using them all.
-  int32_t threads = context->threads ? context->threads : tenon_available_threads();
+  int32_t threads = context->threads ? context->threads : tenon_most_threads();
   if (threads > 0 && threads < 2 * function->device_count)
     job->model.threads = 1;
   tenon_status status = tenon_measure(job->program, &job->model, job->shapes, NULL, result_bytes,
@@ -108,7 +109,8 @@ static void place_results(const job *job, int32_t device, void **results) {
 }
 
 static void run_member(void *closure, tenon_device *device) {
-  const job *job = closure;
+  job *job = closure;
+  device->run_id = &job->run_id;
   const tenon_transport *transport = device->transport;
   state *own = get_state(job, transport->rank);
   own->context = job->model;

@@ -1,6 +1,8 @@
 // The table of functions that handlers call.
 #include "host.h"
 
+#include "runtime/devices/device.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -70,24 +72,58 @@ static tenon_state *find_state(XLA_FFI_ExecutionContext *context, XLA_FFI_Execut
   return NULL;
 }
 
-static XLA_FFI_Error *set_state(XLA_FFI_State_Set_Args *args) {
-  tenon_state *state = find_state(args->ctx, args->stage);
+// The arguments for setting and getting state before version 0.3, when only the instantiate stage
+// had any. Only version 0.1 passes a deleter, and only to set it.
+typedef struct unstaged_args {
+  size_t struct_size;
+  XLA_FFI_Extension_Base *extension_start;
+  XLA_FFI_ExecutionContext *ctx;
+  XLA_FFI_TypeId *type_id;
+  void *state;
+  void (*deleter)(void *state);
+} unstaged_args;
+
+static XLA_FFI_Error *store_state(tenon_state *state, tenon_state value) {
   if (!state || state->object)
     return tenon_make_error(XLA_FFI_Error_Code_FAILED_PRECONDITION,
                             "each stage before execute may set its state once");
+  *state = value;
+  return NULL;
+}
+
+static tenon_state with_registered_deleter(const XLA_FFI_TypeId *id, void *object) {
   const tenon_registry *registry = tenon_get_registry(false);
-  const XLA_FFI_TypeInfo *type = registry ? registry->find_type(args->type_id->type_id) : NULL;
-  *state = (tenon_state){args->type_id->type_id, args->state, type ? type->deleter : NULL};
+  const XLA_FFI_TypeInfo *type = registry ? registry->find_type(id->type_id) : NULL;
+  return (tenon_state){id->type_id, object, type ? type->deleter : NULL};
+}
+
+static XLA_FFI_Error *set_state(XLA_FFI_State_Set_Args *args) {
+  const unstaged_args *old = (unstaged_args *)args;
+  if (args->struct_size < XLA_FFI_State_Set_Args_STRUCT_SIZE)
+    return store_state(&old->ctx->instance->state,
+                       with_registered_deleter(old->type_id, old->state));
+  // Version 0.1 has the size of 0.3, but an address in the place of the stage.
+  if ((uint32_t)args->stage > XLA_FFI_ExecutionStage_EXECUTE)
+    return store_state(&old->ctx->instance->state,
+                       (tenon_state){old->type_id->type_id, old->state, old->deleter});
+  return store_state(find_state(args->ctx, args->stage),
+                     with_registered_deleter(args->type_id, args->state));
+}
+
+static XLA_FFI_Error *fetch_state(const tenon_state *state, const XLA_FFI_TypeId *id,
+                                  void **object) {
+  if (!state || !state->object || state->type_id != id->type_id)
+    return tenon_make_error(XLA_FFI_Error_Code_NOT_FOUND,
+                            "no earlier stage has set a state of this type");
+  *object = state->object;
   return NULL;
 }
 
 static XLA_FFI_Error *get_state(XLA_FFI_State_Get_Args *args) {
-  tenon_state *state = find_state(args->ctx, args->stage);
-  if (!state || !state->object || state->type_id != args->type_id->type_id)
-    return tenon_make_error(XLA_FFI_Error_Code_NOT_FOUND,
-                            "no earlier stage has set a state of this type");
-  args->state = state->object;
-  return NULL;
+  unstaged_args *old = (unstaged_args *)args;
+  if (args->struct_size < XLA_FFI_State_Get_Args_STRUCT_SIZE)
+    return fetch_state(&old->ctx->instance->state, old->type_id, &old->state);
+  return fetch_state(find_state(args->ctx, args->stage), args->type_id, &args->state);
 }
 
 void tenon_clear_state(tenon_state *state) {
@@ -168,7 +204,10 @@ static XLA_FFI_Error *get_run_id(XLA_FFI_RunId_Get_Args *args) {
 }
 
 static XLA_FFI_Error *get_device(XLA_FFI_DeviceOrdinal_Get_Args *args) {
-  args->device_ordinal = 0;
+  const tenon_frame *frame = args->ctx->frame;
+  int32_t device = frame && frame->device ? frame->device->transport->rank : 0;
+  const int32_t *ordinals = frame ? frame->context->reserved[TENON_ORDINALS_SLOT] : NULL;
+  args->device_ordinal = ordinals ? ordinals[device] : device;
   return NULL;
 }
 

@@ -55,6 +55,10 @@ __attribute__((format(printf, 2, 3))) XLA_FFI_Error *tenon_make_error(XLA_FFI_Er
                                                                       const char *format, ...);
 void tenon_free_error(XLA_FFI_Error *error);
 
+// The library is never closed, since the registry and its own threads may point into it.
+XLA_FFI_Error *tenon_open_kernel_file(const char *path, void **library);
+XLA_FFI_Error *tenon_check_version(const char *name, XLA_FFI_Handler *handler);
+
 void tenon_clear_state(tenon_state *state);
 
 // Waits for a future, frees it and returns its error.

@@ -1,9 +1,9 @@
 // Builds a call frame on the stack and runs a kernel's stages.
 #include "host.h"
+#include "process.h"
 
 #include "runtime/devices/device.h"
-
-#include <stdatomic.h>
+#include "runtime/pool.h"
 
 static XLA_FFI_Error *run_stage(XLA_FFI_Handler *handler, XLA_FFI_CallFrame frame) {
   XLA_FFI_Error *error = handler(&frame);
@@ -66,7 +66,8 @@ static void invoke(void *closure) {
   const tenon_site *site = &tenon_compiled_sites[call->index];
   XLA_FFI_ExecutionContext context = {.instance = &tenon_instances[call->index],
                                       .run_id = frame->run_id,
-                                      .threads = frame->threads,
+                                      .threads =
+                                          tenon_usable_threads(frame->context, frame->threads),
                                       .frame = frame};
   XLA_FFI_Error *error = tenon_run_stages(site, &context, XLA_FFI_ExecutionStage_PREPARE,
                                           XLA_FFI_ExecutionStage_EXECUTE, call->buffers,
@@ -79,14 +80,24 @@ static void invoke(void *closure) {
   tenon_free_error(error);
 }
 
+// The devices that are threads of one call share its number.
+static int64_t take_run_id(const tenon_device *device) {
+  const tenon_process *process = tenon_get_process();
+  int64_t own = process ? process->take_run_id() : 0, first = 0;
+  if (!device || !device->run_id)
+    return own;
+  __atomic_compare_exchange_n(device->run_id, &first, own, false, __ATOMIC_RELAXED,
+                              __ATOMIC_RELAXED);
+  return first ? first : own;
+}
+
 void tenon_call_kernel(tenon_frame *frame, int64_t index, void *const *buffers,
                        const int64_t *extents) {
-  static _Atomic int64_t runs;
   // The operands would be meaningless, and the kernel may have effects.
   if (frame->status != TENON_OK || __atomic_load_n(frame->cancel, __ATOMIC_RELAXED))
     return;
   if (!frame->run_id)
-    frame->run_id = ++runs;
+    frame->run_id = take_run_id(frame->device);
   invocation call = {frame, frame->first_site + index, buffers, extents};
   // A kernel with data, such as a callback, belongs to the host and may need its thread's state.
   const tenon_device *device = frame->device;

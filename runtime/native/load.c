@@ -33,18 +33,6 @@ static XLA_FFI_Error *bind_address(const tenon_kernel *kernel, tenon_instance *i
   return binding->handlers.execute ? NULL : FAIL("'%s' has no execute stage", kernel->name);
 }
 
-// The library is never closed, since the registry and its own threads may point into it.
-static XLA_FFI_Error *open_library(const char *path, void **library) {
-  if ((*library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
-    return NULL;
-  // That symbol is offered to the whole process only once something needs it.
-  const char *complaint = dlerror();
-  if (!strstr(complaint, "XLA_FFI_GetApi"))
-    return FAIL("%s", complaint);
-  tenon_get_registry(true);
-  return (*library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) ? NULL : FAIL("%s", dlerror());
-}
-
 static XLA_FFI_Handler *find_stage(void *library, const char *symbol, const char *suffix) {
   char name[strlen(symbol) + strlen(suffix) + 1];
   snprintf(name, sizeof name, "%s%s", symbol, suffix);
@@ -54,12 +42,12 @@ static XLA_FFI_Handler *find_stage(void *library, const char *symbol, const char
 // A saved library holds only the file's name. It lies beside the library, or the system finds it.
 static XLA_FFI_Error *find_library(const char *path, void **library) {
   if (strrchr(path, '/'))
-    return open_library(path, library);
+    return tenon_open_kernel_file(path, library);
   char beside[PATH_MAX + NAME_MAX];
   snprintf(beside, sizeof beside, "%s%s", tenon_get_home(), path);
   if (*tenon_get_home() && !access(beside, F_OK))
-    return open_library(beside, library);
-  XLA_FFI_Error *cause = open_library(path, library);
+    return tenon_open_kernel_file(beside, library);
+  XLA_FFI_Error *cause = tenon_open_kernel_file(path, library);
   if (!cause)
     return NULL;
   XLA_FFI_Error *error =
@@ -89,26 +77,6 @@ static XLA_FFI_Error *find_in_file(const tenon_kernel *kernel, XLA_FFI_Handler_B
   return NULL;
 }
 
-// Structures have changed between minor versions, so no other is safe.
-static XLA_FFI_Error *check_version(const char *name, XLA_FFI_Handler *handler) {
-  XLA_FFI_Metadata metadata = {.struct_size = XLA_FFI_Metadata_STRUCT_SIZE};
-  XLA_FFI_Metadata_Extension extension = {
-      {XLA_FFI_Metadata_Extension_STRUCT_SIZE, XLA_FFI_Extension_Metadata, NULL}, &metadata};
-  XLA_FFI_CallFrame frame = {.struct_size = XLA_FFI_CallFrame_STRUCT_SIZE,
-                             .extension_start = &extension.extension_base,
-                             .api = &tenon_ffi_api,
-                             .stage = XLA_FFI_ExecutionStage_EXECUTE};
-  XLA_FFI_Error *error = handler(&frame);
-  XLA_FFI_Api_Version version = metadata.api_version;
-  if (error ||
-      (version.major_version == XLA_FFI_API_MAJOR && version.minor_version == XLA_FFI_API_MINOR))
-    return error;
-  return FAIL("'%s' uses version %d.%d of XLA's FFI, expected %d.%d; build it with jaxlib headers "
-              "of that version",
-              name, version.major_version, version.minor_version, XLA_FFI_API_MAJOR,
-              XLA_FFI_API_MINOR);
-}
-
 static XLA_FFI_Error *instantiate(const tenon_site *site, tenon_instance *instance) {
   const tenon_kernel *kernel = &site->kernel;
   XLA_FFI_Handler_Bundle *handlers = &instance->handlers;
@@ -122,12 +90,20 @@ static XLA_FFI_Error *instantiate(const tenon_site *site, tenon_instance *instan
                                handlers->initialize};
   for (size_t i = 0; i < sizeof stages / sizeof *stages && !error; ++i)
     if (stages[i])
-      error = check_version(kernel->name, stages[i]);
+      error = tenon_check_version(kernel->name, stages[i]);
   if (error)
     return error;
   XLA_FFI_ExecutionContext context = {.instance = instance, .threads = 1};
-  return tenon_run_stages(site, &context, XLA_FFI_ExecutionStage_INSTANTIATE,
-                          XLA_FFI_ExecutionStage_INSTANTIATE, NULL, site->extents);
+  const XLA_FFI_ExecutionStage stage = XLA_FFI_ExecutionStage_INSTANTIATE;
+  error = tenon_run_stages(site, &context, stage, stage, NULL, site->extents);
+  // Before jaxlib 0.9, and so within version 0.2, XLA's header refuses buffers that the stage does
+  // not bind. XLA showed it none.
+  if (!error || !strstr(error->message, ": expected 0 but got "))
+    return error;
+  tenon_free_error(error);
+  tenon_site bare = *site;
+  bare.argument_count = bare.result_count = 0;
+  return tenon_run_stages(&bare, &context, stage, stage, NULL, site->extents);
 }
 
 static const char *complaint;

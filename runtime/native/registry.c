@@ -2,10 +2,13 @@
 #include "host.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 // A handler or a type. The list only grows, so it needs no lock.
 typedef struct entry {
@@ -39,15 +42,28 @@ static XLA_FFI_Error *add_handler(XLA_FFI_Handler_Register_Args *args) {
   return add((entry){.handlers = args->bundle}, args->name);
 }
 
+// Version 0.1 passes no such pointer, and nothing in its arguments says so. Copying through the
+// kernel survives whatever lies in that place, and the states of that version bring their deleters.
+static XLA_FFI_TypeInfo copy_if_readable(const XLA_FFI_TypeInfo *type) {
+  XLA_FFI_TypeInfo copy = {0};
+  int ends[2];
+  if (syscall(SYS_pipe2, ends, O_CLOEXEC))
+    return copy;
+  if (write(ends[1], type, sizeof copy) != sizeof copy ||
+      read(ends[0], &copy, sizeof copy) != sizeof copy)
+    copy.deleter = NULL;
+  close(ends[0]);
+  close(ends[1]);
+  return copy;
+}
+
 static XLA_FFI_Error *add_type(XLA_FFI_Type_Register_Args *args) {
   // Far from the small numbers that XLA gives out, should it be in the process too.
   static _Atomic int64_t next_id = INT64_C(1) << 40;
   if (args->type_id->type_id == 0)
     args->type_id->type_id = next_id++;
-  entry contents = {.type_id = args->type_id->type_id};
-  if (args->type_info)
-    contents.type = *args->type_info;
-  return add(contents, args->name);
+  return add((entry){.type_id = args->type_id->type_id, .type = copy_if_readable(args->type_info)},
+             args->name);
 }
 
 static bool is_in(void *library, XLA_FFI_Handler *handler) {

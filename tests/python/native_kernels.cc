@@ -109,8 +109,8 @@ extern "C" XLA_FFI_Error *Describe(XLA_FFI_CallFrame *frame) {
   return nullptr;
 }
 
-extern "C" XLA_FFI_Error *Ancient(XLA_FFI_CallFrame *frame) {
-  answerMetadata(frame, 1);
+extern "C" XLA_FFI_Error *TooNew(XLA_FFI_CallFrame *frame) {
+  answerMetadata(frame, 99);
   return nullptr;
 }
 

@@ -124,14 +124,26 @@ TEST(Pool, StartsAfreshAfterForkAndOnlyWhenNeeded) {
   }));
 }
 
-TEST(Pool, RespectsAffinity) {
-  // The answer is remembered, so this needs a process that starts afresh.
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  EXPECT_EXIT(_exit(sched_setaffinity(0, sizeof one, &one) ? 0 : tenon_available_threads()),
-              testing::ExitedWithCode(1), "");
+TEST(Pool, FollowsEachCallersAffinity) {
+  EXPECT_TRUE(holdsInChild([] {
+    cpu_set_t all, one{};
+    sched_getaffinity(0, sizeof all, &all);
+    CPU_SET(sched_getcpu(), &one);
+    int32_t usual = tenon_available_threads();
+    std::atomic<bool> isRight = usual <= tenon_most_threads();
+    for (const cpu_set_t *mask : {&one, &all}) {
+      sched_setaffinity(0, sizeof *mask, mask);
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      if (tenon_available_threads() != (mask == &one ? 1 : usual))
+        isRight = false;
+      runTogether(3, [&](int32_t) {
+        cpu_set_t own;
+        if (sched_getaffinity(0, sizeof own, &own) || !CPU_EQUAL(&own, mask))
+          isRight = false;
+      });
+    }
+    return isRight.load();
+  }));
 }
 
 TEST(Pool, ReadsCgroupQuotas) {
@@ -152,5 +164,7 @@ TEST(Pool, ReadsCgroupQuotas) {
   root.write("cpu,cpuacct/free/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(getQuota("5:memory:/a\n4:cpu,cpuacct:/free\n"), 4);
   EXPECT_EQ(getQuota("4:cpu,cpuacct:/hidden/by/container"), 4);
+  EXPECT_EQ(getQuota("4:cpuacct,cpu:/free\n"), 4);
+  EXPECT_EQ(getQuota("4:cpuacct:/\n3:cpuset:/\n"), 0);
   EXPECT_EQ(getQuota("nonsense\n\n"), 0);
 }

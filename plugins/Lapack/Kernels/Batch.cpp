@@ -21,7 +21,7 @@ static size_t getElementBytes(XLA_FFI_DataType type) {
   return type == XLA_FFI_DataType_F64 || type == XLA_FFI_DataType_C64 ? 8 : 4;
 }
 
-Batch::Batch(const Call &call) : Call(call) {
+Batch::Batch(const Call &call, int32_t threads) : Call(call), threads(threads) {
   std::span<const int64_t> shape = getMatrix().shape;
   batchRank = shape.size() - 2;
   count = multiply(shape.first(batchRank));
@@ -32,6 +32,20 @@ Batch::Batch(const Call &call) : Call(call) {
 Batch::~Batch() {
   for (void *block : std::span(blocks, blockCount))
     free(block);
+}
+
+Batch::ThreadLimit::ThreadLimit(const Batch &batch) {
+  // OpenBLAS shares out even the smallest symmetric products, which take less than waking a thread.
+  constexpr int64_t kLeastWorkToShare = 1 << 21;
+  int64_t work = batch.rows * batch.columns * std::min(batch.rows, batch.columns);
+  run.most_threads = work < kLeastWorkToShare ? 1 : batch.threads;
+  if (process)
+    process->enter_lapack(&run);
+}
+
+Batch::ThreadLimit::~ThreadLimit() {
+  if (process)
+    process->leave_lapack(&run);
 }
 
 int64_t Batch::getStride(const Array &array) const {
@@ -101,6 +115,14 @@ static XLA_FFI_Error *createError(XLA_FFI_CallFrame *frame, XLA_FFI_Error_Code c
   return frame->api->XLA_FFI_Error_Create(&args);
 }
 
+static int32_t countThreads(XLA_FFI_CallFrame *frame) {
+  int64_t threads = 1;
+  XLA_FFI_ThreadPool_NumThreads_Args args{XLA_FFI_ThreadPool_NumThreads_Args_STRUCT_SIZE, nullptr,
+                                          frame->ctx, &threads};
+  frame->api->XLA_FFI_ThreadPool_NumThreads(&args);
+  return threads;
+}
+
 static std::span<const Array> readArrays(void **buffers, size_t count, std::span<Array> storage) {
   std::span<Array> arrays = storage.first(std::min(count, storage.size()));
   for (Array &array : arrays) {
@@ -150,7 +172,7 @@ XLA_FFI_Error *tenon::lapack::handle(XLA_FFI_CallFrame *frame, Routine routine,
   prepareResults(call);
   // However many matrices it has, such a call has nothing to compute.
   auto isEmpty = [](const Array &array) { return multiply(array.shape) == 0; };
-  Batch batch(call);
+  Batch batch(call, countThreads(frame));
   if (batch.count != 0 && !std::ranges::all_of(call.results, isEmpty))
     kernel(batch);
   if (batch.isOutOfMemory())

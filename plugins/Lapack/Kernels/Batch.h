@@ -4,6 +4,8 @@
 #include "../Call.h"
 #include "Elements.h"
 
+#include "runtime/native/process.h"
+
 #include <algorithm>
 
 namespace tenon::lapack {
@@ -14,7 +16,7 @@ constexpr size_t kMaxArrays = 8;
 /// A checked call, and the memory that is allocated for it.
 class Batch : public Call {
 public:
-  explicit Batch(const Call &call);
+  Batch(const Call &call, int32_t threads);
   Batch(const Batch &) = delete;
   ~Batch();
 
@@ -53,6 +55,7 @@ public:
   void run(auto accept, auto solve) {
     if (isOutOfMemory())
       return;
+    ThreadLimit limit(*this);
     T optimal{};
     Int info = 0;
     solve(0, &optimal, kQuery, info);
@@ -82,6 +85,18 @@ public:
   static bool always(int64_t) { return true; }
 
 private:
+  /// While it lives, LAPACK uses no more threads than the call has and the matrices can employ.
+  class ThreadLimit {
+  public:
+    explicit ThreadLimit(const Batch &batch);
+    ThreadLimit(const ThreadLimit &) = delete;
+    ~ThreadLimit();
+
+  private:
+    const tenon_process *process = tenon_get_process();
+    tenon_lapack_run run{};
+  };
+
   /// The `info` of a refused matrix, as jaxlib and `gesdd` have it.
   static constexpr Int kNotFinite = -4;
 
@@ -95,6 +110,7 @@ private:
   bool padResults(int64_t index);
   void restoreResults(int64_t index);
 
+  int32_t threads;
   size_t batchRank;
   void *padded[kMaxArrays] = {};
   void *blocks[8];
