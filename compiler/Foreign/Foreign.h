@@ -6,6 +6,10 @@
 
 namespace tenon {
 
+/// On a program that an untrusted script has scheduled, and then on its foreign kernels. No access
+/// of theirs may leave its buffer, whatever upstream's transformations have made of the indices.
+inline constexpr llvm::StringLiteral kConfinedAttrName = "tenon.confined";
+
 /// Whether `op` is neither part of a StableHLO program nor one of Tenon's own.
 bool isForeign(mlir::Operation *op);
 
@@ -38,6 +42,6 @@ mlir::LogicalResult lowerVectors(mlir::func::FuncOp function);
 mlir::LogicalResult lowerForalls(mlir::func::FuncOp function);
 
 /// Makes each memref of `function` a pointer to its first element.
-mlir::LogicalResult lowerMemRefsToPointers(mlir::func::FuncOp function);
+mlir::LogicalResult lowerMemRefsToPointers(mlir::func::FuncOp function, bool isConfined);
 
 } // namespace tenon

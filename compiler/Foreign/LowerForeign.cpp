@@ -214,7 +214,7 @@ static FailureOr<func::FuncOp> lower(KernelOp kernel, ModuleOp scratchModule) {
       failed(bufferize(function)) || failed(onMemRefs.run(scratchModule)) ||
       failed(lowerVectors(function)) || failed(onLoops.run(scratchModule)) ||
       failed(lowerVectors(function)) || failed(lowerForalls(function)) ||
-      failed(lowerMemRefsToPointers(function)))
+      failed(lowerMemRefsToPointers(function, kernel->hasAttr(kConfinedAttrName))))
     return failure();
   function.setPrivate();
   for (unsigned number = 0; number < function.getNumArguments(); ++number)

@@ -21,8 +21,8 @@ static bool isMemRef(Type type) { return isa<BaseMemRefType>(type); }
 namespace {
 class PointerLowering {
 public:
-  explicit PointerLowering(func::FuncOp function)
-      : function(function), b(function.getLoc(), function.getContext()),
+  PointerLowering(func::FuncOp function, bool isConfined)
+      : function(function), isConfined(isConfined), b(function.getLoc(), function.getContext()),
         pointerType(LLVM::LLVMPointerType::get(function.getContext())) {}
 
   LogicalResult run() {
@@ -90,41 +90,100 @@ private:
     return success();
   }
 
+  /// An offset in elements from the first of a memref.
+  struct Place {
+    Value memref, offset;
+  };
+
+  Place inWholeBuffer(Place place) {
+    auto view = views.find(place.memref);
+    if (view == views.end())
+      return place;
+    return {view->second.memref, arith::AddIOp::create(b, view->second.offset, place.offset)};
+  }
+
+  /// Without an offset, `start` is the first element.
+  void noteView(Value view, Place start) {
+    if (isConfined)
+      views.insert(
+          {view, inWholeBuffer({start.memref, start.offset ? start.offset : getNumber(0)})});
+  }
+
+  Value getNumber(int64_t number) { return arith::ConstantIntOp::create(b, number, 64); }
+
+  /// Turns off the lanes of `mask` that are not among the `size` elements of their buffer.
+  Value confineMask(Value mask, Value offset, int64_t size) {
+    int64_t lanes = llvm::cast<VectorType>(mask.getType()).getNumElements();
+    Value end = getNumber(size);
+    Value room = arith::SubIOp::create(b, end, arith::MinUIOp::create(b, offset, end));
+    room = arith::TruncIOp::create(b, b.getI32Type(),
+                                   arith::MinUIOp::create(b, room, getNumber(lanes)));
+    Value numbers = arith::ConstantOp::create(
+        b, b.getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(lanes))));
+    Value inside = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, numbers,
+                                         vector::BroadcastOp::create(b, numbers.getType(), room));
+    return arith::AndIOp::create(b, mask, inside);
+  }
+
+  /// Where an access of `lanes` elements starts. Confining it may narrow `mask`, if it has one.
+  FailureOr<Place> locate(Value memref, ValueRange index, int64_t lanes = 1,
+                          Value *mask = nullptr) {
+    FailureOr<Value> offset = getOffset(memref, getAsOpFoldResult(index));
+    if (failed(offset))
+      return failure();
+    if (!isConfined)
+      return Place{memref, *offset};
+    Place place = inWholeBuffer({memref, *offset});
+    auto whole = llvm::cast<MemRefType>(place.memref.getType());
+    if (!whole.hasStaticShape() || !whole.getLayout().isIdentity() ||
+        (!mask && whole.getNumElements() < lanes))
+      return emitError(b.getLoc(),
+                       "the rules left an access that Tenon cannot keep inside its buffer; "
+                       "if you trust them, pass --trust-rules or trust_rules=True");
+    if (mask)
+      *mask = confineMask(*mask, place.offset, whole.getNumElements());
+    else
+      place.offset =
+          arith::MinUIOp::create(b, place.offset, getNumber(whole.getNumElements() - lanes));
+    return place;
+  }
+
   LogicalResult lower(memref::LoadOp op) {
-    FailureOr<Value> offset = getOffset(op.getMemRef(), getAsOpFoldResult(op.getIndices()));
-    if (succeeded(offset))
+    FailureOr<Place> at = locate(op.getMemRef(), op.getIndices());
+    if (succeeded(at))
       op.replaceAllUsesWith(
-          cast(emitLoad(b, op.getMemRef(), *offset, getStoredType(op.getMemRef())), op.getType()));
-    return offset;
+          cast(emitLoad(b, at->memref, at->offset, getStoredType(op.getMemRef())), op.getType()));
+    return at;
   }
 
   LogicalResult lower(memref::StoreOp op) {
     Type stored = getStoredType(op.getMemRef());
-    FailureOr<Value> offset = getOffset(op.getMemRef(), getAsOpFoldResult(op.getIndices()));
-    if (succeeded(offset))
-      emitStore(b, cast(op.getValue(), getScalarType(stored)), op.getMemRef(), *offset, stored);
-    return offset;
+    FailureOr<Place> at = locate(op.getMemRef(), op.getIndices());
+    if (succeeded(at))
+      emitStore(b, cast(op.getValue(), getScalarType(stored)), at->memref, at->offset, stored);
+    return at;
   }
 
   /// Where the lanes of a vector access start, and their type in memory.
   struct Lanes {
-    Value address;
+    Value address, mask;
     Type element;
     VectorType stored;
     unsigned alignment;
   };
 
   template <typename Access>
-  FailureOr<Lanes> findLanes(Access op) {
+  FailureOr<Lanes> findLanes(Access op, Value mask = {}) {
     VectorType type = op.getVectorType();
     Type element = op.getMemRefType().getElementType();
     if (type.getRank() > 1 || !element.isSignlessIntOrFloat())
       return emitError(b.getLoc()) << "a foreign kernel cannot load or store a " << type;
-    FailureOr<Value> offset = getOffset(op.getBase(), getAsOpFoldResult(op.getIndices()));
-    if (failed(offset))
+    FailureOr<Place> at =
+        locate(op.getBase(), op.getIndices(), type.getNumElements(), mask ? &mask : nullptr);
+    if (failed(at))
       return failure();
     Type stored = getStorageType(element);
-    return Lanes{LLVM::GEPOp::create(b, pointerType, stored, op.getBase(), *offset), element,
+    return Lanes{LLVM::GEPOp::create(b, pointerType, stored, at->memref, at->offset), mask, element,
                  VectorType::get(type.getNumElements(), stored),
                  unsigned(getElementBytes(element))};
   }
@@ -153,30 +212,32 @@ private:
   }
 
   LogicalResult lower(vector::MaskedLoadOp op) {
-    FailureOr<Lanes> at = findLanes(op);
+    FailureOr<Lanes> at = findLanes(op, op.getMask());
     if (failed(at))
       return failure();
     Value stored =
-        LLVM::MaskedLoadOp::create(b, at->stored, at->address, op.getMask(),
+        LLVM::MaskedLoadOp::create(b, at->stored, at->address, at->mask,
                                    toStorage(b, op.getPassThru(), at->element), at->alignment);
     op.replaceAllUsesWith(fromStorage(b, stored, at->element));
     return success();
   }
 
   LogicalResult lower(vector::MaskedStoreOp op) {
-    FailureOr<Lanes> at = findLanes(op);
+    FailureOr<Lanes> at = findLanes(op, op.getMask());
     if (succeeded(at))
       LLVM::MaskedStoreOp::create(b, toStorage(b, op.getValueToStore(), at->element), at->address,
-                                  op.getMask(), at->alignment);
+                                  at->mask, at->alignment);
     return at;
   }
 
   LogicalResult lower(memref::SubViewOp op) {
     FailureOr<Value> offset = getOffset(op.getSource(), op.getMixedOffsets());
-    if (succeeded(offset))
-      pointers[op] = LLVM::GEPOp::create(b, pointerType, getStorageType(getStoredType(op)),
-                                         op.getSource(), *offset);
-    return offset;
+    if (failed(offset))
+      return failure();
+    pointers[op] = LLVM::GEPOp::create(b, pointerType, getStorageType(getStoredType(op)),
+                                       op.getSource(), *offset);
+    noteView(op, {op.getSource(), *offset});
+    return success();
   }
 
   LogicalResult lower(Operation *op) {
@@ -187,6 +248,7 @@ private:
         .Case<memref::CastOp, memref::ExpandShapeOp, memref::CollapseShapeOp, memref::ReshapeOp>(
             [&](Operation *view) {
               pointers[view->getResult(0)] = view->getOperand(0);
+              noteView(view->getResult(0), {view->getOperand(0)});
               return success();
             })
         .Default([](Operation *other) {
@@ -215,12 +277,15 @@ private:
   }
 
   func::FuncOp function;
+  bool isConfined;
   ImplicitLocOpBuilder b;
   Type pointerType;
   llvm::MapVector<Value, Value> pointers;
+  /// Where each view starts, in a buffer that is no view.
+  DenseMap<Value, Place> views;
 };
 } // namespace
 
-LogicalResult tenon::lowerMemRefsToPointers(func::FuncOp function) {
-  return PointerLowering(function).run();
+LogicalResult tenon::lowerMemRefsToPointers(func::FuncOp function, bool isConfined) {
+  return PointerLowering(function, isConfined).run();
 }

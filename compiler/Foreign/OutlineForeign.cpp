@@ -139,6 +139,8 @@ private:
     Location loc = b.getFusedLoc(llvm::map_to_vector(ops, std::mem_fn(&Operation::getLoc)));
     auto kernel = KernelOp::create(b, loc, "foreign", KernelKind::Foreign, AffineMapAttr());
     symbols.insert(kernel);
+    if (symbols.getOp()->hasAttr(kConfinedAttrName))
+      kernel->setAttr(kConfinedAttrName, b.getUnitAttr());
     Block *body = b.createBlock(&kernel.getRegion());
 
     SetVector<Value> inputs;

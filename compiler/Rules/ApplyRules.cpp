@@ -61,12 +61,13 @@ public:
 
   /// As `run`, but the diagnostics go to the context's handlers as they are.
   LogicalResult apply() {
-    FailureOr<Script> script = Script::read({file.text, file.name}, *program.getContext());
+    FailureOr<Script> script =
+        Script::read({file.text, file.name}, *program.getContext(), options.trusted);
     if (failed(script) || options.rehearse)
       return script;
     whole = script->entry.getLoc();
     Entries entries = getEntries(program);
-    observer.emplace(*script->module);
+    observer.emplace(*script->module, options.trusted);
     LogicalResult result = observer->run(script->entry, program);
     for (const Observer::Rule &rule : observer->rules)
       if (rule.hasRun)
@@ -98,6 +99,7 @@ struct ApplyRulesPass : PassWrapper<ApplyRulesPass, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ApplyRulesPass)
   explicit ApplyRulesPass(const RulesOptions &options = {}) : options(options) {
     paths = options.paths;
+    trusted = options.trusted;
   }
   ApplyRulesPass(const ApplyRulesPass &other) : PassWrapper(other), options(other.options) {}
 
@@ -105,6 +107,7 @@ struct ApplyRulesPass : PassWrapper<ApplyRulesPass, OperationPass<ModuleOp>> {
   StringRef getDescription() const override { return "Runs Transform scripts on the program"; }
 
   void runOnOperation() override {
+    options.trusted = trusted;
     DispatchReport unread;
     DispatchReport &report = options.report ? *options.report : unread;
     for (const RulesFile &file : options.files)
@@ -125,6 +128,7 @@ struct ApplyRulesPass : PassWrapper<ApplyRulesPass, OperationPass<ModuleOp>> {
 
   RulesOptions options;
   ListOption<std::string> paths{*this, "files", llvm::cl::desc("The scripts, in order")};
+  Option<bool> trusted{*this, "trusted", llvm::cl::desc("Allow ops that nothing checks")};
 };
 } // namespace
 

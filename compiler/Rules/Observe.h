@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Rules/Visits.h"
+
 #include "mlir/Dialect/Transform/Interfaces/MatchInterfaces.h"
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -21,14 +23,24 @@ public:
   };
 
   /// Adds to the script the ops that report back.
-  explicit Observer(mlir::ModuleOp script);
+  Observer(mlir::ModuleOp script, bool isTrusted);
 
   /// Runs `entry`, which is in the script, on `program`.
   mlir::LogicalResult run(mlir::transform::TransformOpInterface entry, mlir::ModuleOp program);
 
+  /// Checks what the last step did, and then the one that is about to run.
+  mlir::LogicalResult begin(mlir::Operation *next, mlir::transform::TransformState &state);
+
   /// The op of the script that was begun last, until the script has succeeded.
   std::optional<mlir::Location> step;
   std::vector<Rule> rules;
+  Visits visits;
+
+private:
+  mlir::LogicalResult checkLastStep(mlir::Operation *program);
+
+  bool isTrusted, hasScheduled = false;
+  int64_t stepCount = 0;
 };
 
 void registerObserveExtension(mlir::DialectRegistry &registry);

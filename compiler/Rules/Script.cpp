@@ -2,6 +2,7 @@
 
 #include "Import/Formats.h"
 #include "Rules/Observe.h"
+#include "Rules/Trust.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/IR/Verifier.h"
@@ -34,7 +35,7 @@ static LogicalResult checkOp(Operation *op) {
   StringRef dialect = op->getName().getDialectNamespace();
   if ((dialect != "transform" && dialect != "irdl" && dialect != "tenon_irdl" &&
        !isa<ModuleOp>(op)) ||
-      isa<ObserveOp>(op))
+      isa<ObserveOp, VisitOp>(op))
     return emitError(op->getLoc()) << "a rules file cannot hold '" << op->getName()
                                    << "'; expected ops of the transform and irdl dialects";
   if (isa<ApplyConversionPatternsOp>(op) ||
@@ -90,7 +91,7 @@ static FailureOr<NamedSequenceOp> findEntry(ModuleOp module) {
   return entry;
 }
 
-FailureOr<Script> Script::read(llvm::MemoryBufferRef file, MLIRContext &context) {
+FailureOr<Script> Script::read(llvm::MemoryBufferRef file, MLIRContext &context, bool isTrusted) {
   Location start = FileLineColLoc::get(&context, file.getBufferIdentifier(), 1, 1);
   if (!isText(file.getBuffer()) || file.getBuffer().contains('\0'))
     return emitError(start, "not a rules file: expected Transform IR as UTF-8 text");
@@ -109,6 +110,8 @@ FailureOr<Script> Script::read(llvm::MemoryBufferRef file, MLIRContext &context)
       isRefused([](Operation *op) { return WalkResult(checkOp(op)); }) || failed(verify(*module)) ||
       isRefused([](ApplyRegisteredPassOp op) { return WalkResult(checkPass(op)); }) ||
       isRefused([](AnnotateOp op) { return WalkResult(checkAnnotation(op)); }))
+    return failure();
+  if (!isTrusted && failed(checkUntrustedScript(*module)))
     return failure();
   FailureOr<NamedSequenceOp> entry = findEntry(*module);
   if (failed(entry) || failed(RecursionCheck().visit(*entry)))

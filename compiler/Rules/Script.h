@@ -10,7 +10,8 @@ namespace tenon {
 /// A verified rules file that is safe to interpret.
 struct Script {
   /// Reports failure through diagnostics.
-  static mlir::FailureOr<Script> read(llvm::MemoryBufferRef file, mlir::MLIRContext &context);
+  static mlir::FailureOr<Script> read(llvm::MemoryBufferRef file, mlir::MLIRContext &context,
+                                      bool isTrusted);
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::transform::NamedSequenceOp entry;

@@ -1,6 +1,7 @@
 #include "Verify/Variants.h"
 
 #include "Dispatch/Passes.h"
+#include "Foreign/Foreign.h"
 #include "ProgramContext.h"
 #include "Rules/Rules.h"
 #include "Specialize/Entry.h"
@@ -127,6 +128,8 @@ struct Variants::State : ProgramContext {
     CompositeOp op = ops[site];
     Location loc = op.getLoc();
     ModuleOp alone = ModuleOp::create(loc);
+    if (Attribute confined = module.get()->getAttr(kConfinedAttrName))
+      alone->setAttr(kConfinedAttrName, confined);
     auto builder = OpBuilder::atBlockEnd(alone.getBody());
     auto entry =
         func::FuncOp::create(builder, loc, getEntry().getName(),
@@ -183,6 +186,12 @@ std::string Variants::getSignature() const {
   SmallVector<Type> results = getDataTypes(entry.getResultTypes());
   return llvm::formatv("{0}({1}) -> ({2})", entry.getName(), llvm::iterator_range(arguments),
                        llvm::iterator_range(results));
+}
+
+bool Variants::isSameAs(const Variants &other) const {
+  // They are in different contexts, whose types and attributes never compare equal.
+  std::optional<std::string> own = expectedToOptional(makeReference());
+  return own && own == expectedToOptional(other.makeReference());
 }
 
 std::vector<Variants::Site> Variants::findSites(function_ref<bool(StringRef, int32_t)> isWanted) {

@@ -37,6 +37,8 @@ public:
   /// The entry's type, with tuples as their leaves and without tokens.
   std::string getSignature() const;
 
+  bool isSameAs(const Variants &other) const;
+
   /// Makes sites of the composites that `isWanted` accepts.
   std::vector<Site> findSites(llvm::function_ref<bool(llvm::StringRef, int32_t)> isWanted);
 

@@ -38,6 +38,11 @@ bool isClaimedByUser(const NamedOp &op) {
   return isClaimed(op) && op.handledBy->kind != Claimant::Kind::Shipped;
 }
 
+/// Whether the op's handler is no code under test: the recorder, or the program's own callback.
+bool isPartOfProgram(const NamedOp &op) {
+  return op.name == Recorder::kTarget || StringRef(op.name).ends_with("python_cpu_callback");
+}
+
 std::string count(size_t number, StringRef noun) {
   return formatv("{0} {1}{2}", number, noun, number == 1 ? "" : "s");
 }
@@ -108,14 +113,15 @@ private:
 
   void print(StringRef verdict, const Twine &subject, ArrayRef<std::string> details);
   void printSkipped(const Twine &subject, const Twine &why);
-  void printResult(const Twine &subject, const Comparison &comparison, const Twine &how);
+  void printResult(const Twine &subject, const Comparison &comparison, const Twine &how,
+                   bool sharesHandlers);
   Error summarize(bool hasClaims);
 
   MemoryBufferRef source;
   const CompileOptions &options;
   const VerifyOptions &verify;
   Variants variants;
-  /// None if there are no rules.
+  /// None unless rules change the program.
   std::optional<Variants> withoutRules;
   raw_ostream &out;
   /// How many claimed ops of each name are yet to be accounted for.
@@ -137,7 +143,13 @@ void Verifier::printSkipped(const Twine &subject, const Twine &why) {
   print("skipped", subject, StringRef(why.str()).split('\n').first.str());
 }
 
-void Verifier::printResult(const Twine &subject, const Comparison &comparison, const Twine &how) {
+void Verifier::printResult(const Twine &subject, const Comparison &comparison, const Twine &how,
+                           bool sharesHandlers) {
+  // A difference would still be a fault.
+  if (!comparison.hasFailed() && sharesHandlers)
+    return printSkipped(subject,
+                        "it agrees with its reference, but both take a custom call from the same "
+                        "handler; give that a decomposition by making it a composite");
   if (!comparison.hasFailed() && !comparison.hasEvidence())
     return printSkipped(subject, "the reference gives no number to compare " + how);
   ++(comparison.hasFailed() ? failed : passed);
@@ -173,10 +185,13 @@ Expected<Verifier::Reference> Verifier::compileReference(Expected<std::string> b
   plain.registry = options.registry;
   plain.plugins = options.plugins;
   append_range(plain.kernels, options.kernels);
-  Expected<LibraryRef> library = compileVariant(*bytes, plain);
+  DispatchReport report;
+  Expected<LibraryRef> library = compileVariant(*bytes, plain, &report);
   if (!library)
     return library.takeError();
-  return Reference{*library, /*sharesHandlers=*/true};
+  return Reference{*library, any_of(report.ops, [](const NamedOp &op) {
+                     return isClaimedByUser(op) && !isPartOfProgram(op);
+                   })};
 }
 
 void Verifier::compare(const Library &subject, ArrayRef<Argument> arguments,
@@ -260,7 +275,7 @@ Error Verifier::checkSite(size_t number, const Variants::Site &site,
   }
   --claims[{site.name, site.version}];
   printResult(describeNamedOp(site.name, site.version) + " at " + op->location, comparison,
-              op->handledBy->str() + ", " + how);
+              op->handledBy->str() + ", " + how, reference->sharesHandlers);
   return Error::success();
 }
 
@@ -335,7 +350,8 @@ Error Verifier::run(const Library &program, const DispatchReport &report) {
     Comparison comparison(verify.tolerance);
     compare(program, inputs, *expected, comparison);
     printResult("the whole program", comparison,
-                verify.getInputs ? "on the given inputs" : "on random inputs");
+                verify.getInputs ? "on the given inputs" : "on random inputs",
+                reference->sharesHandlers);
   }
   return summarize(any_of(report.ops, [](auto &op) { return op.version && isClaimed(op); }));
 }
@@ -375,7 +391,8 @@ Error tenon::verifyProgram(MemoryBufferRef source, const CompileOptions &options
     Expected<Variants> read = Variants::read(source, plain, convention);
     if (!read)
       return read.takeError();
-    withoutRules.emplace(std::move(*read));
+    if (!read->isSameAs(*variants))
+      withoutRules.emplace(std::move(*read));
   }
   return Verifier(source, reporting, verify, std::move(*variants), std::move(withoutRules), out)
       .run(**program, *reporting.report);

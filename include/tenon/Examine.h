@@ -27,7 +27,7 @@ struct VerifyOptions {
 
 /// Compares each claimed composite, and then the whole program, with the plain decomposition at
 /// -O0, and prints the largest errors. Fails if one is past the tolerance, or if nothing could be
-/// compared.
+/// compared with a reference that is independent of it.
 llvm::Error verifyProgram(llvm::MemoryBufferRef source, const CompileOptions &options,
                           const VerifyOptions &verify, llvm::raw_ostream &out,
                           const CallingConvention &convention = {});

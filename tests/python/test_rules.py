@@ -128,6 +128,16 @@ def test_upstreams_irdl_matching_goes_by_types_alone():
     )
 
 
+@pytest.mark.parametrize("arguments", ["", "^bb0(%candidate: !op):", "^bb0(%a: !op, %b: !op):"])
+def test_tenons_matcher_takes_upstreams_block_argument(arguments):
+    body = f"{arguments} irdl.dialect @stablehlo {{ irdl.operation @add }}"
+    write(f"%op = transform.tenon.collect_matching in %program : {HANDLE} {{ {body} }}", REMARK)
+    if "%b" in arguments:
+        assert "with one handle" in cli("inspect", status=1).stderr
+    else:
+        assert cli("inspect").stderr == "model.mlir:2:8: remark: found\n"
+
+
 def test_inspect_lists_each_matcher_and_a_miss_warns():
     def matcher(name):
         return (
@@ -154,7 +164,7 @@ def test_verify_sees_a_rule_that_changes_the_results():
         "%two = transform.param.constant dense<2.0> : tensor<16xf32> -> !transform.any_param",
         'transform.annotate %op "value" = %two : !op, !transform.any_param',
     )
-    assert "0 passed, 1 failed" in cli("verify", status=1).stdout
+    assert "0 passed, 1 failed" in cli("verify", "--trust-rules", status=1).stdout
 
 
 def test_the_cache_repeats_messages_and_sees_an_edit(monkeypatch):
@@ -255,7 +265,7 @@ REFUSED = {
 def test_a_bad_file_gives_a_located_error_and_no_output(case):
     text, position, cause = REFUSED[case]
     Path("rules.mlir").write_bytes(text if isinstance(text, bytes) else text.encode())
-    done = cli("compile", "-o", "model.so", status=1)
+    done = cli("compile", "-o", "model.so", "--trust-rules", status=1)
     assert done.stderr.startswith(f"error: rules.mlir:{position}"), done.stderr
     assert cause in done.stderr
     assert done.stdout == ""

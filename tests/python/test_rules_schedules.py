@@ -104,6 +104,13 @@ SCHEDULES = {
     ),
     "unroll": ([tile(0, 0, 1), "transform.loop.unroll %tile_loops {factor = 2} : !op"], "scf.for "),
     "pack": ([step("pack", "packed_sizes = [4, 8, 4]")], "linalg.pack"),
+    "split sum in forall": (
+        [
+            "transform.structured.tile_reduction_using_forall %op by num_threads = [0, 0, 2] "
+            "tile_sizes = [] : (!op) -> (!op, !op, !op, !op)"
+        ],
+        "scf.forall",
+    ),
     "split sum": (
         [
             "%fill, %part, %sum, %loop = transform.structured.tile_reduction_using_for %op "
@@ -210,10 +217,31 @@ def test_verify_takes_vector_code():
         assert "1 passed, 0 failed" in tenon.verify(lowered, rules=[rules])
 
 
-def test_tasks_that_share_a_sum_draw_a_warning():
+RACES = {
+    "tiles": [forall(0, 0, 4)],
+    "threads": [forall(2, 2, 2, by="num_threads")],
+    "inside a loop": [tile(4), forall(0, 4, 4, **INNER)],
+    "reordered": [
+        step("generalize", ""),
+        step("interchange", "iterator_interchange = [2, 0, 1]", **INNER),
+        forall(4, source="%inner", result="%last"),
+    ],
+    "a parameter": [
+        "%size = transform.param.constant 4 : i64 -> !transform.param<i64>",
+        "transform.structured.tile_using_forall %op tile_sizes [0, 0, %size] "
+        ": (!op, !transform.param<i64>) -> (!op, !op)",
+    ],
+    "fused": [step("fuse", "tile_sizes [4, 0, 4] {use_forall}", 1)],
+    "fused in turn": [step("fuse", "tile_sizes [4, 0, 4]", 2)],
+}
+
+
+@pytest.mark.parametrize("trust", [False, True])
+@pytest.mark.parametrize("case", RACES)
+def test_tiles_that_would_spoil_a_sum_are_refused(case, trust):
     lowered = jax.jit(layer).lower(*arrays((8, 8), (8, 8)))
-    with pytest.warns(RuntimeWarning, match=r"^rules.mlir:6:.*not thread safe.*; at <lowered>"):
-        tenon.compile(lowered, rules=[write(*MATMUL, forall(0, 0, 4))])
+    with pytest.raises(tenon.Error, match=r"^rules.mlir:[678]:.*(would race|start again)"):
+        tenon.compile(lowered, rules=[write(*MATMUL, *RACES[case])], trust_rules=trust)
 
 
 REFUSED = {
@@ -245,4 +273,5 @@ REFUSED = {
 def test_what_cannot_be_lowered_is_refused_by_name(case):
     steps, cause = REFUSED[case]
     with pytest.raises(tenon.Error, match=f"^rules.mlir:.*{cause}"):
-        tenon.jit(layer, rules=[write(*MATMUL, *steps)])(*arrays((64, 64), (64, 64)))
+        f = tenon.jit(layer, rules=[write(*MATMUL, *steps)], trust_rules=True)
+        f(*arrays((64, 64), (64, 64)))

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from programs import SYMBOLIC_RELU, UNKNOWN_CALL, binary, composite
+from rules_files import write
 
 import tenon
 
@@ -136,11 +137,28 @@ def test_says_what_it_did_not_check(relu_kernels):
     assert "nothing could be checked" in cli("verify", RELU, "-O0", status=1)
     assert "no number to compare" in cli("verify", RELU, "--input", "8xf32=nan", status=1)
     call = UNKNOWN_CALL.replace("(%a) :", "(%a) {api_version = 4 : i32} :")
-    report = cli("verify", call, "--kernel", f"nobody.knows={relu_kernels}:leaky")
+    report = cli("verify", call, "--kernel", f"nobody.knows={relu_kernels}:leaky", status=1)
+    assert "0 passed, 0 failed, 2 skipped" in report
     assert "skipped  custom call nobody.knows\n         it has no decomposition" in report
     tenon.compile(RELU).save("m.so")
     with pytest.raises(tenon.Error, match="verify its source"):
         tenon.verify("m.so")
+
+
+def test_a_decomposition_that_calls_the_same_kernel_is_no_reference(relu_kernels):
+    call = "%y = stablehlo.custom_call @my.op(%x) {api_version = 4 : i32} : (T) -> T"
+    kernel = "--kernel", f"my.op={relu_kernels}:leaky"
+    assert "0 passed" in cli("verify", composite(call, "8xf32"), *kernel, status=1)
+
+
+def test_rules_that_change_nothing_give_no_reference():
+    assert "its own reference" in cli("verify", RELU, "-O0", "--rules", write(), status=1)
+
+
+def test_a_callback_is_part_of_the_program():
+    x = np.ones(8, np.float32)
+    lowered = jax.jit(lambda x: jax.pure_callback(np.sin, x, x) + 1).lower(x)
+    assert "1 passed, 0 failed" in tenon.verify(lowered)
 
 
 def test_inspect():

@@ -52,7 +52,10 @@ public:
     Location loc = members.front()->getLoc();
     auto function = func::FuncOp::create(loc, action.getName(), rewriter.getFunctionType({}, {}));
     function.setPrivate();
-    symbols.getSymbolTable(SymbolTable::getNearestSymbolTable(last)).insert(function);
+    // Were it further on, `transform.foreach_match` would come to it and wrap its ops again.
+    SymbolTable &table = symbols.getSymbolTable(SymbolTable::getNearestSymbolTable(last));
+    table.insert(function,
+                 table.getOp()->getRegion(0).findAncestorOpInRegion(*last)->getIterator());
     Block *body = function.addEntryBlock();
     SmallVector<Value> inputs = redirectInputs(*body), outputs = findOutputs();
     function.setType(

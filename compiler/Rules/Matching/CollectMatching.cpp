@@ -31,6 +31,11 @@ static SmallVector<Operation *> getChosenDefinitions(CollectMatchingOp op) {
 LogicalResult CollectMatchingOp::verify() {
   if (!getBody().hasOneBlock())
     return emitOpError("expects a body of one block, with an 'irdl.dialect' in it");
+  // Upstream's op has one, which stands for the candidate. IRDL's ops cannot use it.
+  Block::BlockArgListType arguments = getBody().getArguments();
+  if (arguments.size() > 1 || !llvm::all_of(ValueRange(arguments).getTypes(),
+                                            llvm::IsaPred<transform::TransformHandleTypeInterface>))
+    return emitOpError("expects a body with no argument, or with one handle to an op");
   return success();
 }
 

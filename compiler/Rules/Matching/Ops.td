@@ -5,8 +5,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def CollectMatchingOp : Op<Transform_Dialect, "tenon.collect_matching", [
     DeclareOpInterfaceMethods<TransformOpInterface>,
-    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>, NoRegionArguments, NoTerminator,
-    SymbolTable]> {
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>, NoTerminator, SymbolTable]> {
   let summary = "Finds the ops that satisfy an IRDL description";
   let description = [{
     Walks the ops of `root` and all that they hold, inner ops first. Returns once each op that

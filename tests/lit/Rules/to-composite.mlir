@@ -1,16 +1,16 @@
 // RUN: tenon-opt %s --transform-interpreter --split-input-file --verify-diagnostics | FileCheck %s
 
 // What waits for an earlier member moves below the composite.
+// CHECK: func.func private @my.op(%[[A:.*]]: tensor<4xf32>, %[[B:.*]]: tensor<4xf32>, %[[C:.*]]: tensor<4xf32>)
+// CHECK-NEXT: %[[PRODUCT:.*]] = stablehlo.multiply %[[A]], %[[B]]
+// CHECK-NEXT: %[[SUM:.*]] = stablehlo.add %[[PRODUCT]], %[[C]]
+// CHECK-NEXT: return %[[PRODUCT]], %[[SUM]]
 // CHECK-LABEL: func.func @group
 // CHECK-SAME: (%[[X:.*]]: tensor<4xf32>, %[[Y:.*]]: tensor<4xf32>)
 // CHECK-NEXT: %[[BOTH:.*]]:2 = stablehlo.composite "my.op" %[[X]], %[[X]], %[[Y]]
 // CHECK-SAME: composite_attributes = {scale = 2 : i64}, decomposition = @my.op, version = 3
 // CHECK-NEXT: %[[ABS:.*]] = stablehlo.abs %[[BOTH]]#0
 // CHECK-NEXT: return %[[ABS]], %[[BOTH]]#1
-// CHECK: func.func private @my.op(%[[A:.*]]: tensor<4xf32>, %[[B:.*]]: tensor<4xf32>, %[[C:.*]]: tensor<4xf32>)
-// CHECK-NEXT: %[[PRODUCT:.*]] = stablehlo.multiply %[[A]], %[[B]]
-// CHECK-NEXT: %[[SUM:.*]] = stablehlo.add %[[PRODUCT]], %[[C]]
-// CHECK-NEXT: return %[[PRODUCT]], %[[SUM]]
 func.func @group(%x: tensor<4xf32>, %y: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
   %0 = stablehlo.multiply %x, %x : tensor<4xf32>
   %1 = stablehlo.abs %0 : tensor<4xf32>
