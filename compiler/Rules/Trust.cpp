@@ -4,6 +4,7 @@
 #include "Foreign/Foreign.h"
 
 #include "mlir/Dialect/IRDL/IR/IRDL.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
@@ -162,6 +163,15 @@ static bool isHuge(Type type) {
   return elements > kMaxElements;
 }
 
+/// Upstream's canonicalizer can crash when one of the sizes of such a slice turns out constant.
+static bool dropsDimensionsOfVaryingSlice(Operation *op) {
+  auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op);
+  if (!slice || slice.getSizes().empty())
+    return false;
+  Value part = isa<tensor::ExtractSliceOp>(op) ? op->getResult(0) : op->getOperand(0);
+  return cast<ShapedType>(part.getType()).getShape().size() != slice.getStaticSizes().size();
+}
+
 LogicalResult tenon::checkUntrustedPayload(Operation *op, Location step) {
   auto check = [&](Operation *inner) -> WalkResult {
     StringRef name = inner->getName().getStringRef();
@@ -171,6 +181,8 @@ LogicalResult tenon::checkUntrustedPayload(Operation *op, Location step) {
       return failure();
     if (!isListed(name, kPayload))
       return refuseUntrusted(step, "this step made a '" + name + "'");
+    if (dropsDimensionsOfVaryingSlice(inner))
+      return refuseUntrusted(step, "this step dropped a dimension of a tile whose size varies");
     if (llvm::any_of(inner->getResultTypes(), isHuge))
       return emitError(step, "this step made a tensor that is too large for any memory");
     return success();

@@ -76,6 +76,14 @@ UNTRUSTED = {
         ],
         "fewer entries than results",
     ),
+    "varying partial sums": (
+        [
+            *TILED,
+            "transform.structured.tile_reduction_using_forall %tile by num_threads = [0, 0, 2] "
+            "tile_sizes = [] : (!op) -> (!op, !op, !op, !op)",
+        ],
+        "a tile whose size varies",
+    ),
     "no tiles": (on_op("tile_using_forall", "tile_sizes [0, 0]", 2), "no loop to tile"),
     "huge tiles": (on_op("tile_using_for", f"tile_sizes [{2**63 - 1}]", 2), "negative or huge"),
     "bad order": (
