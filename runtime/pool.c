@@ -43,6 +43,8 @@ typedef struct slot {
   job job;
   atomic_uint is_asleep;
   pthread_t thread;
+  // How many its affinity mask allows, or 0 if that is still the one it started with.
+  int32_t processor_count;
 } slot;
 
 // Slot 0 is the caller's.
@@ -51,9 +53,10 @@ static struct {
   alignas(CACHE_LINE_PAIR) atomic_int unfinished_chunks;
   alignas(CACHE_LINE_PAIR) atomic_bool is_busy;
   int32_t worker_count;
-  // The workers' affinity mask, and when it was last compared with a caller's.
-  uint64_t epoch;
+  // A caller's affinity mask, when it was read, and how many of the first workers have it.
   cpu_set_t processors[8];
+  uint64_t epoch;
+  int32_t follower_count;
   alignas(CACHE_LINE_PAIR) atomic_bool is_stopping;
 } pool;
 
@@ -158,14 +161,24 @@ __attribute__((destructor)) static void stop_workers(void) {
     pthread_join(pool.slots[worker].thread, NULL);
 }
 
-// Otherwise the workers would stay for good on the processors of the thread that started them.
-static void follow_caller(void) {
+// Otherwise the workers would stay for good on the processors of the thread that started them. A
+// caller that is pinned to fewer than its job has threads takes none away from them.
+static void follow_caller(int32_t threads) {
   cpu_set_t own[sizeof pool.processors / sizeof *pool.processors];
-  if (sched_getaffinity(0, sizeof own, own) || memcmp(own, pool.processors, sizeof own) == 0)
+  if (sched_getaffinity(0, sizeof own, own))
     return;
+  if (memcmp(own, pool.processors, sizeof own) != 0)
+    pool.follower_count = 0;
   memcpy(pool.processors, own, sizeof own);
-  for (int32_t worker = 1; worker <= pool.worker_count; ++worker)
-    pthread_setaffinity_np(pool.slots[worker].thread, sizeof own, own);
+  int32_t count = CPU_COUNT_S(sizeof own, own);
+  for (int32_t worker = pool.follower_count + 1; worker < threads; ++worker) {
+    slot *next = &pool.slots[worker];
+    if (count < threads && count < next->processor_count)
+      continue;
+    pthread_setaffinity_np(next->thread, sizeof own, own);
+    next->processor_count = count;
+    pool.follower_count += pool.follower_count == worker - 1;
+  }
 }
 
 // The system may refuse some, and the job then makes do with fewer.
@@ -206,14 +219,15 @@ static void run(void *self, int32_t threads, int64_t count, tenon_task task, voi
       task(closure, index, 0);
     return;
   }
-  uint64_t epoch = tenon_affinity_epoch();
-  if (epoch != pool.epoch || pool.worker_count < threads - 1)
-    follow_caller();
-  pool.epoch = epoch;
-  if (pool.worker_count < threads - 1)
+  bool needs_workers = pool.worker_count < threads - 1;
+  if (needs_workers)
     start_workers(threads - 1);
   if (pool.worker_count < threads - 1)
     threads = pool.worker_count + 1;
+  uint64_t epoch = tenon_affinity_epoch();
+  if (epoch != pool.epoch || needs_workers)
+    follow_caller(threads);
+  pool.epoch = epoch;
   publish((job){task, closure, count, .float_mode = get_float_mode()}, threads);
   take_part(0);
   while (!is_job_done(&pool.slots[0]))

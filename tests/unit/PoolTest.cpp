@@ -124,26 +124,32 @@ TEST(Pool, StartsAfreshAfterForkAndOnlyWhenNeeded) {
   }));
 }
 
+/// Whether the workers of a caller that has the mask `given` then have `expected`.
+static bool leavesWorkersOn(const cpu_set_t &given, const cpu_set_t &expected) {
+  sched_setaffinity(0, sizeof given, &given);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  std::atomic<bool> isRight = true;
+  runTogether(3, [&](int32_t worker) {
+    cpu_set_t own;
+    if (worker != 0 && (sched_getaffinity(0, sizeof own, &own) || !CPU_EQUAL(&own, &expected)))
+      isRight = false;
+  });
+  return isRight;
+}
+
 TEST(Pool, FollowsEachCallersAffinity) {
-  EXPECT_TRUE(holdsInChild([] {
+  auto isRight = [] {
     cpu_set_t all, one{};
     sched_getaffinity(0, sizeof all, &all);
     CPU_SET(sched_getcpu(), &one);
     int32_t usual = tenon_available_threads();
-    std::atomic<bool> isRight = usual <= tenon_most_threads();
-    for (const cpu_set_t *mask : {&one, &all}) {
-      sched_setaffinity(0, sizeof *mask, mask);
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      if (tenon_available_threads() != (mask == &one ? 1 : usual))
-        isRight = false;
-      runTogether(3, [&](int32_t) {
-        cpu_set_t own;
-        if (sched_getaffinity(0, sizeof own, &own) || !CPU_EQUAL(&own, mask))
-          isRight = false;
-      });
-    }
-    return isRight.load();
-  }));
+    return usual <= tenon_most_threads() && leavesWorkersOn(one, one) &&
+           tenon_available_threads() == 1 && leavesWorkersOn(all, all) &&
+           tenon_available_threads() == usual && leavesWorkersOn(one, all);
+  };
+  // This style starts the program again, and so with no workers and no fork of a threaded process.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(_exit(!isRight()), testing::ExitedWithCode(0), "");
 }
 
 TEST(Pool, ReadsCgroupQuotas) {
