@@ -33,6 +33,11 @@ def _cumulative(ufunc: np.ufunc) -> Primitive:
     return run
 
 
+def _extended(primitive: Primitive) -> Primitive:
+    """NumPy adds terms in turn, which in float64 is less accurate than Tenon's blocked sums."""
+    return lambda x, **p: primitive(x.astype(np.longdouble) if x.dtype.kind == "f" else x, **p)
+
+
 def _divide(x: Array, y: Array) -> Array:
     return (x - np.fmod(x, y)) // y if x.dtype.kind in "iu" else x / y
 
@@ -240,8 +245,8 @@ ROUNDED: dict[str, Primitive] = {
 
 # These accumulate. Each has the position of the operand whose elements are in its terms.
 SUMS: dict[str, tuple[Primitive, int]] = {
-    "reduce_sum": (_reduction(np.sum), 0),
-    "cumsum": (_cumulative(np.add), 0),
+    "reduce_sum": (_extended(_reduction(np.sum)), 0),
+    "cumsum": (_extended(_cumulative(np.add)), 0),
     "cumprod": (_cumulative(np.multiply), 0),
     "reduce_window_sum": (lambda x, **p: sum(_taps(x, 0, **p)), 0),
     "select_and_scatter_add": (_select_and_scatter_add, 0),

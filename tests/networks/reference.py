@@ -125,7 +125,9 @@ class _DisturbedRun(_Run):
         info = ml_dtypes.finfo(dtype)
         if info.bits >= 32:
             return self.disturb(values, _WIDE_ERROR * float(info.eps))
-        return np.asarray(self.disturb(values, self.narrow_error * float(info.eps))).astype(dtype)
+        step = np.maximum(float(info.eps) * abs(values), float(info.smallest_subnormal))
+        error = self.narrow_error * step * self.noise(np.shape(values))
+        return np.where(values == 0, values, values + error).astype(dtype)
 
     def accumulate(self, op: Any, xs: list[Array]) -> Array:
         """Partial sums are as large as their terms, or as the result, and are at least f32."""
@@ -135,7 +137,11 @@ class _DisturbedRun(_Run):
         eps = min(float(ml_dtypes.finfo(dtype).eps), float(np.finfo(np.float32).eps))
         error = _WIDE_ERROR * eps * (1 + math.sqrt(min(_count_terms(op), _MAX_CHAIN)) / 4)
         xs[terms] = self.disturb(xs[terms], error)
-        return self.disturb(super().accumulate(op, xs), error)
+        result = self.disturb(super().accumulate(op, xs), error)
+        if op.primitive.name == "fft":
+            # A small bin can be the difference of two halves of the largest.
+            return result + eps * abs(result).max(-1, keepdims=True) * self.noise(result.shape)
+        return result
 
 
 class Reference:

@@ -64,7 +64,7 @@ def crowded_scatter(b: Builder) -> None:
 
 _BEGINNINGS: dict[Rule, float] = {
     wide_product: 4,
-    row_products: 0.5,
+    row_products: 1,
     three_by_three: 4,
     long_sum: 6,
     crowded_scatter: 2,
