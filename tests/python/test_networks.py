@@ -1,6 +1,7 @@
 """Random networks agree with float64 on every schedule, and a wrong answer would be noticed."""
 
 import functools
+import platform
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +15,10 @@ from tests.networks.generate import generate
 from tests.networks.reference import Reference
 from tests.networks.schedules import list_schedules
 
-# `python -m tests.networks 0:500 --all` lists the schedules that each seed reaches.
-SEEDS = range(24)
+# These reach every schedule, each for a processor that it names, so on any x86-64 machine.
+# `python -m tests.networks 0:2000 --all` lists what each seed reaches.
+COVERING_SEEDS = [48, 151, 398, 409, 877, 942, 1132, 1790]
+SEEDS = [*range(20), *COVERING_SEEDS]
 
 
 @functools.cache
@@ -28,8 +31,9 @@ def test_network_agrees(seed):
     assert outcome(seed).failure is None, str(generate(seed))
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="schedules depend on the processor")
 def test_the_seeds_reach_every_schedule():
-    assert set().union(*(outcome(seed).schedules for seed in SEEDS)) == list_schedules()
+    assert set().union(*(outcome(seed).schedules for seed in COVERING_SEEDS)) == list_schedules()
 
 
 def test_a_seed_always_gives_the_same_program():

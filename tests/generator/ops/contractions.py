@@ -178,7 +178,7 @@ def apply_filter(
     w = basic.like(b, Type(tuple(w_shape[w_order.index(d)] for d in dims), x.element))
     element, highest = _result_element(b, x.element), b.chance(0.4)
     steps = [(w.size, w.stride, w.dilation) for w in windows]
-    may_mix = element == F32 and not highest and steps.count((3, 1, 1)) == 2
+    may_mix = element.working == F32 and not highest and steps.count((3, 1, 1)) == 2
 
     def product(p: Array, q: Array) -> Array:
         y = convolve(windows, flips, groups, by_batch, p.transpose(x_order), q.transpose(w_order))

@@ -37,7 +37,7 @@ def three_by_three(b: Builder) -> None:
     shape = (b.between(1, 2), b.between(9, 20), b.between(9, 20), b.choice([32, 64, 64]))
     layouts = [[0, 1, 2, 3], [0, 1, 2, 3], [0, 2, 3, 1]]
     orders = [b.choice(layouts) for _ in range(3)]
-    x = b.argument(Type(tuple(shape[orders[0].index(d)] for d in range(4)), F32))
+    x = b.argument(Type(tuple(shape[orders[0].index(d)] for d in range(4)), _float(b)))
     edges = [1, 1, 1, 0, 2]
     windows = [reductions.Window(3, 1, b.choice(edges), b.choice(edges)) for _ in range(2)]
     contractions.apply_filter(b, x, orders, windows, b.choice([32, 64, 64, 96]))
