@@ -167,7 +167,8 @@ def summation_error(element: Element, total: Array, terms: Any, step: float, cha
     No term passes through more than `chain` additions.
     """
     info = element.info
-    growth = np.expm1((np.minimum(terms, chain) + 1) * (float(info.eps) / 2 + 2.0**-52))
+    # NumPy's own sum, in float64, is not blocked.
+    growth = np.expm1((np.minimum(terms, chain) + 1) * float(info.eps) / 2 + (terms + 1) * 2.0**-52)
     error = growth * total + terms * float(info.smallest_subnormal)
     is_exact = (total <= step * 2.0**info.nmant) & (step >= float(info.smallest_subnormal))
     return np.where(is_exact, 0, error)

@@ -149,7 +149,11 @@ class Reference:
     def __init__(self, jaxpr: Any, arguments: Sequence[Array]) -> None:
         self.jaxpr, self.arguments = jaxpr, arguments
         self.results = _Run().call(jaxpr, arguments)
-        self.tolerances = [np.zeros(result.shape) for result in self.results]
+        # Random errors can average out, as in a long sort, where those of rounding do not.
+        self.tolerances = [
+            np.array(abs(result) * float(ml_dtypes.finfo(type.dtype).eps))
+            for result, type in zip(self.results, jaxpr.out_avals)
+        ]
         self.runs = 0
         self._widen()
 

@@ -86,7 +86,8 @@ def _wave(function: Callable[..., Any]) -> Meaning:
 
 def _float_power(e: Element, x: Bounds, y: Bounds) -> Bounds:
     unknown = _near_zero(x) | ((x.low <= 0) & (y.low < y.high))
-    return monotone(np.power, e, x, y, ulps=ULPS, unknown=unknown)
+    # `np.power` takes a square root for a uniform 0.5, which differs at -inf.
+    return monotone(np.float_power, e, x, y, ulps=ULPS, unknown=unknown)
 
 
 def _atan2(e: Element, y: Bounds, x: Bounds) -> Bounds:

@@ -96,7 +96,8 @@ def multiply(
     element = _result_element(b, lhs.element)
 
     def product(p: Array, q: Array) -> Array:
-        return np.einsum(p, left, q, right, output, optimize=p.size * q.size > 1e6)
+        # Given a broadcast, NumPy would take its value out of the sum, and lose NaNs.
+        return np.einsum(p.copy(), left, q.copy(), right, output, optimize=p.size * q.size > 1e6)
 
     numbers = struct(
         "dot",
