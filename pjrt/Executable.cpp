@@ -1,6 +1,8 @@
 // Compiling, and what PJRT may ask about the outcome.
 #include "pjrt/Executable.h"
 
+#include "runtime/program.h"
+
 #include "llvm/Support/Endian.h"
 
 using namespace tenon;
@@ -56,6 +58,15 @@ static std::vector<size_t> findDonations(const Program &program) {
   return donations;
 }
 
+/// A callback must run once for all the devices.
+static bool isSeparable(const Program &program) {
+  auto isReplicated = [](const Interface::Port &port) { return port.tiling.owners.size() == 1; };
+  bool isSpread = reinterpret_cast<const tenon_program &>(program.getFunction()).fingerprint != 0;
+  return !isSpread && !program.interface.callbackCount &&
+         llvm::all_of(program.interface.arguments, isReplicated) &&
+         llvm::all_of(program.interface.results, isReplicated);
+}
+
 static llvm::Error compileCode(const Host &host, Program &program) {
   size_t deviceCount = program.placement.devices.size();
   llvm::MemoryBufferRef source(program.source, "<program>");
@@ -78,6 +89,7 @@ static llvm::Error compileCode(const Host &host, Program &program) {
   if (auto error = matchPorts(library.results(), program.interface.results, program.resultPorts))
     return error;
   program.donations = findDonations(program);
+  program.isSeparable = isSeparable(program);
   std::vector<Argument> arguments;
   for (const tenon_type &type : library.arguments())
     arguments.push_back({type.element, getShape(type)});

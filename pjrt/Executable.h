@@ -21,6 +21,8 @@ struct Program {
   std::vector<size_t> argumentPorts, resultPorts;
   /// The library's arguments whose buffers a call deletes.
   std::vector<size_t> donations;
+  /// Whether each device can run it alone, on replicas of the arguments that are its own.
+  bool isSeparable = false;
 };
 
 } // namespace tenon::pjrt

@@ -53,10 +53,37 @@ private:
   llvm::Error compute() {
     if (llvm::Error error = assembleArguments())
       return error;
+    for (size_t device = 1; replicasDiffer && device < devices.size(); ++device)
+      if (llvm::Error error = computeApart(device))
+        return error;
     takeDonations();
     if (llvm::Error error = placeResults())
       return error;
-    return call();
+    return call(argumentData, resultData, devices);
+  }
+
+  /// Gives a device the results of its own replicas, as XLA does.
+  llvm::Error computeApart(size_t device) {
+    llvm::SmallVector<View> replicas;
+    llvm::SmallVector<const void *> inputs;
+    llvm::SmallVector<void *> outputs;
+    for (size_t port : program.argumentPorts) {
+      PJRT_Buffer &shard = *args.argument_lists[device][port];
+      llvm::Expected<View> view = shard.read();
+      if (view && !view->strides.isDense())
+        view = View::copy(shard.type, view->data, view->strides);
+      if (!view)
+        return view.takeError();
+      inputs.push_back(replicas.emplace_back(std::move(*view)).data);
+    }
+    for (size_t port : program.resultPorts) {
+      llvm::Expected<View> view = View::allocate(program.interface.results[port].tiling.global);
+      if (!view)
+        return view.takeError();
+      outputs.push_back(view->data);
+      ownShards[{port, device}] = std::move(*view);
+    }
+    return call(inputs, outputs, devices[device]);
   }
 
   /// Whether the error is left in the results, for whoever reads them. A callback that would be
@@ -105,7 +132,8 @@ private:
       for (const PJRT_Buffer *shard : shards)
         if (shard->error)
           return fail(kNoValue, "{0}", shard->error->message);
-      auto array = GlobalArray::assemble(program.interface.arguments[port].tiling, shards);
+      auto array = GlobalArray::assemble(program.interface.arguments[port].tiling, shards,
+                                         program.isSeparable ? &replicasDiffer : nullptr);
       if (!array)
         return handleErrors(array.takeError(), [&](const llvm::StringError &cause) {
           return llvm::createStringError(cause.convertToErrorCode(),
@@ -147,16 +175,17 @@ private:
   }
 
   /// `Library::call` would keep a workspace for each of the hundreds of programs that JAX holds.
-  llvm::Error call() {
+  llvm::Error call(llvm::ArrayRef<const void *> inputs, llvm::ArrayRef<void *> outputs,
+                   llvm::ArrayRef<PJRT_Device *> on) {
     std::shared_ptr<Storage> workspace;
     if (program.workspaceBytes)
       if (llvm::Error error =
               Storage::allocate(program.workspaceBytes, untouchedBytes).moveInto(workspace))
         return error;
     auto callbacks = getCallbacks().take_front(program.interface.callbackCount);
-    std::vector<void *> replicas(devices.size() > 1 ? devices.size() * resultData.size() : 0);
+    std::vector<void *> replicas(on.size() > 1 ? on.size() * outputs.size() : 0);
     auto ordinals = llvm::map_to_vector(
-        devices, [](PJRT_Device *device) -> int32_t { return device->description.id; });
+        on, [](PJRT_Device *device) -> int32_t { return device->description.id; });
     llvm::Error error =
         program.code->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
           tenon_context context = {.workspace = workspace ? workspace->data : nullptr,
@@ -167,7 +196,7 @@ private:
           context.reserved[TENON_REPLICAS_SLOT] = replicas.data();
           context.reserved[TENON_ORDINALS_SLOT] = ordinals.data();
           const tenon_function &function = program.getFunction();
-          if (function.call(&function, &context, nullptr, argumentData.data(), resultData.data()))
+          if (function.call(&function, &context, nullptr, inputs.data(), outputs.data()))
             return llvm::createStringError(llvm::Twine(context.error));
           return llvm::Error::success();
         });
@@ -220,6 +249,7 @@ private:
   llvm::SmallVector<const void *, 16> argumentData;
   llvm::SmallVector<void *, 16> resultData;
   size_t untouchedBytes = 0;
+  bool replicasDiffer = false;
 };
 
 } // namespace

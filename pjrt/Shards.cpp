@@ -40,7 +40,8 @@ static llvm::Expected<GlobalArray> joinTiles(const Tiling &tiling,
 
 /// A library sees one value of each tile. Replicas that have it share its memory from then on, so
 /// that the next call compares nothing.
-static llvm::Error mergeReplicas(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffer *> shards) {
+static llvm::Error mergeReplicas(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffer *> shards,
+                                 bool *replicasDiffer) {
   for (auto [device, shard] : llvm::enumerate(shards)) {
     size_t owner = tiling.getOwner(device);
     if (owner == device)
@@ -52,27 +53,31 @@ static llvm::Error mergeReplicas(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffe
       return error;
     if (replica.data == original.data && replica.strides == original.strides)
       continue;
-    if (!areEqual(tiling.shard, original, replica))
+    if (areEqual(tiling.shard, original, replica))
+      shard->moveTo(std::move(original));
+    else if (replicasDiffer)
+      *replicasDiffer = true;
+    else
       return fail(
           kNoValue,
           "its sharding says that shards {0} and {1} are replicas, but their values differ; "
-          "if it comes from shard_map with check_vma=False, name the axis along which it "
-          "varies in out_specs, or reduce over that",
+          "if it comes from shard_map with check_vma=False or from pmap with out_axes=None, "
+          "name the axis along which it varies in out_specs or out_axes, or reduce over that",
           owner, device);
-    shard->moveTo(std::move(original));
   }
   return llvm::Error::success();
 }
 
 llvm::Expected<GlobalArray> GlobalArray::assemble(const Tiling &tiling,
-                                                  llvm::ArrayRef<PJRT_Buffer *> shards) {
+                                                  llvm::ArrayRef<PJRT_Buffer *> shards,
+                                                  bool *replicasDiffer) {
   for (PJRT_Buffer *shard : shards)
     if (shard->type != tiling.shard)
       return fail(std::errc::invalid_argument, "the buffer is a {0}, expected a {1}",
                   shard->type.str(), tiling.shard.str());
   llvm::Expected<GlobalArray> array = joinTiles(tiling, shards);
   if (array)
-    if (llvm::Error error = mergeReplicas(tiling, shards))
+    if (llvm::Error error = mergeReplicas(tiling, shards, replicasDiffer))
       return error;
   return array;
 }

@@ -9,9 +9,10 @@ namespace tenon::pjrt {
 /// A dense array, and the storage that it lies in.
 struct GlobalArray {
   /// Takes one shard for each device. If they are not one block already, they are copied into one
-  /// and stay there, so that the next call copies nothing. Replicas that differ are refused.
-  static llvm::Expected<GlobalArray> assemble(const Tiling &tiling,
-                                              llvm::ArrayRef<PJRT_Buffer *> shards);
+  /// and stay there, so that the next call copies nothing. Replicas that differ are refused,
+  /// unless there is `replicasDiffer` to set. The array then has the first one's values.
+  static llvm::Expected<GlobalArray>
+  assemble(const Tiling &tiling, llvm::ArrayRef<PJRT_Buffer *> shards, bool *replicasDiffer);
 
   /// Whether nobody else can see the elements.
   bool isExclusive() const;

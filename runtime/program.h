@@ -16,6 +16,9 @@ extern "C" {
 // Every library holds an ELF note of this name and type, whose contents are its ABI version.
 #define TENON_NOTE_NAME "Tenon"
 #define TENON_NOTE_TYPE 1
+// An empty note of this type says that no function of the library has a loop or a native kernel
+// that looks at `cancel`. The type 3 is the mark of a header, in the programs that use it.
+#define TENON_UNCANCELLABLE_NOTE_TYPE 2
 
 #define TENON_EXACT_PLACEHOLDER "tenon_exact_00000000000000000000000000000000"
 

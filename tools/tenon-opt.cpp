@@ -68,7 +68,7 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
     result = mlir::MlirOptMain(outs(), std::move(*input), registry, config);
     return Error::success();
   }
-  if (Error error = tenon::checkIsNoInput(outputPath, inputPath))
+  if (Error error = tenon::checkDataOutput(outputPath, inputPath))
     return error;
   std::string output;
   raw_string_ostream out(output);

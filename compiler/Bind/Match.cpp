@@ -60,6 +60,8 @@ struct Slot {
     path = isPlain ? head : rest;
   }
 
+  StringRef getBranch() const { return StringRef(path).split('.').first; }
+
   const Parameter *parameter;
   std::string group, path;
   /// Whether it is a whole parameter of the function, and so alone in its group.
@@ -87,6 +89,12 @@ public:
       if (getKey(tensor) != tensor.name)
         byName[getKey(tensor)].push_back(&tensor);
     }
+    // Flax's flattened checkpoints have slashes for dots, and Haiku's keys have slashes of their
+    // own.
+    if (none_of(slots, [](const Slot &slot) { return StringRef(slot.path).contains('/'); }))
+      for (const NamedTensor &tensor : tensors)
+        if (StringRef(tensor.name).contains('/'))
+          byName.try_emplace(join(split(tensor.name, '/'), "."), 1, &tensor);
   }
 
   Error run(std::vector<Slot *> slots) {
@@ -244,26 +252,44 @@ Error checkWhole(ArrayRef<Slot> slots, const StringSet<> &boundGroups) {
               list(missing, kListed, quotePath)));
 }
 
-/// A prefix must hold for every argument that it could: for the whole group if it is the tensor's,
-/// and otherwise for those that have it. Else a missing tensor has been borrowed from elsewhere.
-Error checkOnePlace(ArrayRef<Slot> slots) {
-  std::map<std::pair<StringRef, Prefixes>, const Slot *> kinds;
+/// Whether it seems that a tensor is missing and has been borrowed from elsewhere, given that
+/// `sharers` have a prefix which `other`, of the same group, lacks.
+bool isBorrowed(const Slot &other, ArrayRef<const Slot *> sharers, const StringSet<> &names,
+                const StringSet<> &sharersBranches) {
+  auto [ofArgument, ofTensor] = sharers.front()->prefixes;
+  if (ofTensor.empty())
+    return other.path.starts_with(ofArgument);
+  // Several tensors under `model.` and a head outside it are one checkpoint's.
+  return sharers.size() == 1 || sharersBranches.contains(other.getBranch()) ||
+         names.contains((ofTensor + other.path).str());
+}
+
+Error checkOnePlace(ArrayRef<Slot> slots, ArrayRef<NamedTensor> tensors) {
+  StringSet<> names;
+  for (const NamedTensor &tensor : tensors)
+    names.insert(tensor.name);
+  std::map<std::pair<StringRef, Prefixes>, SmallVector<const Slot *>> kinds;
   StringMap<SmallVector<const Slot *>> groups;
   for (const Slot &slot : slots) {
     if (!slot.tensor || !slot.parameter->isUsed)
       continue;
     groups[slot.group].push_back(&slot);
     if (slot.prefixes != Prefixes())
-      kinds.try_emplace({slot.group, slot.prefixes}, &slot);
+      kinds[{slot.group, slot.prefixes}].push_back(&slot);
   }
-  for (const Slot *slot : make_second_range(kinds))
+  for (ArrayRef<const Slot *> sharers : make_second_range(kinds)) {
+    const Slot *slot = sharers.front();
+    StringSet<> branches;
+    for (const Slot *sharer : sharers)
+      branches.insert(sharer->getBranch());
     for (const Slot *other : groups[slot->group])
-      if (other->prefixes != slot->prefixes && other->path.starts_with(slot->prefixes.first))
+      if (other->prefixes != slot->prefixes && isBorrowed(*other, sharers, names, branches))
         return createStringError(formatv(
             "the tensors for '{0}' are not in one place, so one is missing: {1} would take {2}, "
             "and {3} {4}; if both are meant, give them the arguments' names",
             slot->group, other->parameter->describe(), other->tensor->describe(),
             slot->parameter->describe(), slot->tensor->describe()));
+  }
   return Error::success();
 }
 
@@ -299,7 +325,7 @@ Expected<std::vector<Match>> tenon::matchTensors(ArrayRef<Parameter> parameters,
     return refuseNothing(slots, tensors);
   if (Error error = checkWhole(slots, boundGroups))
     return error;
-  if (Error error = checkOnePlace(slots))
+  if (Error error = checkOnePlace(slots, tensors))
     return error;
   std::vector<Match> matches;
   for (const Slot &slot : slots)

@@ -75,7 +75,7 @@ static Expected<Tensors> listFile(StringRef path) {
 
 static Expected<TensorData> view(const Weight &weight) {
   if (!weight.foreignType.empty())
-    return createStringError("it is " + weight.foreignType + ", which Tenon cannot read");
+    return createStringError("it is " + weight.foreignType + ". Tenon cannot read that");
   const auto &[element, shape, data] = weight.value;
   Expected<size_t> bytes = Array::countBytes(element, shape);
   if (!bytes)

@@ -1,7 +1,7 @@
-tenon_base_sources(Architecture.cpp Archive.cpp CodeObject.cpp Constant.cpp CpuTarget.cpp
-                   DataObject.cpp Elements.cpp Exports.cpp Header.cpp Interface.cpp Library.cpp
-                   Linker.cpp LoadedImage.cpp MemoryFile.cpp Output.cpp Patches.cpp Replace.cpp
-                   SharedPool.cpp SideFile.cpp)
+tenon_base_sources(Architecture.cpp Archive.cpp Cancellation.cpp CodeObject.cpp Constant.cpp
+                   CpuTarget.cpp DataObject.cpp Elements.cpp Exports.cpp Header.cpp Interface.cpp
+                   Library.cpp Linker.cpp LoadedImage.cpp MemoryFile.cpp Output.cpp Patches.cpp
+                   Replace.cpp SharedPool.cpp SideFile.cpp)
 # Every call goes through these.
 set_source_files_properties(Elements.cpp Library.cpp TARGET_DIRECTORY TenonBase PROPERTIES
                             COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

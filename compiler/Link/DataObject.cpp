@@ -1,7 +1,7 @@
 #include "Link/DataObject.h"
 
 #include "Link/Patches.h"
-#include "runtime/weights.h"
+#include "runtime/program.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/MC/MCSectionELF.h"
@@ -76,6 +76,14 @@ DataObject::Symbol DataObject::addKernelPath(StringRef path) {
   streamer->emitBytes(path);
   streamer->emitZeros(PATH_MAX - path.size());
   return symbol;
+}
+
+void DataObject::addNote(StringRef section, uint32_t type) {
+  streamer->switchSection(context.getELFSection(section, ELF::SHT_NOTE, ELF::SHF_ALLOC));
+  for (uint32_t word : {uint32_t(sizeof TENON_NOTE_NAME), /*content bytes*/ 0u, type})
+    streamer->emitInt32(word);
+  streamer->emitBytes({TENON_NOTE_NAME, sizeof TENON_NOTE_NAME});
+  streamer->emitValueToAlignment(Align(4));
 }
 
 DataObject::Symbol DataObject::addPointers(ArrayRef<Symbol> targets) {

@@ -42,6 +42,9 @@ public:
   /// Puts it where `removeKernelFolders` looks. It must be shorter than PATH_MAX.
   Symbol addKernelPath(llvm::StringRef path);
 
+  /// Adds an empty ELF note of Tenon's, in a section of its own.
+  void addNote(llvm::StringRef section, uint32_t type);
+
   /// Adds an array of C structs. `pointers` are in the order of their offsets.
   template <typename T>
   Symbol addRecords(llvm::ArrayRef<T> records, llvm::ArrayRef<Pointer> pointers = {},

@@ -2,6 +2,7 @@
 
 #include "Dialect/Tenon/Extents.h"
 #include "Emit/Host/Passes.h"
+#include "Link/Cancellation.h"
 #include "Link/CodeObject.h"
 #include "Link/Descriptor.h"
 #include "Link/Linker.h"
@@ -207,6 +208,15 @@ static llvm::Expected<std::string> identify(ArrayRef<MemoryFile> objects,
   return std::string(reinterpret_cast<const char *>(&hash), sizeof hash);
 }
 
+/// A loop reads the flag that cancels a call with an atomic load, since another thread sets it.
+static bool mayReadCancelFlag(ModuleOp module) {
+  auto stopAtAtomic = [](LLVM::LoadOp load) {
+    return load.getOrdering() == LLVM::AtomicOrdering::not_atomic ? WalkResult::advance()
+                                                                  : WalkResult::interrupt();
+  };
+  return module.walk(stopAtAtomic).wasInterrupted();
+}
+
 struct LibraryBuilder::State {
   State(const CpuTarget &target, const Output &output)
       : target(target), output(output), constants(output.hasSideFile()),
@@ -232,6 +242,7 @@ struct LibraryBuilder::State {
   std::optional<DataObject> data;
   std::optional<SiteWriter> sites;
   SmallVector<DataObject::Symbol> programs;
+  bool hasCancellableLoop = false;
 };
 
 LibraryBuilder::LibraryBuilder(const CpuTarget &target) : LibraryBuilder(target, {}) {}
@@ -272,6 +283,7 @@ LogicalResult LibraryBuilder::add(ModuleOp module, const LinkOptions &options) {
   if (failed(program))
     return failure();
   state->programs.push_back(*program);
+  state->hasCancellableLoop |= mayReadCancelFlag(module);
   state->interface.functions.push_back(std::move(*interface));
 
   for (SiteOp site : module.getOps<SiteOp>())
@@ -287,6 +299,8 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> LibraryBuilder::link() {
     state->weights = SideFileSummary::make(state->constants);
   writeImage(state->programs, state->interface, state->target, state->sites->size() != 0,
              state->weights, *state->data);
+  if (!state->hasCancellableLoop && state->sites->size() == 0)
+    state->data->addNote(kUncancellableSection, TENON_UNCANCELLABLE_NOTE_TYPE);
   std::vector<NativeKernel::Object> kernels = state->sites->finish();
   state->constants.define(*state->data);
   if (llvm::Error error = state->data->finish())

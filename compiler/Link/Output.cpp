@@ -5,30 +5,11 @@
 #include "Link/Replace.h"
 #include "Link/SideFile.h"
 
-#include "llvm/Object/Archive.h"
-#include "llvm/Object/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace tenon;
-
-/// True also of a file that is cut short, which is of no use to anybody.
-static bool isOwnCode(StringRef bytes) {
-  if (auto elf = expectedToOptional(object::ELF64LEFile::create(bytes));
-      elf && bytes.starts_with(ELF::ElfMagic))
-    return errorToBool(elf->sections().takeError()) || !findSection(bytes, ".note.tenon").empty();
-  auto archive = expectedToOptional(object::Archive::create({bytes, ""}));
-  if (!archive)
-    return true;
-  Error damage = Error::success();
-  bool isOwn = true;
-  for (const object::Archive::Child &member : (*archive)->children(damage)) {
-    std::optional<StringRef> contents = expectedToOptional(member.getBuffer());
-    isOwn &= contents && !findSection(*contents, ".note.tenon").empty();
-  }
-  return errorToBool(std::move(damage)) || isOwn;
-}
 
 static Error checkFiles(const Output &output) {
   // The user has named this one, but a model or a kernel is surely named by mistake.
@@ -85,8 +66,7 @@ Error Output::write(MemoryBufferRef linked, const LibraryInterface &interface,
     exports.soname = soname;
   auto writeLibrary = [&](raw_ostream &out) -> Error {
     Patches patches;
-    if (Error error =
-            removeKernelFolders(linked.getBuffer(), sys::path::parent_path(library), patches))
+    if (Error error = removeKernelFolders(linked.getBuffer(), library, soname, patches))
       return error;
     if (!isStatic) {
       Error error = exports.patch(linked.getBuffer(), patches);

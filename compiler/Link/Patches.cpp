@@ -42,7 +42,8 @@ static bool bothExistAndDiffer(StringRef one, StringRef other) {
   return first && second && (*first)->getBuffer() != (*second)->getBuffer();
 }
 
-Error tenon::removeKernelFolders(StringRef linked, StringRef folder, Patches &patches) {
+Error tenon::removeKernelFolders(StringRef linked, StringRef library, StringRef soname,
+                                 Patches &patches) {
   StringMap<StringRef> paths;
   for (StringRef rest = findSection(linked, kKernelPathsSection); rest.size() >= PATH_MAX;
        rest = rest.drop_front(PATH_MAX)) {
@@ -50,7 +51,10 @@ Error tenon::removeKernelFolders(StringRef linked, StringRef folder, Patches &pa
     if (auto [known, isNew] = paths.try_emplace(name, path); !isNew)
       return createStringError("it finds its kernels by their files' names, and both " +
                                known->second + " and " + path + " have one; rename either");
-    SmallString<128> beside = folder;
+    if (name == sys::path::filename(library) || name == soname)
+      return createStringError("it would load itself in place of the kernel " + path +
+                               ", which has the same name; rename either");
+    SmallString<128> beside = sys::path::parent_path(library);
     sys::path::append(beside, name);
     if (path != name && bothExistAndDiffer(path, beside))
       return createStringError("it would load " + beside + " in place of the kernel " + path +

@@ -23,8 +23,9 @@ llvm::StringRef findSection(llvm::StringRef file, llvm::StringRef name);
 /// It holds each path of a kernel's file, padded to PATH_MAX.
 inline constexpr llvm::StringLiteral kKernelPathsSection = ".tenon.kernels";
 
-/// Leaves of each such path only the file's name, for a library that is to lie in `folder`. Fails
-/// if it would then open another file.
-llvm::Error removeKernelFolders(llvm::StringRef linked, llvm::StringRef folder, Patches &patches);
+/// Leaves of each such path only the file's name, for the library at the path `library`. Fails if
+/// it would then open another file, or itself.
+llvm::Error removeKernelFolders(llvm::StringRef linked, llvm::StringRef library,
+                                llvm::StringRef soname, Patches &patches);
 
 } // namespace tenon

@@ -1,7 +1,11 @@
 #include "Link/Replace.h"
 
+#include "Link/Patches.h"
+#include "Link/SideFile.h"
 #include "Phases.h"
 
+#include "llvm/Object/Archive.h"
+#include "llvm/Object/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -47,6 +51,38 @@ Error tenon::checkReplaceable(StringRef path, const Twine &what,
   }
   return createStringError("cannot write " + path + ": that file exists, and is not " + what +
                            "; move it, or choose another name for the output");
+}
+
+bool tenon::isOwnCode(StringRef bytes) {
+  if (bytes.starts_with(ELF::ElfMagic)) {
+    if (object::getElfArchType(bytes) !=
+        std::pair<uint8_t, uint8_t>(ELF::ELFCLASS64, ELF::ELFDATA2LSB))
+      return bytes.size() < ELF::EI_NIDENT;
+    auto elf = expectedToOptional(object::ELF64LEFile::create(bytes));
+    return !elf || errorToBool(elf->sections().takeError()) ||
+           !findSection(bytes, ".note.tenon").empty();
+  }
+  auto archive = expectedToOptional(object::Archive::create({bytes, ""}));
+  if (!archive)
+    return true;
+  Error damage = Error::success();
+  bool isOwn = true;
+  for (const object::Archive::Child &member : (*archive)->children(damage)) {
+    std::optional<StringRef> contents = expectedToOptional(member.getBuffer());
+    isOwn &= contents && !findSection(*contents, ".note.tenon").empty();
+  }
+  return errorToBool(std::move(damage)) || isOwn;
+}
+
+Error tenon::checkDataOutput(StringRef output, ArrayRef<std::string> inputs) {
+  if (!fs::is_regular_file(output))
+    return Error::success();
+  if (Error error = checkIsNoInput(output, inputs))
+    return error;
+  // A library's side file and kernels are inputs too, though no option names them.
+  return checkReplaceable(output, "data but a library or its weights", [](StringRef bytes) {
+    return !Library::isLibrary(bytes) && !isSideFile(bytes);
+  });
 }
 
 /// What MLIR's printer starts with: the module, or an alias.

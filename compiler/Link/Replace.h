@@ -17,7 +17,14 @@ llvm::Error checkIsNoInput(llvm::StringRef output, llvm::ArrayRef<std::string> i
 llvm::Error checkReplaceable(llvm::StringRef path, const llvm::Twine &what,
                              llvm::function_ref<bool(llvm::StringRef contents)> mayGo);
 
-/// The same two checks for each file that dumping the program `source` may write.
+/// Whether Tenon wrote this ELF file or archive, or it is cut short and so of no use to anybody.
+bool isOwnCode(llvm::StringRef bytes);
+
+/// Fails if results or text at `output` would replace an input, native code or a side file.
+llvm::Error checkDataOutput(llvm::StringRef output, llvm::ArrayRef<std::string> inputs);
+
+/// Does `checkIsNoInput` and `checkReplaceable` for each file that dumping the program `source` may
+/// write.
 llvm::Error checkDumpFolder(const CompileOptions &options, llvm::StringRef source);
 
 } // namespace tenon

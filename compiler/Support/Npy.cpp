@@ -105,8 +105,10 @@ Expected<tenon_element> findElement(const Header &header, std::optional<tenon_el
   if (code == "f1")
     return TENON_F8E5M2;
   if (code == "V1" && expected == TENON_F8E5M2)
-    return createStringError("this array has an 8-bit type of ml_dtypes other than float8_e5m2; "
-                             "expected f8E5M2");
+    return createStringError(
+        "this array has an 8-bit type that the file does not record; expected f8E5M2, "
+        "which NumPy does record. If it is that, save it again as "
+        "array.view(ml_dtypes.float8_e5m2)");
   if (expected && code == getTypeCode(*expected)) {
     if (code == "V1")
       doubt = formatv("NumPy has not recorded which 8-bit type this is; it is read as {0}",

@@ -1,6 +1,8 @@
 #include "CallingThread.h"
 
+#include <array>
 #include <chrono>
+#include <cstring>
 #include <memory>
 #include <pthread.h>
 #include <thread>
@@ -44,7 +46,20 @@ public:
     hasWork.release();
   }
 
+  /// A call takes its threads and their processors from the affinity of the thread that makes it.
+  void takeCallersAffinity() {
+    Mask own;
+    if (sched_getaffinity(0, sizeof own, own.data()) != 0 ||
+        std::memcmp(own.data(), processors.data(), sizeof own) == 0)
+      return;
+    processors = own;
+    pthread_setaffinity_np(thread.native_handle(), sizeof own, own.data());
+  }
+
 private:
+  using Mask = std::array<cpu_set_t, 8>;
+
+  Mask processors{};
   CallingThread::Job work;
   Semaphore hasWork;
   std::jthread thread{[this] {
@@ -78,6 +93,7 @@ void CallingThread::serve(Job work, Job whileWaiting) {
     job = nullptr;
     posted.release();
   };
+  deputy->takeCallersAffinity();
   deputy->start(workAndEnd);
   for (;; done.release()) {
     while (!posted.tryToAcquire())

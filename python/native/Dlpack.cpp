@@ -58,3 +58,8 @@ llvm::Expected<DlpackTensor> python::takeDlpackTensor(nb::handle producer) {
     return llvm::createStringError("which is not in the CPU's memory");
   return tensor;
 }
+
+uintptr_t python::getDlpackAddress(const nb::capsule &capsule) {
+  const auto *tensor = static_cast<const nb::dlpack::dltensor *>(capsule.data("dltensor"));
+  return reinterpret_cast<uintptr_t>(tensor->data) + tensor->byte_offset;
+}

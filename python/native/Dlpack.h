@@ -12,4 +12,7 @@ using DlpackTensor = nb::ndarray<nb::ro, nb::device::cpu>;
 /// taking the memory in some other way. An error is a clause such as "whose __dlpack__ raised ...".
 llvm::Expected<DlpackTensor> takeDlpackTensor(nb::handle producer);
 
+/// Where the elements of an unused capsule of a DLManagedTensor start.
+uintptr_t getDlpackAddress(const nb::capsule &capsule);
+
 } // namespace tenon::python

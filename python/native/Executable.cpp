@@ -115,7 +115,7 @@ nb::object Executable::call(const nb::args &values) {
   rankCall.begin(&chosen);
   nb::object results = allocateResults(*called, values, frame);
   {
-    Interruptible interruptible;
+    Interruptible interruptible(called->isCancellable);
     CallOptions stoppable = options;
     stoppable.cancel = interruptible.getFlag();
     nb::gil_scoped_release released;

@@ -94,8 +94,8 @@ void tenon::python::initializeInterruptions() {
 
 bool tenon::python::isMainThread() { return pthread_equal(pthread_self(), mainThread); }
 
-Interruptible::Interruptible() {
-  if (!isMainThread())
+Interruptible::Interruptible(bool canStop) {
+  if (!canStop || !isMainThread())
     return;
   // The flag must stay raised for an outer call, whose loops may have ended early.
   if (depth == 0 && interrupted) {

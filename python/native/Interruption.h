@@ -19,7 +19,8 @@ struct Interruption : nb::python_error {};
 /// Lets a signal stop native work, if this is the main thread. It takes the GIL when it needs it.
 class Interruptible {
 public:
-  Interruptible();
+  /// Work that cannot stop leaves signals to Python, which handles them when it has ended.
+  explicit Interruptible(bool canStop = true);
   Interruptible(const Interruptible &) = delete;
   ~Interruptible();
 

@@ -6,6 +6,7 @@
 #include "Executable.h"
 #include "Interruption.h"
 
+#include "Link/Cancellation.h"
 #include "pjrt/Host.h"
 
 #include <nanobind/stl/string.h>
@@ -88,14 +89,15 @@ public:
   }
 
 private:
-  static void callWith(nb::handle callables, Call call) {
-    Interruptible interruptible;
+  void callWith(nb::handle callables, Call call) const {
+    Interruptible interruptible(isCancellable);
     interruptible.run([&] {
       CallbackScope scope(callables);
       scope.check(call(interruptible.getFlag()));
     });
   }
 
+  bool isCancellable = canBeCancelled(*library);
   nb::handle callBack;
   /// Null, or a list of those in the programs that handlers returned.
   nb::object handlersCallbacks;

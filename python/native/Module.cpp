@@ -2,6 +2,7 @@
 
 #include "Collectable.h"
 #include "Compilation.h"
+#include "Dlpack.h"
 #include "Executable.h"
 #include "Interruption.h"
 #include "JaxHost.h"
@@ -231,6 +232,7 @@ NB_MODULE(_native, m) {
                    "The memory that a call needs for intermediate values, or None if that "
                    "depends on the shapes of the arguments.");
 
+  m.def("get_dlpack_address", getDlpackAddress);
   m.def("join_ranks", RankCall::joinJob);
   m.def("make_jax_host", makeJaxHost);
   m.def("parse", parse);

@@ -2,6 +2,8 @@
 
 #include "Compilation.h"
 
+#include "Link/Cancellation.h"
+
 #include <map>
 
 namespace tenon::python {
@@ -10,6 +12,7 @@ struct CalledLibrary {
   std::shared_ptr<Library> library;
   /// A library keeps its workspace, so one of this size or less takes no more memory.
   size_t checkedWorkspace = 0;
+  bool isCancellable = canBeCancelled(*library);
 };
 
 /// A program whose arguments have a `?`, and the libraries of it that were called last.

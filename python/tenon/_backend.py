@@ -63,11 +63,19 @@ def _add_cpu_target(
 
 
 def _import_dlpack(tensor: Any, device: Any, stream: Any, copy: bool | None, *rest: Any) -> Any:
-    """jaxlib asks for a copy in a way that it refuses to pass on to any plug-in."""
-    if not copy or device.device_kind != "tenon":
+    """jaxlib tells no plug-in whether to copy, so Tenon's copies just what it cannot share."""
+    if copy is None or device.device_kind != "tenon":
         return _import_as_jaxlib_does(tensor, device, stream, copy, *rest)
-    view = _import_as_jaxlib_does(tensor, device, stream, None, *rest)
-    return jax.device_put(view, device, may_alias=False)
+    address = _native.get_dlpack_address(tensor)
+    array = _import_as_jaxlib_does(tensor, device, stream, None, *rest)
+    if copy:
+        return jax.device_put(array, device, may_alias=False)
+    if array.size and array.unsafe_buffer_pointer() != address:
+        raise ValueError(
+            "copy=False, but the array needs a copy: it is not row-major, or not aligned to 64 "
+            "bytes; pass copy=None"
+        )
+    return array
 
 
 def _count_devices() -> int:

@@ -1,6 +1,7 @@
-// OpenBLAS has one thread count for the whole process, and callers that together want more threads
-// than it has spin while they wait for them. So the count is lowered to suit the routines that are
-// running, and put back after the last.
+// OpenBLAS has one thread count for the whole process, and a result's last bits depend on it. So it
+// is set for a routine before that starts, stays until it ends, and is then put back. Routines with
+// one thread run together. One with more runs alone, since callers that together want more threads
+// than OpenBLAS has spin while they wait for them.
 #include "lapack_threads.h"
 
 #include <dlfcn.h>
@@ -16,23 +17,41 @@ static struct {
 } blas;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static tenon_lapack_run *runs;
-// The count that the process chose, and the one that was last set here.
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+// Routines start in the order in which they arrive, so small ones cannot keep out a large one.
+static uint64_t arrived, started, ended;
+// The count that the process chose, and the one that is set here in its place, or 0.
 static int chosen, imposed;
 
 static int smaller(int a, int b) { return a < b ? a : b; }
 
-static void impose(void) {
-  int current = blas.get_threads();
-  if (current != imposed)
-    chosen = current;
-  int threads = chosen, count = 0;
-  for (const tenon_lapack_run *run = runs; run; run = run->next)
-    threads = smaller(smaller(threads, run->most_threads), chosen / ++count);
-  threads = threads ? threads : 1;
-  if (threads != current)
-    blas.set_threads(threads);
-  imposed = runs ? threads : 0;
+static bool may_start(const tenon_lapack_run *run) {
+  return started == ended || (imposed == 1 && smaller(chosen, run->most_threads) == 1);
+}
+
+static void start(const tenon_lapack_run *run) {
+  uint64_t turn = arrived++;
+  while (turn != started || !may_start(run))
+    pthread_cond_wait(&changed, &mutex);
+  if (started++ == ended) {
+    int current = blas.get_threads();
+    if (current != imposed)
+      chosen = current;
+    imposed = smaller(chosen, run->most_threads);
+    if (imposed != current)
+      blas.set_threads(imposed);
+  }
+  pthread_cond_broadcast(&changed);
+}
+
+static void end(void) {
+  if (++ended != started)
+    return;
+  // The process may have chosen anew meanwhile.
+  if (imposed != chosen && blas.get_threads() == imposed)
+    blas.set_threads(chosen);
+  imposed = 0;
+  pthread_cond_broadcast(&changed);
 }
 
 // As in pool.c.
@@ -40,7 +59,8 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 
 static void forget_parents_runs(void) {
   mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  runs = NULL;
+  changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  arrived = started = ended = 0;
 }
 
 static void find_openblas(void) {
@@ -65,9 +85,7 @@ void tenon_enter_lapack(tenon_lapack_run *run) {
     blas.set_threads(smaller(run->callers_threads, run->most_threads));
   } else if (blas.kind == OPENBLAS_THREAD) {
     pthread_mutex_lock(&mutex);
-    run->next = runs;
-    runs = run;
-    impose();
+    start(run);
     pthread_mutex_unlock(&mutex);
   }
 }
@@ -77,11 +95,7 @@ void tenon_leave_lapack(tenon_lapack_run *run) {
     blas.set_threads(run->callers_threads);
   } else if (blas.kind == OPENBLAS_THREAD) {
     pthread_mutex_lock(&mutex);
-    tenon_lapack_run **link = &runs;
-    while (*link != run)
-      link = &(*link)->next;
-    *link = run->next;
-    impose();
+    end();
     pthread_mutex_unlock(&mutex);
   }
 }

@@ -50,8 +50,8 @@ static XLA_FFI_Error *find_library(const char *path, void **library) {
   XLA_FFI_Error *cause = tenon_open_kernel_file(path, library);
   if (!cause)
     return NULL;
-  XLA_FFI_Error *error =
-      FAIL("%s; put %s beside the library or in LD_LIBRARY_PATH", cause->message, path);
+  XLA_FFI_Error *error = FAIL("%s; put %s in LD_LIBRARY_PATH%s%s", cause->message, path,
+                              *tenon_get_home() ? " or in " : "", tenon_get_home());
   tenon_free_error(cause);
   return error;
 }

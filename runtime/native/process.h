@@ -13,7 +13,6 @@ extern "C" {
 typedef struct tenon_lapack_run {
   int32_t most_threads;
   int32_t callers_threads;
-  struct tenon_lapack_run *next;
 } tenon_lapack_run;
 
 typedef struct tenon_process {
@@ -22,7 +21,7 @@ typedef struct tenon_process {
   // Whether the file at `path` is not the one that `library` was loaded from. dlopen gave that
   // handle for that path, and it is never closed.
   bool (*has_changed)(void *library, const char *path);
-  // Between these two calls of one thread, OpenBLAS keeps to the run's threads.
+  // Between these two calls of one thread, OpenBLAS keeps to the run's threads. The first may wait.
   void (*enter_lapack)(tenon_lapack_run *run);
   void (*leave_lapack)(tenon_lapack_run *run);
 } tenon_process;

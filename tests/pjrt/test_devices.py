@@ -247,7 +247,7 @@ def test_an_unreduced_result_is_refused():
 
 
 @pytest.mark.parametrize("wrap", [jax.jit, lambda function: function], ids=["jit", "eager"])
-def test_replicas_that_differ_keep_their_values_and_go_into_no_program(wrap):
+def test_replicas_that_differ_keep_their_values_and_go_into_no_sharded_program(wrap):
     def keep(mesh, x=X):
         specs = {"in_specs": P("x", "y"), "out_specs": (P("x"), P(), P(None, "y"))}
         return wrap(
@@ -262,9 +262,22 @@ def test_replicas_that_differ_keep_their_values_and_go_into_no_program(wrap):
             read(keep(make_mesh())[0] + 1)
 
 
-@pytest.mark.parametrize("spec", [P(), P(None, "x")], ids=str)
-def test_an_argument_whose_replicas_differ_is_refused(spec):
-    sharding, double = NamedSharding(make_mesh(), spec), jax.jit(lambda x: 2 * x)
+@pytest.mark.parametrize("donated", [(), 0])
+def test_a_replicated_program_runs_on_each_devices_own_replicas(donated):
+    def step(mesh):
+        y = jax.shard_map(
+            jnp.negative, mesh=mesh, in_specs=P("x", "y"), out_specs=P(), check_vma=False
+        )(X)
+        return jax.jit(lambda y, z: (y + z, y.sum()), donate_argnums=donated)(y, np.float32(1))
+
+    agree(step)
+    agree(step, order=(2, 0, 3, 1))
+    y = jax.pmap(lambda x: 2 * x, out_axes=None)(np.float32([1, 2])) + 1
+    assert y == 3 and [shard.data.item() for shard in y.addressable_shards] == [3, 5]
+
+
+def test_a_sharded_argument_whose_replicas_differ_is_refused():
+    sharding, double = NamedSharding(make_mesh(), P(None, "x")), jax.jit(lambda x: 2 * x)
 
     def make(last):
         places = sharding.devices_indices_map(X.shape).items()
@@ -272,7 +285,7 @@ def test_an_argument_whose_replicas_differ_is_refused(spec):
         return jax.make_array_from_single_device_arrays(X.shape, sharding, shards)
 
     assert np.array_equal(double(make(0)), 2 * X)
-    with pytest.raises(JaxRuntimeError, match="argument 0: .* replicas, but their values differ"):
+    with pytest.raises(JaxRuntimeError, match="argument 0: .* values differ.* out_axes=None"):
         double(make(1)).block_until_ready()
 
 

@@ -58,13 +58,18 @@ def test_xla_is_there_only_if_it_is_listed(platforms, kind):
 
 def test_dlpack_arrays_of_any_alignment_and_order_come_to_tenon():
     script = """
-        import itertools, jax.numpy as jnp, numpy as np
+        import itertools, jax.numpy as jnp, numpy as np, pytest
         block = np.arange(64, dtype=np.float32)
         for start, axes, copy in itertools.product(range(16), [(0, 1, 2), (2, 0, 1)], [None, True]):
             host = block[start : start + 24].reshape(2, 3, 4).transpose(axes)
             x = jnp.from_dlpack(host, copy=copy)
             assert x.device.device_kind == "tenon" and np.array_equal(x + 1, host + 1)
             assert not (copy and np.shares_memory(x, host))
+        aligned = block[-block.ctypes.data % 64 // 4 :]
+        assert np.shares_memory(jnp.from_dlpack(aligned, copy=False), aligned)
+        for host in aligned[1:], aligned[:6].reshape(2, 3).T:
+            with pytest.raises(ValueError, match="copy=False"):
+                jnp.from_dlpack(host, copy=False)
         assert jnp.from_dlpack(block[:0]).size == 0 and jnp.from_dlpack(np.array(3)) == 3
         assert np.array_equal(jnp.from_dlpack(jnp.arange(3)), [0, 1, 2])
     """

@@ -72,7 +72,9 @@ def test_inline_values_as_people_type_them():
         ("2xf32=1,,2", "no value before a ','"),
         ("2xf32=1,5 2,5", "found 4 values; expected 2"),
         ("2xcomplex<f32>=(1, 2)", "expected a complex number as 1+2j"),
-        ("f64=1e400", "not a value of type f64"),
+        ("f64=1e400", "not a value of type f64: it overflows"),
+        ("2xf32=1e39", "not a value of type f32: it overflows"),
+        ("i8=-129", "not a value of type i8: it overflows"),
         ("f4E2M1FN=1e400", "not a value of type f4E2M1FN"),
     ],
 )
@@ -99,7 +101,7 @@ def test_whatever_numpy_reads():
 def test_eight_bit_types_are_told_apart_where_the_file_allows():
     np.save("e4.npy", np.ones(2, ml_dtypes.float8_e4m3fn))
     np.savez("e4.npz", np.ones(2, ml_dtypes.float8_e4m3fn))
-    assert "other than float8_e5m2; expected f8E5M2" in echo(["2xf8E5M2"], "e4.npy")
+    assert "save it again as array.view(ml_dtypes.float8_e5m2)" in echo(["2xf8E5M2"], "e4.npy")
     assert "read as f8E4M3FN\n2xf8E4M3FN=1,1" in echo(["2xf8E4M3FN"], "e4.npy")
     with pytest.warns(RuntimeWarning, match="'arr_0' of e4.npz: .* read as f8E4M3FN"):
         tenon.compile("model.mlir", bind="e4.npz")
@@ -119,14 +121,27 @@ def test_an_archives_arrays_go_by_their_names(shape):
     np.savez("p.npz", **{"p.b": 3 * one, "p.a": 2 * one})
     np.savez("mixed.npz", one, b=3 * one, y=4 * one, a=2 * one)
     np.savez("other.npz", s=one, r=2 * one, q=3 * one, o=4 * one)
+    np.savez("slashes.npz", **{"p/b": 3 * one, "y": 4 * one, "p/a": 2 * one, "x": one})
     np.savez("typo.npz", yy=4 * one, b=3 * one, a=2 * one, x=one)
     with zipfile.ZipFile("all.npz", "a") as archive:
         archive.writestr("__MACOSX/._x.npy", "")
     for model in "m.jax", "m.so":
-        for inputs in "all.npz", "p.npz 1xf32=1 1xf32=4", "mixed.npz", "other.npz":
+        for inputs in "all.npz", "p.npz 1xf32=1 1xf32=4", "mixed.npz", "slashes.npz":
             assert run(model, *inputs.split()) == "1xf32=1234"
+        assert "could change places, and neither has the name" in run(model, "other.npz")
     assert "no argument is named 'yy'" in run("m.jax", "typo.npz")
     assert "is given by all.npz: b.npy too" in run("m.jax", "all.npz", "p.npz")
     assert "no input is for the argument 'y'" in run("m.jax", "p.npz", "1xf32=1")
     for command in "inspect", "verify", "profile":
         assert "no argument is named 'yy'" in run("m.jax", "typo.npz", command=command)
+
+
+def test_other_names_go_in_stored_order_in_silence_only_where_it_cannot_matter():
+    one, two = np.float32([1]), np.float32([2, 3])
+    np.savez("alike.npz", b=one, a=2 * one)
+    np.savez("unlike.npz", b=one, a=two)
+    warning, *results = echo(["1xf32", "1xf32"], "alike.npz").splitlines()
+    assert "could change places" in warning and results == ["1xf32=1", "1xf32=2"]
+    assert echo(["1xf32", "2xf32"], "unlike.npz") == "1xf32=1\n2xf32=2,3"
+    tenon.build(jax.export.export(jax.jit(lambda x, y: x + y))(one, two), "m.so")
+    assert run("m.so", "unlike.npz") == "2xf32=3,4"

@@ -3,23 +3,24 @@
 import subprocess
 import sys
 
-# Stands in front of LAPACK's own ssyevd, and prints the count that each call of it finds.
+# Stands in front of LAPACK's own ssyevd, and prints the count that each call has, or 0 if it changes.
 SPY = r"""
 #include <dlfcn.h>
 #include <stdio.h>
 void ssyevd_(void *mode, void *uplo, int *n, void *a, void *lda, void *w, void *work, int *size,
              void *integers, void *count, void *info, size_t one, size_t other) {
   void *lapack = dlopen("liblapack.so.3", RTLD_NOW);
-  if (*size != -1)
-    dprintf(1, "%d ", ((int (*)(void))dlsym(lapack, "openblas_get_num_threads"))());
+  int (*get)(void) = dlsym(lapack, "openblas_get_num_threads"), before = get(), works = *size != -1;
   ((__typeof__(ssyevd_) *)dlsym(lapack, "ssyevd_"))(mode, uplo, n, a, lda, w, work, size, integers,
                                                     count, info, one, other);
+  if (works)
+    dprintf(1, "%d ", get() == before ? before : 0);
 }
 """
-SCRIPT = """
+PRELUDE = """
 import concurrent.futures, ctypes, os
 ctypes.CDLL("./spy.so", ctypes.RTLD_GLOBAL)
-import jax.numpy as jnp, numpy as np, tenon
+import jax, jax.numpy as jnp, numpy as np, tenon
 blas = ctypes.CDLL("liblapack.so.3")
 
 def solver(n, threads):
@@ -29,7 +30,8 @@ def solver(n, threads):
 
 def report():
     os.write(1, b"then %d\\n" % blas.openblas_get_num_threads())
-
+"""
+SCRIPT = """
 for chosen, n, threads in (4, 16, 4), (4, 200, 1), (4, 200, 3), (4, 200, 8), (2, 200, 8):
     blas.openblas_set_num_threads(chosen)
     solver(n, threads)()
@@ -42,11 +44,14 @@ report()
 """
 
 
-def test_the_count_suits_the_call_and_is_put_back(tmp_path):
-    command = ["clang-22", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "spy.so"]
+def run(script, folder):
+    command = ["clang-22", "-shared", "-fPIC", "-xc", "-", "-o", folder / "spy.so"]
     subprocess.run(command, input=SPY, text=True, check=True)
-    said = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=tmp_path, text=True)
-    assert said.splitlines() == [
+    return subprocess.check_output([sys.executable, "-c", PRELUDE + script], cwd=folder, text=True)
+
+
+def test_the_count_suits_the_call_and_is_put_back(tmp_path):
+    assert run(SCRIPT, tmp_path).splitlines() == [
         "1 then 4",
         "1 then 4",
         "3 then 4",
@@ -54,3 +59,23 @@ def test_the_count_suits_the_call_and_is_put_back(tmp_path):
         "2 then 2",
         "1 " * 200 + "then 2",
     ]
+
+
+def test_calls_that_overlap_each_have_their_own_count(tmp_path):
+    script = """
+blas.openblas_set_num_threads(4)
+solvers = [solver(200, 2), solver(16, 4), solver(200, 3), solver(200, 3)]
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    list(pool.map(lambda i: solvers[i % 4](), range(40)))
+"""
+    assert sorted(run(script, tmp_path).split()) == ["1"] * 10 + ["2"] * 10 + ["3"] * 20
+
+
+def test_each_device_has_one_thread(tmp_path):
+    script = """
+blas.openblas_set_num_threads(4)
+mesh, a = jax.sharding.AbstractMesh((2,), ("i",)), np.ones((400, 200), np.float32)
+f = jax.shard_map(jnp.linalg.eigvalsh, mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P("i"))
+tenon.compile(jax.export.export(jax.jit(f))(a), threads=8)(a)
+"""
+    assert run(script, tmp_path) == "1 1 "

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -55,6 +56,24 @@ def test_two_plugins_that_each_have_a_library_of_one_name():
         subprocess.run(command.split(), check=True)
     plugins = "add/plugin.so", "multiply/plugin.so", "-fuse-ld=lld"
     assert call_namesakes(*plugins) == ""
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "-O2 -fuse-ld=lld -Wl,--gc-sections -fvisibility=protected -s"]
+)
+def test_a_plugin_does_not_get_the_library_of_another(flags):
+    build_namesakes("m.so", "--soname", "libm_model.so")
+    os.symlink("add/m.so", "libm_model.so")
+    for op in "add", "multiply":
+        command = f"cc -shared -fPIC {flags} {op}.c {op}/m.so -Wl,-rpath,{os.getcwd()} -o {op}.so"
+        subprocess.run(command.split(), check=True)
+    script = """
+import ctypes
+add, multiply = ctypes.CDLL("./add.so").add, ctypes.CDLL("./multiply.so").multiply
+add.restype = multiply.restype = ctypes.c_float
+assert multiply() == 0 and add() == 6"""
+    assert b"two different headers" in subprocess.check_output([sys.executable, "-c", script])
+    assert "two different headers" in call_namesakes("./add.so", "./multiply.so")
 
 
 def test_two_shared_libraries_of_one_name():

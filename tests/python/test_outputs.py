@@ -14,6 +14,7 @@ import tenon
 
 X = np.float32([1, -2, 3, -4])
 NEGATE = composite("%y = stablehlo.negate %x : T")
+ASSEMBLE = "clang-22 -c -xc /dev/null -o mine.so --target"
 RULES = """module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
     transform.yield
@@ -56,6 +57,11 @@ def snapshot():
         ("cp w.npz m.weights; tenon compile m.mlir -o m.so --side-file", "m.weights"),
         ("echo 'int f();' > m.h; tenon-opt m.mlir --tenon-phases --tenon-link=output=m.so", "m.h"),
         ("tenon-opt m.mlir -o m.mlir", "m.mlir"),
+        ("tenon-opt m.mlir -o k.so", "k.so"),
+        (f"{ASSEMBLE}=i386-linux-gnu; tenon compile m.mlir -o mine.so", "mine.so"),
+        (f"{ASSEMBLE}=aarch64_be-linux-gnu; tenon compile m.mlir -o mine.so", "mine.so"),
+        ("mkdir d; tenon compile m.mlir --kernel my.op=k.so:relu -o d/k.so", "d/k.so"),
+        ("tenon compile m.mlir --kernel my.op=k.so:relu --soname k.so -o m.so", "m.so"),
         ("tenon run m.mlir --input x.npy -o x.npy", "x.npy"),
         ("ln x.npy y.npy; tenon run m.mlir --input x.npy -o y.npy", "y.npy"),
         ("tenon run m.mlir --bind w.npz -o w.npz", "w.npz"),
@@ -135,7 +141,7 @@ def test_a_kernel_is_found_beside_the_library_or_by_the_system():
     os.makedirs("shipped")
     tenon.compile("m.mlir", kernels={"my.op": "k.so:relu"}).save("shipped/m.so")
     command = "tenon run shipped/m.so --input x.npy"
-    assert "put k.so beside the library or in LD_LIBRARY_PATH" in shell(command).stderr
+    assert f"put k.so in LD_LIBRARY_PATH or in {os.getcwd()}/shipped/" in shell(command).stderr
     assert shell(f"LD_LIBRARY_PATH=. {command}").stdout == "4xf32=1,0,3,0\n"
     os.rename("k.so", "shipped/k.so")
     assert shell(command).stdout == "4xf32=1,0,3,0\n"
@@ -165,3 +171,9 @@ def test_native_code_is_loaded_only_under_a_librarys_name():
                 door(source)
     for f in tenon.load("got"), tenon.compile(shutil.copy("m.so", "m.so.1.2")):
         assert f(X)[0] == -1
+
+
+def test_a_name_that_would_not_be_loaded_draws_a_warning():
+    assert "a name that ends in .so" in shell("tenon compile m.mlir -o m.o").stderr
+    for name in "m.so", "m.so.1", "m.a", "/dev/null":
+        assert shell(f"tenon compile m.mlir -o {name}").stderr == ""

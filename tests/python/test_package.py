@@ -83,14 +83,15 @@ def test_a_c_project_with_several_models(project, options):
     assert build_and_run(project) == "10 40 90\n"
 
 
-def test_a_c_project_finds_its_kernel_and_follows_its_rules(project, relu_kernels):
+@pytest.mark.parametrize("kind", ["", "STATIC"])
+def test_a_c_project_finds_its_kernel_and_follows_its_rules(project, relu_kernels, kind):
     (project / "relu.mlir").write_text(composite("%y = stablehlo.negate %x : T", "3xf32"))
     (project / "rules.mlir").write_text(
         """module attributes {transform.with_named_sequence} {
           transform.named_sequence @__transform_main(%root: !transform.any_op) { transform.yield }
         }"""
     )
-    options = f"OPTIONS --rules rules.mlir --kernel=my.op={relu_kernels}:relu"
+    options = f"{kind} OPTIONS --rules rules.mlir --kernel=my.op={relu_kernels}:relu"
     edit(project / "CMakeLists.txt", "scale.mlir", f"one=scale.mlir two=relu.mlir {options}")
     edit(project / "main.c", "scale_call", "scale_one_call")
     configure(project)

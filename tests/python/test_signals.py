@@ -106,3 +106,22 @@ def test_the_child_of_a_fork_has_handlers_too(run):
             os._exit(0)
         assert os.wait()[1] == 0
     """)
+
+
+def test_only_a_call_that_can_be_stopped_goes_to_another_thread(run):
+    run("""
+        def list_threads():
+            return {int(name) for name in os.listdir("/proc/self/task")}
+
+        straight = jit(lambda x: x + 1)
+        assert straight(TWO) == 3
+        signal.signal(signal.SIGTERM, expire)
+        before, processors = list_threads(), os.sched_getaffinity(0)
+        straight(TWO)
+        assert list_threads() <= before
+        for mask in processors, {min(processors)}, processors:
+            os.sched_setaffinity(0, mask)
+            endless(np.float32(0))
+            (deputy,) = list_threads() - before
+            assert os.sched_getaffinity(deputy) == mask
+    """)

@@ -3,11 +3,11 @@
 #include "ArrayFormats.h"
 #include "Inputs.h"
 #include "Link/Replace.h"
-#include "Link/SideFile.h"
 #include "Profile/Profiler.h"
 #include "Profile/Report.h"
 #include "Support/Files.h"
 #include "Support/Memory.h"
+#include "Support/Printable.h"
 #include "Support/Ranks.h"
 #include "Support/Stopwatch.h"
 
@@ -85,16 +85,9 @@ Error checkOutputs(const Request &request) {
   std::vector<std::string> inputs = listInputs(request.compile);
   inputs.push_back(request.model);
   append_range(inputs, request.inputs);
-  // A library's side file and kernels are inputs too, though no option names them.
-  auto mayGo = [](StringRef bytes) { return !Library::isLibrary(bytes) && !isSideFile(bytes); };
-  for (StringRef output : {StringRef(request.output), StringRef(request.trace)}) {
-    if (!sys::fs::is_regular_file(output))
-      continue;
-    if (Error error = checkIsNoInput(output, inputs))
+  for (StringRef output : {StringRef(request.output), StringRef(request.trace)})
+    if (Error error = checkDataOutput(output, inputs))
       return error;
-    if (Error error = checkReplaceable(output, "data but a library or its weights", mayGo))
-      return error;
-  }
   if (!request.trace.empty() && !request.output.empty() &&
       isSamePlace(request.trace, request.output))
     return createStringError("cannot write both the results and the trace to " + request.output);
@@ -347,7 +340,12 @@ Error cli::compileCommand(const Request &request) {
       return error;
     sources.push_back({name, *files.back()});
   }
-  return build(sources, request.output, request.compile, request.build);
+  if (Error error = build(sources, request.output, request.compile, request.build))
+    return error;
+  if (!Library::isLibraryName(request.output) && !isDeviceOrPipe(request.output))
+    errs() << "warning: " << makePrintable(request.output)
+           << " is a shared library, which `tenon run` loads only from a name that ends in .so\n";
+  return Error::success();
 }
 
 Error cli::benchCommand(const Request &request) {

@@ -81,6 +81,20 @@ bool parseElement(StringRef text, const Format &format, Array &array, size_t ind
   return true;
 }
 
+/// Whether `text` has a number that is beyond the type's range, given that it is no value of it.
+bool overflows(StringRef text, const Format &format) {
+  if (!format.semantics) {
+    StringRef digits = text.drop_front(text.starts_with("+") || text.starts_with("-"));
+    return format.kind != Format::Bool && !digits.empty() && all_of(digits, isDigit);
+  }
+  auto parts = format.kind == Format::Complex ? splitComplex(text) : std::array<StringRef, 2>{text};
+  return any_of(parts, [&](StringRef part) {
+    double value = 0;
+    return to_float(part, value) &&
+           std::abs(value) > toDouble(APFloat::getLargest(*format.semantics));
+  });
+}
+
 /// Takes the values out of a list as Python, NumPy, MATLAB or IREE would write it.
 class ListReader {
 public:
@@ -197,7 +211,8 @@ Expected<Array> cli::parseInlineArray(StringRef text) {
                                      values.size(), array->size()));
   for (auto [index, value] : enumerate(values))
     if (!parseElement(value, format, *array, index))
-      return createStringError("'" + value + "' is not a value of type " + rest);
+      return createStringError("'" + value + "' is not a value of type " + rest +
+                               (overflows(value, format) ? ": it overflows" : ""));
 
   MutableArrayRef<char> bytes = array->bytes();
   size_t given = values.size() * getElementSize(*element);

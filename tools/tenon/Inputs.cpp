@@ -2,6 +2,7 @@
 
 #include "ArrayFormats.h"
 #include "Bind/Match.h"
+#include "Link/Elements.h"
 #include "Support/Files.h"
 #include "Support/Printable.h"
 
@@ -20,6 +21,8 @@ struct Input {
   std::function<Expected<Array>(std::optional<tenon_element> expected)> read;
   /// Set if it goes by its name.
   std::optional<size_t> argument;
+  /// The archive, if it has a name there that is no argument's.
+  StringRef misnamedIn = {};
 };
 
 class Reader {
@@ -76,10 +79,35 @@ public:
         return createStringError(input->subject + ": " + toString(array.takeError()));
       arrays.push_back(std::move(*array));
     }
+    if (arrays.size() == types.size())
+      if (Error error = checkStoredOrder(order, arrays))
+        return error;
     return arrays;
   }
 
 private:
+  /// Whoever named an archive's arrays has not thought of their order, so it must not matter.
+  Error checkStoredOrder(ArrayRef<const Input *> order, ArrayRef<Array> arrays) const {
+    auto fits = [&](size_t i, size_t place) {
+      return !errorToBool(
+          checkArguments(Argument{arrays[i].element, arrays[i].shape}, types[place]));
+    };
+    for (auto [i, input] : enumerate(order))
+      for (size_t j = 0; j < i && !input->misnamedIn.empty(); ++j) {
+        if (order[j]->misnamedIn != input->misnamedIn || !fits(i, j) || !fits(j, i))
+          continue;
+        std::string doubt = input->subject + " and " + order[j]->subject + " could change places";
+        if (!parameters.empty())
+          return createStringError(doubt + ", and neither has the name of an argument, such as " +
+                                   parameters.front().describe() +
+                                   "; rename them, or save them in order with no names");
+        errs() << "warning: " << makePrintable(doubt)
+               << "; they go in stored order, since the program's arguments have no names\n";
+        return Error::success();
+      }
+    return Error::success();
+  }
+
   static Expected<Array> read(StringRef subject, StringRef content,
                               std::optional<tenon_element> expected) {
     std::string doubt;
@@ -119,11 +147,13 @@ private:
     for (auto [parameter, match] : zip_equal(parameters, *matches))
       if (match.tensor)
         inputs[owners[match.tensor - named.data()]].argument = parameter.position;
-    if (any_of(*matches, std::mem_fn(&Match::isBound)))
-      for (auto [tensor, owner] : zip_equal(named, owners))
-        if (!inputs[owner].argument)
-          return createStringError("its arrays go by their names, and no argument is named " +
-                                   tensor.describe());
+    bool goByNames = any_of(*matches, std::mem_fn(&Match::isBound));
+    for (auto [tensor, owner] : zip_equal(named, owners))
+      if (!goByNames)
+        inputs[owner].misnamedIn = path;
+      else if (!inputs[owner].argument)
+        return createStringError("its arrays go by their names, and no argument is named " +
+                                 tensor.describe());
     return Error::success();
   }
 
