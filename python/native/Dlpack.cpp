@@ -59,7 +59,10 @@ llvm::Expected<DlpackTensor> python::takeDlpackTensor(nb::handle producer) {
   return tensor;
 }
 
-uintptr_t python::getDlpackAddress(const nb::capsule &capsule) {
-  const auto *tensor = static_cast<const nb::dlpack::dltensor *>(capsule.data("dltensor"));
+uintptr_t python::getDlpackAddress(nb::handle capsule) {
+  auto *tensor =
+      static_cast<nb::dlpack::dltensor *>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+  if (!tensor)
+    throw nb::python_error();
   return reinterpret_cast<uintptr_t>(tensor->data) + tensor->byte_offset;
 }

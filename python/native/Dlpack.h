@@ -13,6 +13,6 @@ using DlpackTensor = nb::ndarray<nb::ro, nb::device::cpu>;
 llvm::Expected<DlpackTensor> takeDlpackTensor(nb::handle producer);
 
 /// Where the elements of an unused capsule of a DLManagedTensor start.
-uintptr_t getDlpackAddress(const nb::capsule &capsule);
+uintptr_t getDlpackAddress(nb::handle capsule);
 
 } // namespace tenon::python

@@ -187,9 +187,14 @@ def test_kernel_library_counts_by_its_contents(cache, relu_kernels):
     for symbol, result in ("relu", 0), ("leaky", np.float32(-0.01)):
         assert cache.twice(NEGATE, kernels={"my.op": f"k.so:{symbol}"}) == ("miss", "hit")
         assert cache.result(X)[0] == result
+    # A process refuses a kernel's file that has changed since it loaded it.
+    Path("negate.mlir").write_text(NEGATE)
+    command = "compile", "negate.mlir", "--kernel", "my.op=k.so:relu", "-o", "negate.so"
+    cli(*command)
+    assert cache.watch(cli, *command) == "hit"
     Path("new.so").write_bytes(relu_kernels.read_bytes() + b"\0")
     os.replace("new.so", "k.so")
-    assert cache.compile(NEGATE, kernels={"my.op": "k.so:relu"}) == "miss"
+    assert cache.watch(cli, *command) == "miss"
 
 
 def build_plugin(*flags):

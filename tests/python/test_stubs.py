@@ -44,12 +44,13 @@ def test_the_stubs_agree_with_the_module(actual, scope):
     present = {
         name
         for name, value in vars(actual).items()
-        if not name.startswith("_") or hasattr(value, "__nb_signature__")
+        if not name.startswith("_") or name == "__call__" or hasattr(value, "__nb_signature__")
     }
     assert set(declared) == present - {"__repr__", "__str__"}
 
     for name, node in declared.items():
-        if not isinstance(node, ast.FunctionDef):
+        # `__call__` is a slot of the type, which has no signature.
+        if not isinstance(node, ast.FunctionDef) or name == "__call__":
             continue
         value = vars(actual)[name]
         assert isinstance(value, property) == bool(node.decorator_list), name
