@@ -91,7 +91,7 @@ Type Reducer::getSumType(Type element, double terms) const {
     return element;
   // What cannot be blocked gets more bits instead. A region with
   // several totals may keep its own rounding errors in one of them.
-  bool drifts = terms > kMaxChain && !isCommutative() && body.getNumArguments() == 2;
+  bool drifts = terms > kMaxChain && !getBlockedType() && body.getNumArguments() == 2;
   return drifts && element.isF32() ? Float64Type::get(body.getContext())
                                    : tenon::getSumType(element);
 }
@@ -133,16 +133,20 @@ static bool isCrowded(ScatterOp op) {
   return target.hasStaticShape() && count > kManyUpdates * double(target.getNumElements());
 }
 
-Type tenon::getWiderSumType(ScatterOp op) {
-  Type element = getElementTypeOrSelf(op.getResult(0));
+Type tenon::getWiderSumType(ScatterOp op, Type element) {
   auto indices = cast<ShapedType>(op.getScatterIndices().getType());
   size_t components = op.getScatterDimensionNumbers().getScatterDimsToOperandDims().size();
   bool isOneWindow =
       components != 0 && indices.hasStaticShape() && indices.getNumElements() == components;
+  Region &body = op.getUpdateComputation();
+  // A region that passes over the total or the update accumulates nothing.
   if (op.getUniqueIndices() || isOneWindow || element.isInteger() ||
-      !isa_and_present<AddOp, SubtractOp, MulOp>(Reducer(op.getUpdateComputation()).getCombiner()))
+      llvm::any_of(body.getArguments(), [](Value argument) { return argument.use_empty(); }))
     return nullptr;
-  Type wide = isCrowded(op) ? Float64Type::get(op.getContext()) : getSumType(element);
+  Reducer reducer(body);
+  Type wide = isa_and_present<AddOp, SubtractOp, MulOp>(reducer.getCombiner()) && isCrowded(op)
+                  ? Float64Type::get(op.getContext())
+                  : reducer.getSumType(element, /*terms=*/1);
   if (isa<ComplexType>(element) && wide.isF64())
     wide = ComplexType::get(wide);
   return wide == element ? nullptr : wide;

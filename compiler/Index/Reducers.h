@@ -47,8 +47,8 @@ mlir::Type getSumType(mlir::Type element);
 /// and at least f32. Integers have at least 32 bits.
 mlir::Type getSumType(mlir::Operation *product);
 
-/// The type in which `op` adds or multiplies the updates of one float, if that is wider than the
+/// The type in which `op` accumulates the updates of one `element`, if that is wider than the
 /// float. A scatter cannot be blocked, so very many updates get f64.
-mlir::Type getWiderSumType(stablehlo::ScatterOp op);
+mlir::Type getWiderSumType(stablehlo::ScatterOp op, mlir::Type element);
 
 } // namespace tenon

@@ -188,6 +188,11 @@ std::string Variants::getSignature() const {
                        llvm::iterator_range(results));
 }
 
+bool Variants::drawsAnew() const {
+  return state->module->walk([](stablehlo::RngOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
 bool Variants::isSameAs(const Variants &other) const {
   // They are in different contexts, whose types and attributes never compare equal.
   std::optional<std::string> own = expectedToOptional(makeReference());

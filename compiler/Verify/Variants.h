@@ -37,6 +37,9 @@ public:
   /// The entry's type, with tuples as their leaves and without tokens.
   std::string getSignature() const;
 
+  /// Whether it has an `rng`, so that no two runs agree.
+  bool drawsAnew() const;
+
   bool isSameAs(const Variants &other) const;
 
   /// Makes sites of the composites that `isWanted` accepts.

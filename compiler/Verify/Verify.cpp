@@ -151,7 +151,7 @@ void Verifier::printResult(const Twine &subject, const Comparison &comparison, c
                         "it agrees with its reference, but both take a custom call from the same "
                         "handler; give that a decomposition by making it a composite");
   if (!comparison.hasFailed() && !comparison.hasEvidence())
-    return printSkipped(subject, "the reference gives no number to compare " + how);
+    return printSkipped(subject, "the reference gives no number to compare (" + how + ")");
   ++(comparison.hasFailed() ? failed : passed);
   print(comparison.hasFailed() ? "FAILED" : "ok", subject, {how.str(), comparison.describe()});
 }
@@ -343,6 +343,8 @@ Error Verifier::run(const Library &program, const DispatchReport &report) {
   if (!expected) {
     printSkipped("the whole program",
                  "give inputs, since it refuses random ones: " + toString(expected.takeError()));
+  } else if (variants.drawsAnew()) {
+    printSkipped("the whole program", "its `rng` draws other numbers in each run");
   } else if (!options.optimize && !withoutRules && sites.empty() &&
              (reference->sharesHandlers || none_of(report.ops, isClaimedByUser))) {
     printSkipped("the whole program", "at -O0 it is its own reference");

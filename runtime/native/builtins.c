@@ -3,13 +3,15 @@
 
 #include "runtime/devices/device.h"
 
-// Gives a number that no other draw of this library has had, on this device or on another rank.
+// Gives a number for one draw, which differs between draws, calls, libraries and devices.
 XLA_FFI_Error *tenon_count_draw(XLA_FFI_CallFrame *call) {
   static _Atomic uint64_t draws[TENON_MAX_DEVICES];
-  const tenon_device *device = call->ctx->frame->device;
-  int32_t number = device ? device->transport->rank : 0;
+  // 2^64 over the golden ratio, whose multiples lie far apart.
+  const uint64_t spacing = 0x9E3779B97F4A7C15;
+  const tenon_frame *frame = call->ctx->frame;
+  int32_t number = frame->device ? frame->device->transport->rank : 0;
   *(uint64_t *)((XLA_FFI_Buffer *)call->rets.rets[0])->data =
-      draws[number]++ * TENON_MAX_DEVICES + number;
+      frame->run_id * spacing + draws[number]++ * TENON_MAX_DEVICES + number;
   return NULL;
 }
 

@@ -1,5 +1,7 @@
 """Narrow floats are summed in f32 and rounded once, and long sums are blocked."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import ml_dtypes
@@ -29,6 +31,14 @@ def sum_and_max(x):
         return a[0] + b[0], lax.max(a[1], b[1])
 
     return lax.reduce((x, x), (zero(x), zero(x)), combine, (0,))
+
+
+def sum_and_argmax(x):
+    def combine(a, b):
+        return lax.max(a[0], b[0]), a[1] + b[1], lax.select(a[0] >= b[0], a[2], b[2])
+
+    places = lax.broadcasted_iota(np.int32, x.shape, 0)
+    return lax.reduce((x, x, places), (zero(x), zero(x), np.int32(0)), combine, (0,))
 
 
 def moving_sum(x, width):
@@ -74,6 +84,64 @@ def test_narrow_sums_round_once(name, dtype, optimize):
     found = tenon.jit(SUMS[name], optimize=optimize)(x.astype(dtype))
     for got, want in zip(jax.tree.leaves(found), jax.tree.leaves(SUMS[name](x)), strict=True):
         np.testing.assert_array_equal(got, np.asarray(want).astype(dtype), strict=True)
+
+
+def test_totals_that_meet_stay_together():
+    x = np.random.default_rng(0).permuted(np.arange(300, dtype="f").reshape(100, 3), axis=0)
+    for got, want in zip(
+        tenon.jit(sum_and_argmax)(x), (x.max(0), x.sum(0), x.argmax(0)), strict=True
+    ):
+        np.testing.assert_array_equal(got, want)
+
+
+@levels
+@pytest.mark.parametrize("rows", [2, 20_000])
+def test_a_narrow_scatter_with_a_reducer_of_its_own(rows, optimize):
+    x = np.ones((3000, 5), ml_dtypes.bfloat16)
+    text = jax.jit(scatter_into(rows)).lower(x).as_text()
+    pattern = r"(%\w+) = stablehlo.add (%arg\d+), (%arg\d+) : tensor<bf16>"
+    squares = (
+        r"%s = stablehlo.multiply \3, \3 : tensor<bf16>\n\1 = stablehlo.add \2, %s : tensor<bf16>"
+    )
+    text, count = re.subn(pattern, squares, text)
+    assert count == 1
+    assert (tenon.compile(text, optimize=optimize)(x)[0] == ml_dtypes.bfloat16(1501)).all()
+
+
+@pytest.mark.parametrize(
+    "name, op",
+    [("columns", "reduce"), ("a window", "reduce_window"), ("many updates", "scatter")],
+)
+def test_a_rule_that_converts_to_linalg_keeps_the_wide_sum(name, op, tmp_path):
+    rules = tmp_path / "rules.mlir"
+    rules.write_text(f"""module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @__transform_main(%program: !transform.any_op) {{
+        %ops = transform.structured.match ops{{["stablehlo.{op}"]}} in %program
+            : (!transform.any_op) -> !transform.any_op
+        transform.tenon.to_linalg %ops : (!transform.any_op) -> !transform.any_op
+        transform.yield
+      }}
+    }}""")
+    x = np.ones((3000, 5), ml_dtypes.bfloat16)
+    found = tenon.jit(SUMS[name], rules=[rules])(x)
+    np.testing.assert_array_equal(found, np.asarray(SUMS[name](x.astype("f"))).astype(x.dtype))
+
+
+def test_a_long_product_does_not_drift():
+    x = np.full(200_000, 1.00001, np.float32)
+    whole, prefixes = tenon.jit(lambda x: (jnp.prod(x), jnp.cumprod(x)))(x)
+    np.testing.assert_allclose([whole, prefixes[-1]], np.prod(x.astype(float)), rtol=2e-7)
+
+
+@pytest.mark.parametrize("inner", [48, 100])
+def test_a_run_time_depth_of_zero(inner):
+    def product(a, b):
+        return jnp.einsum("nik,nkj->ij", a[1:], b[1:])
+
+    a, b = np.ones((9, 40, inner), "f"), np.ones((9, inner, 40), "f")
+    compiled, _ = compile_with_schedules(product, a, b, symbolic=["n, _, _"] * 2)
+    assert (compiled(a, b) == 8 * inner).all()
+    assert (compiled(a[:1], b[:1]) == 0).all()
 
 
 @levels
@@ -156,6 +224,7 @@ LONG_SUMS = {
     "rows": (lambda x: total(x.T, 1), 9),
     "two dimensions": (lambda x: total(x.reshape(-1, 50, 9).transpose(2, 0, 1), 1, 2), 9),
     "a pair": (lambda x: sum_and_max(x)[0], 3),
+    "a sum beside an argmax": (lambda x: sum_and_argmax(x)[1], 3),
     "a dot product": (lambda x: x[:, 0] @ jnp.ones_like(x[:, 0]), 1),
     "a streamed product": (lambda x: jnp.ones_like(x[:, 0]) @ x, 20),
     "a tiled product": (lambda x: jnp.ones_like(x).T @ x, 14),

@@ -88,6 +88,15 @@ def test_rng_draws_anew_at_each_call(optimize):
     assert len({int(x) for _ in range(3) for x in draw(np.int32(2**31 - 1))}) == 24
 
 
+def test_rng_differs_between_programs_and_is_not_verified():
+    lowered = jax.jit(lambda limit: lax.rng_uniform(np.int32(0), limit, (8,))).lower(np.int32(0))
+    assert (
+        len({int(x) for _ in range(2) for x in tenon.compile(lowered)(np.int32(2**31 - 1))}) == 16
+    )
+    with pytest.raises(tenon.Error, match="nothing could be checked"):
+        tenon.verify(lowered)
+
+
 def test_rng_differs_between_devices_but_not_between_replicas():
     def draw(limit):
         return lax.rng_uniform(np.int32(0), limit, (1, 4))

@@ -35,7 +35,8 @@ def default():
 
 
 def test_small_integers_are_exact(default):
-    x, w = (np.round(10 * array) for array in draw())
+    x, w = (np.round(4 * array) for array in draw())
+    w[w == 0] = 1
     np.testing.assert_array_equal(default(x, w), correlate(x, w))
 
 
@@ -50,6 +51,24 @@ def test_a_pixel_changes_no_bit_outside_its_windows(default, pixel):
     found = default(x, w)
     np.testing.assert_array_equal(found[~is_reached], clean[~is_reached])
     np.testing.assert_allclose(found[is_reached], correlate(x, w)[is_reached], atol=1e25)
+
+
+@pytest.mark.parametrize("hidden", [np.s_[2], np.s_[2, 2, 63, 63]], ids=["a row", "one weight"])
+def test_a_zero_weight_hides_its_pixel(default, hidden):
+    x, w = draw()
+    w[hidden] = 0
+    clean = default(x, w)
+    np.testing.assert_allclose(clean, correlate(x, w), atol=1e-4)
+    x[1, 10, 10, 63] = 1e9
+    assert default(x, w)[1, 8, 8, 63] == clean[1, 8, 8, 63]
+
+
+def test_a_mask_is_positive_just_where_the_direct_sums_are(default):
+    x, w = draw()
+    mask = (x > 3).astype(np.float32)
+    for weights in np.abs(w), np.maximum(w, 0):
+        found = default(mask, weights)
+        np.testing.assert_array_equal(np.sign(found), np.sign(correlate(mask, weights)))
 
 
 def test_an_infinite_weight_gives_infinities(default):

@@ -169,7 +169,8 @@ void emitTile(const Product &product, const Schedule &schedule, const Tile &tile
   if (schedule.alongDepth || product.element.isInteger() ||
       tile.depth.count.getRange().max <= length)
     return TileEmitter(product, schedule, tile).emit();
-  product.b.loop(0, ceilDiv(tile.depth.count, length), [&](const Index &number) {
+  // An empty depth still has a run, which makes the sums zero.
+  product.b.loop(0, max(ceilDiv(tile.depth.count, length), 1), [&](const Index &number) {
     Tile run = tile;
     run.depth = Span(tile.depth.count, length, number);
     auto shift = [&](Tile::Reader reader) {

@@ -37,13 +37,56 @@ public:
              4.0 * products * shape.inputs / product.width,
              [&](const Index &patch) { transformInput(patch); });
     Indices tasks = {patchBlocks, shape.outputs / s.columnBlock};
-    forTasks(b, tenon::product(tasks), true, [&](const Index &task) {
+    Index count = tenon::product(tasks);
+    if (isLocal())
+      zeroMarks = b.scratch(count * product.width * getBytes(product.element));
+    forTasks(b, count, true, [&](const Index &task) {
       Indices place = delinearize(task, tasks);
+      ownMarks = task * product.width + lanes;
       emitTask(place[0], place[1] * s.columnBlock);
     });
+    if (isLocal())
+      redoIfMasked(count);
   }
 
 private:
+  bool isLocal() const { return side == WinogradShape::kLocalSide; }
+
+  /// Runs `body` if the vector `marks` is all zeros, or with `ONE` if it is not.
+  void whenMarks(arith::CmpFPredicate test, Value marks, function_ref<void()> body) {
+    Value holds =
+        arith::CmpFOp::create(b, test, sumLanes(b, marks), emitZero(b, product.element, 1));
+    b.when(holds, body);
+  }
+
+  /// A zero weight hides an input from the direct sums, as in a causal mask, but not from the
+  /// transforms' rounding. A task that meets one marks that and gives up.
+  void unlessMasked(function_ref<void()> body) {
+    if (!isLocal())
+      return body();
+    whenMarks(arith::CmpFPredicate::OEQ, b.load(zeroMarks, ownMarks, product.element), body);
+  }
+
+  void markZeros(ValueRange weights) {
+    Value marks = b.load(zeroMarks, ownMarks, product.element), isZero;
+    for (Value weight : weights) {
+      Value own = arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, weight,
+                                        emitZero(b, product.element, product.width));
+      isZero = isZero ? arith::OrIOp::create(b, isZero, own) : own;
+    }
+    Value one = arith::ConstantOp::create(b, b.getF32FloatAttr(1));
+    b.store(b.select(isZero, one, marks), zeroMarks, ownMarks, product.element);
+  }
+
+  void redoIfMasked(const Index &tasks) {
+    auto add = [&](const Index &task, ValueRange sum) -> Values {
+      return {emitAdd(b, sum.front(),
+                      b.load(zeroMarks, task * product.width + lanes, product.element))};
+    };
+    Value marks = b.loop(0, tasks, emitZero(b, product.element, product.width), add).front();
+    whenMarks(arith::CmpFPredicate::ONE, marks, [&] { emitProduct(product); });
+  }
+
   /// Scratch memory for sets of matrices, one for each product.
   struct Matrices {
     Value pointer;
@@ -124,21 +167,28 @@ private:
     int64_t blocks = shape.inputs / s.depthBlock;
     filters = allocate(1, s.depthBlock, s.columnBlock);
     sums = allocate(1, s.rowBlock, s.columnBlock);
-    b.loop(0, blocks, [&](const Index &block) {
-      transformFilters(block * s.depthBlock, firstOutput);
+    if (isLocal())
+      b.store(emitZero(b, product.element, 1), zeroMarks, ownMarks, product.element);
+    auto multiplyBlock = [&](const Index &block) {
       b.loop(0, products, [&](const Index &matrix) {
         prefetchFilters(mod(block + 1, blocks) * s.depthBlock,
                         firstOutput + floorDiv(block + 1, blocks) * s.columnBlock, matrix);
         multiply((patchBlock * blocks + block) * products + matrix, matrix, own.count, block);
       });
+    };
+    b.loop(0, blocks, [&](const Index &block) {
+      unlessMasked([&] { transformFilters(block * s.depthBlock, firstOutput); });
+      unlessMasked([&] { multiplyBlock(block); });
     });
     Value square = b.scratch(side * side * s.columnBlock * getBytes(product.element));
-    b.loop(0, own.count, [&](const Index &patch) {
-      Indices place = delinearize(own.begin + patch, grid);
-      transformOutput(patch, square);
-      if (side == WinogradShape::kLocalSide)
-        redoUnlessFinite(place, firstOutput, square);
-      finish(place, firstOutput, square);
+    unlessMasked([&] {
+      b.loop(0, own.count, [&](const Index &patch) {
+        Indices place = delinearize(own.begin + patch, grid);
+        transformOutput(patch, square);
+        if (isLocal())
+          redoUnlessFinite(place, firstOutput, square);
+        finish(place, firstOutput, square);
+      });
     });
   }
 
@@ -150,10 +200,15 @@ private:
   void transformFilters(const Index &firstInput, const Index &firstOutput) {
     b.loop(0, s.depthBlock, [&](const Index &input) {
       forColumns([&](const Index &column) {
-        auto read = [&](int64_t y, int64_t x) {
-          Point point{0, 0, firstOutput + column, depthOf(y, x, firstInput + input)};
-          return product.read(product.rhs, point, product.width);
-        };
+        Values taps;
+        for (int64_t tap = 0; tap < kTaps * kTaps; ++tap) {
+          Point point{0, 0, firstOutput + column,
+                      depthOf(tap / kTaps, tap % kTaps, firstInput + input)};
+          taps.push_back(product.read(product.rhs, point, product.width));
+        }
+        if (isLocal())
+          markZeros(taps);
+        auto read = [&](int64_t y, int64_t x) { return taps[y * kTaps + x]; };
         transforms.filter(read, [&](int64_t y, int64_t x, Value value) {
           b.store(value, filters.pointer, filters.at(y * patchSide + x, input, column),
                   product.element);
@@ -223,7 +278,7 @@ private:
     for (int64_t next = product.width; next < size; next += product.width)
       all = emitAdd(b, all, b.load(square, lanes + next, product.element));
     Value direct = b.scratch(size * getBytes(product.element));
-    auto redo = [&] {
+    b.when(isNotFinite(sumLanes(b, all)), [&] {
       b.loop(0, s.columnBlock / s.tileColumns, [&](const Index &panel) {
         b.loop(0, kTaps * kTaps, [&](const Index &tap) {
           sumDirectly(place, firstOutput, panel * s.tileColumns, tap, direct);
@@ -235,9 +290,7 @@ private:
         b.store(b.select(isNotFinite(first), b.load(direct, offset, product.element), first),
                 square, offset, product.element);
       });
-      return Values();
-    };
-    b.branch(isNotFinite(sumLanes(b, all)), {}, redo, [] { return Values(); });
+    });
   }
 
   void sumDirectly(ArrayRef<Index> place, const Index &firstOutput, const Index &left,
@@ -283,6 +336,9 @@ private:
   Index patches;
   Schedule s;
   Matrices inputs, filters, sums;
+  /// A vector for each task, which is not all zeros once it has met a zero weight, and its offset.
+  Value zeroMarks;
+  Index ownMarks;
 };
 
 } // namespace

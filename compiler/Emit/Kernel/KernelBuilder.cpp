@@ -198,11 +198,15 @@ void KernelBuilder::when(ArrayRef<Index> conditions, function_ref<void()> body) 
     return;
   if (llvm::all_of(conditions, [](const Index &c) { return c.getRange().min >= 0; }))
     return body();
+  when(emitConditions(conditions), body);
+}
+
+void KernelBuilder::when(Value condition, function_ref<void()> body) {
   auto onTrue = [&] {
     body();
     return Values();
   };
-  branch(emitConditions(conditions), {}, onTrue, [] { return Values(); });
+  branch(condition, {}, onTrue, [] { return Values(); });
 }
 
 Values KernelBuilder::branch(Value condition, TypeRange types, function_ref<Values()> onTrue,

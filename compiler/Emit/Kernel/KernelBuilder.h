@@ -47,6 +47,7 @@ public:
   void tasks(const Index &count, llvm::function_ref<void(const Index &)> body);
   /// Runs `body` if each of `conditions`, which are the same in all lanes, is at least 0.
   void when(llvm::ArrayRef<Index> conditions, llvm::function_ref<void()> body);
+  void when(mlir::Value condition, llvm::function_ref<void()> body);
   /// Chooses by an i1 between two computations of values of `types`.
   Values branch(mlir::Value condition, mlir::TypeRange types, llvm::function_ref<Values()> onTrue,
                 llvm::function_ref<Values()> onFalse);

@@ -3,6 +3,7 @@
 #include "Emit/Kernel/Nest.h"
 #include "Index/Reducers.h"
 #include "Scalar/Apply.h"
+#include "Support/Invariant.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -61,13 +62,14 @@ static void emitWidenedScatter(Evaluator &b, const Stage &stage, stablehlo::Scat
   forUpdates(b, stage, op, [&](ArrayRef<Index>, ArrayRef<Index> target) {
     b.store(b.convert(output.load(b, target), narrow, wide), sums, linearize(target, shape), wide);
   });
-  StringRef combiner = Reducer(op.getUpdateComputation()).getCombiner()->getName().getStringRef();
+  Operation *combiner = Reducer(op.getUpdateComputation()).getCombiner();
+  ensure(combiner, op.getLoc(), "any other scatter to have been widened whole");
   forUpdates(b, stage, op, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
     Values operands = {b.load(sums, linearize(target, shape), wide),
                        b.convert(b.evaluate(op.getUpdates().front(), update), narrow, wide)};
     b.matchWidths(operands);
-    b.store(applyElementOp(b, combiner, operands, wide, wide), sums, linearize(target, shape),
-            wide);
+    b.store(applyElementOp(b, combiner->getName().getStringRef(), operands, wide, wide), sums,
+            linearize(target, shape), wide);
   });
   forUpdates(b, stage, op, [&](ArrayRef<Index>, ArrayRef<Index> target) {
     output.store(b, b.convert(b.load(sums, linearize(target, shape), wide), wide, narrow), target);
@@ -76,7 +78,7 @@ static void emitWidenedScatter(Evaluator &b, const Stage &stage, stablehlo::Scat
 
 static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op) {
   b.note("scatter");
-  if (Type wide = getWiderSumType(op))
+  if (Type wide = getWiderSumType(op, getElementTypeOrSelf(op.getResult(0))))
     return emitWidenedScatter(b, stage, op, wide);
   forUpdates(b, stage, op, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
     Values arguments;

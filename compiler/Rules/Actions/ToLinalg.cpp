@@ -1,5 +1,6 @@
 #include "Linalg/Linalg.h"
 #include "Rules/Actions/Ops.h"
+#include "Simplify/Expand/WidenSums.h"
 
 using namespace mlir;
 
@@ -15,6 +16,7 @@ DiagnosedSilenceableFailure ToLinalgOp::apply(transform::TransformRewriter &rewr
 
   SmallVector<Operation *> converted;
   for (Operation *op : ops) {
+    widenSums(op);
     FailureOr<SmallVector<Operation *>> made = convertToLinalg(rewriter, op);
     if (failed(made))
       return emitDefiniteFailure() << "cannot convert '" << op->getName() << "' to linalg";

@@ -210,7 +210,7 @@ Value Generator::drawNormal(Value key, Value mean, Value deviation, Ints sizes) 
   return convert(add(widen(mean), apply<MulOp>(widen(deviation), normal)), getElementType(mean));
 }
 
-/// The key is the number of the draw, which the library counts.
+/// The key is a number that the runtime gives each draw.
 static LogicalResult expandRng(RewriterBase &rewriter, RngOp op) {
   if (!isStatic(op.getResult()))
     return refuse(op) << " is supported only with a static shape";

@@ -5,20 +5,51 @@
 #include "Simplify/Expand/Patterns.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/IntEqClasses.h"
 
 using namespace mlir;
 
 namespace tenon {
 using namespace stablehlo;
 
-/// The op that gives total `number` from that total and its term alone, or null.
-static Operation *findCombiner(Region &reducer, unsigned number) {
-  Operation *op = getTerminator(reducer)->getOperand(number).getDefiningOp();
-  auto isOwn = [&](Value operand) {
-    return operand == reducer.getArgument(number) ||
-           operand == reducer.getArgument(number + reducer.getNumArguments() / 2);
-  };
-  return op && op->getNumOperands() == 2 && llvm::all_of(op->getOperands(), isOwn) ? op : nullptr;
+/// The sets of totals that meet in `reducer`, each in order.
+static SmallVector<Dims> findGroups(Region &reducer, int64_t count) {
+  llvm::IntEqClasses classes(count);
+  // A total that each value is computed from. Constants have none.
+  DenseMap<Value, unsigned> sources;
+  for (BlockArgument argument : reducer.getArguments())
+    sources[argument] = argument.getArgNumber() % count;
+  for (Operation &op : reducer.front())
+    for (OpOperand &operand : op.getOpOperands()) {
+      auto source = sources.find(operand.get());
+      if (source == sources.end())
+        continue;
+      unsigned total = source->second;
+      classes.join(total, isa<ReturnOp>(op)
+                              ? operand.getOperandNumber()
+                              : sources.try_emplace(op.getResult(0), total).first->second);
+    }
+  classes.compress();
+  SmallVector<Dims> groups(classes.getNumClasses());
+  for (int64_t total : llvm::seq(count))
+    groups[classes[total]].push_back(total);
+  return groups;
+}
+
+/// Copies to `region` the part of `reducer` that computes the totals of `group`.
+static void copyGroup(Region &reducer, ArrayRef<int64_t> group, Region &region) {
+  IRMapping copies;
+  reducer.cloneInto(&region, copies);
+  Block &body = region.front();
+  body.back().setOperands(pick(body.back().getOperands(), group));
+  for (Operation &op : llvm::make_early_inc_range(llvm::drop_begin(llvm::reverse(body))))
+    if (op.use_empty())
+      op.erase();
+  unsigned count = body.getNumArguments() / 2;
+  BitVector isOther(2 * count, true);
+  for (int64_t total : group)
+    isOther.reset(total).reset(total + count);
+  body.eraseArguments(isOther);
 }
 
 /// These ops start and end with one operand for each result.
@@ -26,26 +57,22 @@ template <typename Op>
 static LogicalResult separateTotals(Op op, PatternRewriter &rewriter) {
   Region &reducer = op->getRegion(0);
   unsigned count = op->getNumResults();
-  auto isSeparate = [&](unsigned number) { return findCombiner(reducer, number); };
-  if (count == 1 || !isScalarRegion(reducer) || !llvm::all_of(llvm::seq(count), isSeparate))
+  if (count == 1 || !isScalarRegion(reducer))
     return failure();
-  SmallVector<Value> results;
-  for (unsigned number : llvm::seq(count)) {
-    TensorBuilder b(rewriter, op);
-    SmallVector<Value> operands = {op->getOperand(number)};
+  SmallVector<Dims> groups = findGroups(reducer, count);
+  if (groups.size() == 1)
+    return failure();
+  SmallVector<Value> results(count);
+  for (const Dims &group : groups) {
+    SmallVector<Value> operands = pick(op->getOperands(), group);
     llvm::append_range(operands, op->getOperands().drop_front(count).drop_back(count));
-    operands.push_back(op->getOperands().take_back(count)[number]);
-    Operation *single = rewriter.insert(Operation::create(
-        op->getLoc(), op->getName(), op->getResult(number).getType(), operands,
-        op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {}, /*numRegions=*/1));
-    Type element = getElementType(op->getResult(number));
-    b.fillRegion(single->getRegion(0), {element, element}, [&](ValueRange arguments) {
-      IRMapping own;
-      own.map(reducer.getArgument(number), arguments[0]);
-      own.map(reducer.getArgument(number + count), arguments[1]);
-      return rewriter.clone(*findCombiner(reducer, number), own)->getResult(0);
-    });
-    results.push_back(single->getResult(0));
+    operands.append(pick(op->getOperands().take_back(count), group));
+    Operation *part = Operation::create(
+        op->getLoc(), op->getName(), pick(op->getResultTypes(), group), operands,
+        op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {}, /*numRegions=*/1);
+    copyGroup(reducer, group, part->getRegion(0));
+    for (auto [total, result] : llvm::zip_equal(group, rewriter.insert(part)->getResults()))
+      results[total] = result;
   }
   rewriter.replaceOp(op, results);
   return success();

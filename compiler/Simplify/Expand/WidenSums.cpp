@@ -1,3 +1,5 @@
+#include "Simplify/Expand/WidenSums.h"
+
 #include "Index/IndexMaps.h"
 #include "Index/Reducers.h"
 #include "Simplify/Builder.h"
@@ -74,12 +76,13 @@ static void widenOp(Operation *op, const Widening &types) {
   }
 }
 
-/// Whether converting the whole tensor and back would cost more than the scatter does.
+/// Whether the emitter can widen `op`, and converting the whole tensor would cost more than that.
 static bool isSparse(ScatterOp op) {
   constexpr double kElementsPerUpdate = 4;
   IndexContext context;
-  return estimate(context.sizeOf(op.getResult(0))) >
-         kElementsPerUpdate * estimate(context.sizeOf(op.getUpdates().front()));
+  return Reducer(op.getUpdateComputation()).getCombiner() &&
+         estimate(context.sizeOf(op.getResult(0))) >
+             kElementsPerUpdate * estimate(context.sizeOf(op.getUpdates().front()));
 }
 
 static bool haveOverlappingWindows(SelectAndScatterOp op) {
@@ -101,34 +104,36 @@ static double countTerms(Operation *op) {
   return double(terms.getRange().max);
 }
 
+static Type chooseType(Operation *op, Type element) {
+  if (auto scatter = dyn_cast<ScatterOp>(op))
+    return getWiderSumType(scatter, element);
+  if (auto scatter = dyn_cast<SelectAndScatterOp>(op); scatter && !haveOverlappingWindows(scatter))
+    return nullptr;
+  Type wide = Reducer(op->getRegions().back()).getSumType(element, countTerms(op));
+  return wide == element ? nullptr : wide;
+}
+
+void widenSums(Operation *op) {
+  // --tenon-check-core refuses the other regions.
+  if (!isa<ReduceOp, ReduceWindowOp, tenon::ScanOp, ScatterOp, SelectAndScatterOp>(op) ||
+      !llvm::all_of(op->getRegions(), isScalarRegion))
+    return;
+  Widening types;
+  for (Value result : op->getResults())
+    if (Type wide = chooseType(op, getElementType(result)))
+      types[getElementType(result)] = wide;
+  if (!types.empty())
+    widenOp(op, types);
+}
+
 namespace {
 struct WidenSumsPass : impl::WidenSumsPassBase<WidenSumsPass> {
   using Base::Base;
 
-  Type chooseType(Operation *op, Type element) {
-    if (auto scatter = dyn_cast<ScatterOp>(op)) {
-      Type wide = getWiderSumType(scatter);
-      return wide && wide.isF32() && !sparseScatters && isSparse(scatter) ? nullptr : wide;
-    }
-    if (auto scatter = dyn_cast<SelectAndScatterOp>(op);
-        scatter && !haveOverlappingWindows(scatter))
-      return nullptr;
-    Type wide = Reducer(op->getRegions().back()).getSumType(element, countTerms(op));
-    return wide == element ? nullptr : wide;
-  }
-
   void runOnOperation() override {
     getOperation().walk([&](Operation *op) {
-      // --tenon-check-core refuses the other regions.
-      if (!isa<ReduceOp, ReduceWindowOp, tenon::ScanOp, ScatterOp, SelectAndScatterOp>(op) ||
-          !llvm::all_of(op->getRegions(), isScalarRegion))
-        return;
-      Widening types;
-      for (Value result : op->getResults())
-        if (Type wide = chooseType(op, getElementType(result)))
-          types[getElementType(result)] = wide;
-      if (!types.empty())
-        widenOp(op, types);
+      if (auto scatter = dyn_cast<ScatterOp>(op); !scatter || sparseScatters || !isSparse(scatter))
+        widenSums(op);
     });
   }
 };
