@@ -238,7 +238,6 @@ ROUNDED: dict[str, Primitive] = {
     "rem": _plain(np.fmod),
     "integer_pow": _integer_pow,
     "rsqrt": _plain(lambda x: 1 / np.sqrt(x)),
-    "logistic": _plain(scipy.special.expit),
     "erf": _plain(scipy.special.erf),
     "convert_element_type": lambda x, new_dtype, **_: x if new_dtype.kind == "c" else x.real,
 }

@@ -69,6 +69,10 @@ class _Run:
         if name in EXACT:
             result = EXACT[name](*xs, **p)
             return result if op.primitive.multiple_results else [result]
+        if name == "logistic":
+            # JAX writes it as three ops, each of which rounds.
+            rounded = functools.partial(self.round, dtype=op.outvars[0].aval.dtype)
+            return [rounded(1 / rounded(1 + rounded(np.exp(-xs[0]))))]
         if name in ROUNDED:
             return [self.round(ROUNDED[name](*xs, **p), op.outvars[0].aval.dtype)]
         return [self.round(self.accumulate(op, list(xs)), op.outvars[0].aval.dtype)]
@@ -127,7 +131,7 @@ class _DisturbedRun(_Run):
             return self.disturb(values, _WIDE_ERROR * float(info.eps))
         step = np.maximum(float(info.eps) * abs(values), float(info.smallest_subnormal))
         error = self.narrow_error * step * self.noise(np.shape(values))
-        return np.where(values == 0, values, values + error).astype(dtype)
+        return hold(np.where(values == 0, values, values + error).astype(dtype), dtype)
 
     def accumulate(self, op: Any, xs: list[Array]) -> Array:
         """Partial sums are as large as their terms, or as the result, and are at least f32."""
