@@ -2,6 +2,7 @@
 
 #include "Lapack/Targets.h"
 
+#include "Lapack/Kernels/Library.h"
 #include "Shipped.h"
 
 extern "C" const unsigned char tenon_lapack_archive[];
@@ -48,7 +49,7 @@ std::string lapack::getTargetName(Routine routine, XLA_FFI_DataType type) {
 }
 
 NativeKernel lapack::getKernel(Routine routine, XLA_FFI_DataType type) {
-  NativeKernel::Object::Dependency library{"liblapack.so.3", {}};
+  NativeKernel::Object::Dependency library{lapack::kLibrary, {}};
   for (const Names &names : kNames)
     for (char letter : llvm::make_second_range(kLetters))
       library.functions.push_back(getFortranName(names, letter) + "_");

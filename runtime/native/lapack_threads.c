@@ -63,8 +63,10 @@ static void forget_parents_runs(void) {
   arrived = started = ended = 0;
 }
 
+static const char *_Atomic library;
+
 static void find_openblas(void) {
-  void *lapack = dlopen("liblapack.so.3", RTLD_NOW | RTLD_NOLOAD);
+  void *lapack = dlopen(library, RTLD_NOW | RTLD_NOLOAD);
   int (*get_kind)(void) = lapack ? dlsym(lapack, "openblas_get_parallel") : NULL;
   if (!get_kind)
     return;
@@ -78,6 +80,8 @@ static void find_openblas(void) {
 
 void tenon_enter_lapack(tenon_lapack_run *run) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (!library)
+    library = run->library;
   pthread_once(&once, find_openblas);
   // With OpenMP, each calling thread has a count of its own.
   if (blas.kind == OPENBLAS_OPENMP) {

@@ -9,8 +9,10 @@
 extern "C" {
 #endif
 
-// A routine of LAPACK that is running. Only `most_threads` is the caller's to set.
+// A routine of LAPACK that is running. Only `callers_threads` is not the caller's to set.
 typedef struct tenon_lapack_run {
+  // The name under which LAPACK has been loaded.
+  const char *library;
   int32_t most_threads;
   int32_t callers_threads;
 } tenon_lapack_run;

@@ -120,12 +120,12 @@ def test_ctrl_c_while_compiling_ends_the_process_cleanly():
         import os, signal, threading, jax, jax.numpy as jnp
 
         def function(x):
-            for n in range(100):
+            for n in range(500):
                 x = jnp.sort(jnp.sin(jnp.append(x, n)))
             return x
 
         lowered = jax.jit(function).lower(jax.ShapeDtypeStruct((100,), "float32"))
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             lowered.compile()
         except KeyboardInterrupt:

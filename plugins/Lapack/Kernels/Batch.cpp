@@ -1,4 +1,5 @@
 #include "Batch.h"
+#include "Library.h"
 
 #include "runtime/native/host.h"
 
@@ -40,6 +41,7 @@ Batch::ThreadLimit::ThreadLimit(const Batch &batch) {
   // OpenBLAS shares out even the smallest symmetric products, which take less than waking a thread.
   constexpr int64_t kLeastWorkToShare = 1 << 21;
   int64_t work = batch.rows * batch.columns * std::min(batch.rows, batch.columns);
+  run.library = kLibrary;
   run.most_threads = work < kLeastWorkToShare ? 1 : batch.threads;
   if (process)
     process->enter_lapack(&run);
