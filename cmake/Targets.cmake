@@ -7,6 +7,11 @@ endfunction()
 
 # Adds sources that see only upstream's headers precompiled: the dialects themselves, and code
 # that should not be rebuilt when an operation changes.
+function(tenon_upstream_sources)
+  target_sources(TenonUpstream PRIVATE ${ARGN})
+endfunction()
+
+# Adds sources that see nothing of MLIR.
 function(tenon_base_sources)
   target_sources(TenonBase PRIVATE ${ARGN})
 endfunction()

@@ -2,32 +2,42 @@ add_custom_target(TenonGenerated)
 
 # What everything that includes the compiler's headers needs.
 add_library(TenonHeaders INTERFACE)
-target_include_directories(TenonHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(TenonHeaders INTERFACE
+  ${PROJECT_SOURCE_DIR}/include . ${PROJECT_SOURCE_DIR})
 target_include_directories(TenonHeaders SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR}/include ${CMAKE_CURRENT_BINARY_DIR} ${LLVM_INCLUDE_DIRS})
 add_dependencies(TenonHeaders TenonGenerated)
 
-add_library(TenonBase OBJECT Build.cpp Compiler.cpp ProgramContext.cpp)
-add_library(TenonCompiler OBJECT PhasePipelines.cpp Pipeline.cpp)
+add_library(TenonBase OBJECT)
+add_library(TenonUpstream OBJECT)
+add_library(TenonCompiler OBJECT Pipeline.cpp)
 add_library(TenonRules OBJECT)
-target_precompile_headers(TenonBase PRIVATE PrecompiledUpstream.h)
-target_precompile_headers(TenonCompiler PRIVATE Precompiled.h)
-target_precompile_headers(TenonRules PRIVATE Rules/Precompiled.h)
-foreach(part TenonBase TenonCompiler TenonRules)
-  target_link_libraries(${part} PRIVATE TenonHeaders TenonXlaFfi)
-  target_compile_options(${part} PRIVATE -fno-exceptions)
-endforeach()
+target_precompile_headers(TenonUpstream PRIVATE Precompiled/Upstream.h)
+target_precompile_headers(TenonCompiler PRIVATE Precompiled/Ops.h)
+target_precompile_headers(TenonRules PRIVATE Precompiled/Rules.h)
 
 # One shared library, so that tools, Python and plug-ins agree on MLIR's type ids.
-add_library(Tenon SHARED $<TARGET_OBJECTS:TenonBase> $<TARGET_OBJECTS:TenonCompiler>
-                         $<TARGET_OBJECTS:TenonRules>)
+add_library(Tenon SHARED)
+foreach(part TenonBase TenonUpstream TenonCompiler TenonRules)
+  target_link_libraries(${part} PRIVATE TenonHeaders TenonXlaFfi)
+  target_compile_options(${part} PRIVATE -fno-exceptions)
+  target_sources(Tenon PRIVATE $<TARGET_OBJECTS:${part}>)
+endforeach()
 target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
 target_link_options(Tenon PRIVATE -Wl,--no-undefined)
 # The cache tells builds apart by this id.
 target_link_options(Tenon PUBLIC LINKER:--build-id=sha1)
 
-foreach(folder Dialect/StableHLO Dialect/CHLO Dialect/Sdy Dialect/Tenon Import Registry Specialize Dispatch
-               Foreign Native Simplify Devices Precompute Scalar Index Fuse Plan Emit/Kernel Emit/Sort Emit/Contraction
-               Emit/Fourier Emit/Host Bind Linalg Link Cache Profile Rules Support Verify)
+foreach(folder
+    Base/Arrays Base/Library Base/Support Base/Weights
+    Dialect/CHLO Dialect/Sdy Dialect/StableHLO Dialect/Tenon
+    Core/Extents Core/Index Core/Linalg Core/Mesh Core/Ops Core/Registry Core/Rewrites Core/Scalar
+    Phases/Dispatch Phases/Fuse Phases/Import Phases/Partition Phases/Plan Phases/Precompute
+    Phases/Rules Phases/Rules/Actions Phases/Rules/Matching Phases/Simplify Phases/Simplify/Expand
+    Phases/Simplify/Optimize Phases/Specialize
+    Codegen Codegen/Host Codegen/Kernel Codegen/Link Codegen/Math Codegen/Probes
+    Targets/Cpu Targets/Cpu/Contraction Targets/Cpu/Foreign Targets/Cpu/Fourier Targets/Cpu/Loops
+    Targets/Cpu/Sort
+    Driver Driver/Cache Driver/Examine Driver/Profile)
   add_subdirectory(${folder})
 endforeach()

@@ -1,7 +1,7 @@
 // The table in Pipeline.cpp, for tenon-opt to run any part of.
 #pragma once
 
-#include "Emit/CpuTarget.h"
+#include "Codegen/Processor.h"
 #include "Pipeline.h"
 
 namespace tenon {

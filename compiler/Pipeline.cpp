@@ -1,24 +1,24 @@
 // The way from StableHLO to a library. docs/architecture.md gives the reasons.
 #include "Pipeline.h"
 
-#include "Devices/Passes.h"
+#include "Base/Support/Files.h"
+#include "Codegen/Host/Passes.h"
+#include "Codegen/Link/Link.h"
+#include "Codegen/Link/Passes.h"
+#include "Codegen/Math/Passes.h"
+#include "Codegen/Probes/Passes.h"
+#include "Core/Linalg/Passes.h"
 #include "Dialect/Tenon/Tenon.h"
-#include "Dispatch/Passes.h"
-#include "Emit/Host/Passes.h"
-#include "Emit/Kernel/Passes.h"
-#include "Foreign/Passes.h"
-#include "Fuse/Passes.h"
-#include "Linalg/Passes.h"
-#include "Link/Link.h"
-#include "Link/Passes.h"
 #include "Phases.h"
-#include "Plan/Passes.h"
-#include "Precompute/Passes.h"
-#include "Profile/Passes.h"
-#include "Scalar/Passes.h"
-#include "Simplify/Passes.h"
-#include "Specialize/Passes.h"
-#include "Support/Files.h"
+#include "Phases/Dispatch/Passes.h"
+#include "Phases/Fuse/Passes.h"
+#include "Phases/Partition/Passes.h"
+#include "Phases/Plan/Passes.h"
+#include "Phases/Precompute/Passes.h"
+#include "Phases/Simplify/Passes.h"
+#include "Phases/Specialize/Passes.h"
+#include "Targets/Cpu/Foreign/Passes.h"
+#include "Targets/Cpu/Passes.h"
 
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
@@ -203,19 +203,18 @@ void tenon::registerDialects(DialectRegistry &registry) {
 
 void tenon::registerPasses() {
   registerSpecializePasses();
-  registerBindPasses();
   registerRulesPasses();
   registerDispatchPasses();
   registerForeignPasses();
   registerSimplifyPasses();
-  registerDevicesPasses();
+  registerPartitionPasses();
   registerPrecomputePasses();
-  registerScalarPasses();
+  registerMathPasses();
   registerFusePasses();
   registerPlanPasses();
-  registerEmitKernelPasses();
+  registerCpuPasses();
   registerHostPasses();
-  registerProfilePasses();
+  registerProbesPasses();
   registerLinalgExport();
   registerLinkPasses();
   registerPhasePipelines();

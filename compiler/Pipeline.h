@@ -1,8 +1,8 @@
 #pragma once
 
-#include "Dispatch/Passes.h"
-#include "Rules/Rules.h"
-#include "Specialize/Passes.h"
+#include "Phases/Dispatch/Passes.h"
+#include "Phases/Rules/Rules.h"
+#include "Phases/Specialize/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"

@@ -1,5 +1,5 @@
 // Running a program, on the thread that asks.
-#include "Link/SharedPool.h"
+#include "Base/Library/SharedPool.h"
 #include "pjrt/Event.h"
 #include "pjrt/Executable.h"
 #include "pjrt/Shards.h"

@@ -1,7 +1,7 @@
 #include "pjrt/Interface.h"
 
-#include "ProgramContext.h"
-#include "Support/Arguments.h"
+#include "Core/Ops/Arguments.h"
+#include "Driver/ProgramContext.h"
 #include "pjrt/Device.h"
 #include "pjrt/Shardings.h"
 #include "tenon/Dialect/StableHLO.h"

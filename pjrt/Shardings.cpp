@@ -1,6 +1,6 @@
 #include "pjrt/Shardings.h"
 
-#include "Devices/Mesh.h"
+#include "Core/Mesh/Mesh.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/ScopedPrinter.h"

@@ -1,6 +1,6 @@
 #include "pjrt/Storage.h"
 
-#include "Support/Memory.h"
+#include "Base/Support/Memory.h"
 #include "pjrt/Entries.h"
 
 #include "llvm/ADT/bit.h"

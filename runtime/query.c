@@ -33,6 +33,6 @@ EXPORTED const tenon_library *tenon_query(uint32_t abi_version, const char **err
   return query(abi_version, error);
 }
 
-// Saving renames this to a symbol that no other library has; see compiler/Link/Exports.h.
+// Saving renames this to a symbol that no other library has; see compiler/Codegen/Link/Exports.h.
 EXPORTED __attribute__((weak)) __typeof__(tenon_query) *const
     tenon_exact __asm__(TENON_EXACT_PLACEHOLDER) = query;

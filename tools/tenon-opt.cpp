@@ -1,11 +1,11 @@
 // All of mlir-opt, with Tenon's dialects and passes. It reads every format that Tenon does.
 
-#include "Import/Formats.h"
-#include "Link/Replace.h"
+#include "Base/Library/Replace.h"
+#include "Base/Support/DeepStack.h"
+#include "Base/Support/Files.h"
+#include "Core/Ops/FirstError.h"
+#include "Phases/Import/Formats.h"
 #include "Pipeline.h"
-#include "Support/DeepStack.h"
-#include "Support/Files.h"
-#include "Support/FirstError.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/InitAllDialects.h"

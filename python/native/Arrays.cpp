@@ -2,7 +2,7 @@
 
 #include "Dlpack.h"
 
-#include "Support/Memory.h"
+#include "Base/Support/Memory.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,9 +1,9 @@
 #include "Callbacks.h"
 
 #include "Arrays.h"
+#include "Base/Library/OwnHandler.h"
 #include "CallingThread.h"
-#include "Native/Attributes.h"
-#include "Native/OwnHandler.h"
+#include "Core/Registry/Attributes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

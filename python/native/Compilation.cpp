@@ -5,8 +5,8 @@
 #include "Interruption.h"
 #include "NamedOps.h"
 
-#include "Support/Progress.h"
-#include "Support/Tuples.h"
+#include "Base/Support/Progress.h"
+#include "Core/Ops/Tuples.h"
 #include "tenon/Inline.h"
 #include "tenon/TargetRegistry.h"
 

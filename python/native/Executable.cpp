@@ -4,8 +4,8 @@
 #include "Interruption.h"
 #include "RankCall.h"
 
-#include "Link/Elements.h"
-#include "Support/Memory.h"
+#include "Base/Library/Elements.h"
+#include "Base/Support/Memory.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -6,7 +6,7 @@
 #include "Executable.h"
 #include "Interruption.h"
 
-#include "Link/Cancellation.h"
+#include "Base/Library/Cancellation.h"
 #include "pjrt/Host.h"
 
 #include <nanobind/stl/string.h>

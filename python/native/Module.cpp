@@ -8,7 +8,7 @@
 #include "JaxHost.h"
 #include "RankCall.h"
 
-#include "Support/Printable.h"
+#include "Base/Support/Printable.h"
 #include "tenon/Build.h"
 #include "tenon/Examine.h"
 

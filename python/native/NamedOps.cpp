@@ -2,7 +2,7 @@
 
 #include "Arrays.h"
 
-#include "Support/Tuples.h"
+#include "Core/Ops/Tuples.h"
 #include "tenon/Dialect/StableHLO.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

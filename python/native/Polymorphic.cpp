@@ -1,7 +1,7 @@
 #include "Polymorphic.h"
 
-#include "Link/Elements.h"
-#include "Support/Memory.h"
+#include "Base/Library/Elements.h"
+#include "Base/Support/Memory.h"
 
 using namespace tenon;
 using namespace tenon::python;

@@ -2,7 +2,7 @@
 
 #include "Compilation.h"
 
-#include "Link/Cancellation.h"
+#include "Base/Library/Cancellation.h"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "RankCall.h"
 
-#include "Support/Ranks.h"
+#include "Base/Library/Ranks.h"
 
 using namespace tenon::python;
 

@@ -1,5 +1,5 @@
-// The native kernels that compiler/Devices/Transfers.cpp builds every collective from. They only
-// move bytes: whatever is computed from those is generated code.
+// The native kernels that compiler/Phases/Partition/Transfers.cpp builds every collective from.
+// They only move bytes: whatever is computed from those is generated code.
 #include "device.h"
 
 #include "runtime/native/host.h"

@@ -1,4 +1,5 @@
-// Native kernels that the compiler calls on a program's behalf; see compiler/Native/KernelTable.h.
+// Native kernels that the compiler calls on a program's behalf; see
+// compiler/Dialect/Tenon/KernelTable.h.
 #include "host.h"
 
 #include "runtime/devices/device.h"

@@ -10,7 +10,7 @@ target_link_options(TenonSanitizers INTERFACE -fsanitize=fuzzer,address,undefine
 # A library of those sources of the compiler and the command line whose paths match `pattern`.
 function(tenon_sanitized_library name pattern)
   set(sources)
-  foreach(part TenonBase TenonCompiler tenon-cli)
+  foreach(part TenonBase TenonUpstream TenonCompiler tenon-cli)
     get_target_property(folder ${part} SOURCE_DIR)
     get_target_property(files ${part} SOURCES)
     foreach(file IN LISTS files)
@@ -19,19 +19,18 @@ function(tenon_sanitized_library name pattern)
     endforeach()
   endforeach()
   list(FILTER sources INCLUDE REGEX "(${pattern})\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "Import/Inline")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC TenonSanitizers)
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
 tenon_sanitized_library(TenonSanitizedArrays
-  "tenon/InlineArray|Support/(Array|Memory|Npy|Npz)|Link/Elements")
+  "tenon/InlineArray|Base/(Arrays/(Array|Npy|Npz)|Library/Elements|Support/Memory)")
 target_link_libraries(TenonSanitizedArrays PUBLIC ${TENON_ZIP})
 target_include_directories(TenonSanitizedArrays PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 
 tenon_sanitized_library(TenonSanitizedImport
-  "(Dialect/(StableHLO|CHLO|Sdy)|compiler/Import)/.*|Bind/Names|/(FirstError|Locations|PlatformIndex)")
+  "(Dialect/(StableHLO|CHLO|Sdy)|Phases/Import)/.*|Ops/(ArgumentNames|FirstError|Locations|PlatformIndex)")
 target_precompile_headers(TenonSanitizedImport PRIVATE Precompiled.h)
 target_link_libraries(TenonSanitizedImport PUBLIC TenonSanitizedArrays)
 

@@ -1,4 +1,4 @@
-#include "Support/Memory.h"
+#include "Base/Support/Memory.h"
 
 // MLIR and LLVM are not instrumented. Their copies of LLVM's allocators would not unpoison the
 // memory that our copies poison.

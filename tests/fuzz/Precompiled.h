@@ -1,3 +1,3 @@
 #pragma once
 
-#include "PrecompiledUpstream.h"
+#include "Precompiled/Upstream.h"

@@ -1,8 +1,8 @@
 // Any input is read or refused with a reason, and what is read can be printed. Printed text
 // reads back.
 
-#include "Import/Formats.h"
-#include "Support/FirstError.h"
+#include "Core/Ops/FirstError.h"
+#include "Phases/Import/Formats.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 

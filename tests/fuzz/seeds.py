@@ -102,7 +102,7 @@ def export() -> Iterator[bytes]:
 
 def from_lit_tests() -> Iterator[bytes]:
     """Each case of the dialects' tests, and each function of a case, which mutates to more use."""
-    for path in sorted([*LIT.glob("Dialect/*/*.mlir"), *LIT.glob("Import/*.mlir")]):
+    for path in sorted([*LIT.glob("Dialect/*/*.mlir"), *LIT.glob("Phases/Import/*.mlir")]):
         for case in path.read_text().split("// -----"):
             case = re.sub(r"(?m)^\s*//.*\n", "", case)
             yield case.encode()

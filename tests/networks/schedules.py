@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-_EMITTER = Path(__file__).parents[2] / "compiler" / "Emit"
+_EMITTER = [Path(__file__).parents[2] / "compiler" / name for name in ("Codegen/Kernel", "Targets")]
 # Only an option gives this one, whose errors are larger than the reference allows.
 _INEXACT = {"winograd-4x4"}
 
@@ -14,7 +14,7 @@ def _quoted(pattern: str, text: str) -> set[str]:
 
 def list_schedules() -> set[str]:
     """From the emitter's source, so that a new schedule shows as unreached."""
-    source = "".join(path.read_text() for path in _EMITTER.rglob("*.cpp"))
+    source = "".join(path.read_text() for folder in _EMITTER for path in folder.rglob("*.cpp"))
     return _quoted(r"\bnote\(([^;]*);", source) - _INEXACT
 
 

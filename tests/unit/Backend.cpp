@@ -1,9 +1,9 @@
 #include "Backend.h"
 
-#include "Emit/Host/Passes.h"
-#include "Link/Link.h"
+#include "Codegen/Host/Passes.h"
+#include "Codegen/Link/Link.h"
+#include "Phases/Plan/Passes.h"
 #include "Pipeline.h"
-#include "Plan/Passes.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,6 +1,6 @@
 // tests/python/test_cache.py has the tests that need no C++.
-#include "Cache/BuildIds.h"
-#include "Cache/Key.h"
+#include "Driver/Cache/BuildIds.h"
+#include "Driver/Cache/Key.h"
 
 #include "llvm/Support/FileSystem.h"
 

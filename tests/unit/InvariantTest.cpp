@@ -1,6 +1,6 @@
-#include "Support/Invariant.h"
+#include "Core/Ops/Invariant.h"
 
-#include "ProgramContext.h"
+#include "Driver/ProgramContext.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 #include "Backend.h"
-#include "Emit/CpuTarget.h"
+#include "Codegen/Processor.h"
 
 #include <filesystem>
 #include <fstream>

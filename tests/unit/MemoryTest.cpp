@@ -1,6 +1,6 @@
-#include "Support/Memory.h"
+#include "Base/Support/Memory.h"
 
-#include "Support/Files.h"
+#include "Base/Support/Files.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"

@@ -243,7 +243,7 @@ TEST_F(Registry, Rule6WhatIsLeftCallsItsDecomposition) {
   EXPECT_EQ(calls, (Strings{"outer/2", "outer/2", "same/1"}));
 }
 
-// tests/lit/Fuse/composite-names.mlir follows the name through fusion.
+// tests/lit/Phases/Fuse/composite-names.mlir follows the name through fusion.
 TEST_F(Registry, Rule7CreatedOpsAreNamedAndMovedOpsAreNot) {
   require(registry.addComposite("my.op", 0, [](CompositeOp op, PatternRewriter &rewriter) {
     Operation *moved = op->getRegion(0).front().front().getNextNode();

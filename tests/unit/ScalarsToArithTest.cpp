@@ -1,7 +1,7 @@
 #include "tenon/Conversion/ScalarsToArith.h"
 
+#include "Codegen/Math/Passes.h"
 #include "Pipeline.h"
-#include "Scalar/Passes.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"

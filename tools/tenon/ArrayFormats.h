@@ -1,8 +1,8 @@
 // The forms in which the command line reads and writes arrays.
 #pragma once
 
-#include "Support/Array.h"
-#include "Support/NumpyFiles.h"
+#include "Base/Arrays/Array.h"
+#include "Base/Arrays/NumpyFiles.h"
 
 namespace tenon::cli {
 

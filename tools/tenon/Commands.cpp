@@ -1,15 +1,15 @@
 #include "Commands.h"
 
 #include "ArrayFormats.h"
+#include "Base/Library/Ranks.h"
+#include "Base/Library/Replace.h"
+#include "Base/Support/Files.h"
+#include "Base/Support/Memory.h"
+#include "Base/Support/Printable.h"
+#include "Base/Support/Stopwatch.h"
+#include "Driver/Profile/Profiler.h"
+#include "Driver/Profile/Report.h"
 #include "Inputs.h"
-#include "Link/Replace.h"
-#include "Profile/Profiler.h"
-#include "Profile/Report.h"
-#include "Support/Files.h"
-#include "Support/Memory.h"
-#include "Support/Printable.h"
-#include "Support/Ranks.h"
-#include "Support/Stopwatch.h"
 
 #include "tenon/Examine.h"
 

@@ -1,10 +1,10 @@
 #include "Inputs.h"
 
 #include "ArrayFormats.h"
-#include "Bind/Match.h"
-#include "Link/Elements.h"
-#include "Support/Files.h"
-#include "Support/Printable.h"
+#include "Base/Library/Elements.h"
+#include "Base/Support/Files.h"
+#include "Base/Support/Printable.h"
+#include "Base/Weights/Match.h"
 
 #include "llvm/Support/FileSystem.h"
 

@@ -1,7 +1,7 @@
 // Gives the arrays of each `--input` to the arguments, as docs/cli.md describes.
 #pragma once
 
-#include "Support/Array.h"
+#include "Base/Arrays/Array.h"
 
 namespace tenon::cli {
 

@@ -1,6 +1,6 @@
 #include "Signals.h"
 
-#include "Support/TemporaryPath.h"
+#include "Base/Support/TemporaryPath.h"
 
 #include <csignal>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Support/Progress.h"
+#include "Base/Support/Progress.h"
 
 namespace tenon::cli {
 

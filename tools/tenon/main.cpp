@@ -2,11 +2,11 @@
 #include "Examples.h"
 #include "Signals.h"
 
-#include "Support/DeepStack.h"
-#include "Support/Files.h"
-#include "Support/Memory.h"
-#include "Support/Printable.h"
-#include "Support/Ranks.h"
+#include "Base/Library/Ranks.h"
+#include "Base/Support/DeepStack.h"
+#include "Base/Support/Files.h"
+#include "Base/Support/Memory.h"
+#include "Base/Support/Printable.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -7,4 +7,4 @@ tenon_tablegen(${ods}/Attributes.td Attributes.cpp.inc -gen-attrdef-defs)
 tenon_tablegen(${ods}/Ops.td Ops.h.inc -gen-op-decls)
 tenon_tablegen(${ods}/Ops.td Ops.cpp.inc -gen-op-defs)
 
-tenon_base_sources(Attributes.cpp Ops.cpp)
+tenon_upstream_sources(Attributes.cpp Ops.cpp)

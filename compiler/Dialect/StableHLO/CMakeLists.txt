@@ -10,10 +10,10 @@ tenon_tablegen(${ods}/Attributes.td Attributes.h.inc -gen-attrdef-decls)
 tenon_tablegen(${ods}/Attributes.td Attributes.cpp.inc -gen-attrdef-defs)
 tenon_tablegen(${ods}/Ops.td Ops.h.inc -gen-op-decls)
 
-tenon_base_sources(Attributes.cpp Checker.cpp Dialect.cpp Syntax.cpp Tensors.cpp)
+tenon_upstream_sources(Attributes.cpp Checker.cpp Dialect.cpp Syntax.cpp Tensors.cpp)
 foreach(family Binary Call Communication Contraction Control Dynamic Indexing Numerics Reduction
                Shape Unary)
   tenon_tablegen(${ods}/${family}.td ${family}.cpp.inc -gen-op-defs)
-  tenon_base_sources(${family}.cpp)
+  tenon_upstream_sources(${family}.cpp)
 endforeach()
-tenon_base_sources(Convolution.cpp)
+tenon_upstream_sources(Convolution.cpp)

@@ -1,6 +1,6 @@
 #include "Dialect/Tenon/Tenon.h"
 
-#include "Native/KernelTable.h"
+#include "Dialect/Tenon/KernelTable.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/FoldInterfaces.h"

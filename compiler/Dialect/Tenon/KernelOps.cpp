@@ -1,5 +1,5 @@
+#include "Dialect/Tenon/Fourier.h"
 #include "Dialect/Tenon/Tenon.h"
-#include "Support/Fourier.h"
 
 using namespace mlir;
 using namespace tenon;

@@ -3,7 +3,7 @@
 
 include "Dialect/Tenon/Base.td"
 
-// `kernel` is a position in the context's table (Native/KernelTable.h), so no model can name code.
+// `kernel` is a position in the context's table (Dialect/Tenon/KernelTable.h), so no model can name code.
 // `subject` is what messages call the op, and `config` holds the kernel's attributes.
 defvar Tenon_Callee = (ins StrAttr:$subject, I64Attr:$kernel,
                            DefaultValuedOptionalAttr<DictionaryAttr, "{}">:$config);

@@ -1,0 +1,5 @@
+#include "Base/Library/SharedPool.h"
+
+#include "runtime/pool.h"
+
+const tenon_executor *tenon::getSharedPool() { return &tenon_pool; }

@@ -1,0 +1,1 @@
+tenon_base_sources(Match.cpp Safetensors.cpp Tensors.cpp)

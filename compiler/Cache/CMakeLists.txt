@@ -1,1 +1,0 @@
-tenon_base_sources(Arrays.cpp BuildIds.cpp Cache.cpp Folder.cpp Key.cpp Unplaced.cpp)

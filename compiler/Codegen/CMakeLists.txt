@@ -1,0 +1,1 @@
+tenon_upstream_sources(Processor.cpp)

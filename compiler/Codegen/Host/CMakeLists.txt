@@ -1,0 +1,3 @@
+tenon_passes(Host)
+tenon_sources(Frame.cpp InlineKernels.cpp LowerBuffers.cpp LowerToLLVM.cpp Passes.cpp
+              SplitFunctions.cpp)

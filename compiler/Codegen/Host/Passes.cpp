@@ -1,0 +1,12 @@
+#include "Codegen/Host/Passes.h"
+
+using namespace mlir;
+
+void tenon::addHostPasses(OpPassManager &passes) {
+  passes.addPass(createInlineKernelsPass());
+  passes.addPass(createSplitFunctionsPass());
+  passes.addPass(createLowerBuffersPass());
+  passes.addPass(createLowerParallelPass());
+}
+
+void tenon::addLowerToLLVMPasses(OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); }

@@ -1,0 +1,21 @@
+// What linking takes from the target's architecture.
+#pragma once
+
+#include "Codegen/Processor.h"
+#include "runtime/embedded.h"
+#include "tenon/NativeKernel.h"
+
+namespace tenon {
+
+/// As in an ELF header.
+uint16_t getElfMachine(const CpuTarget &target);
+
+const tenon_system_files &getSystemFiles(const CpuTarget &target);
+
+/// What `tenon_image::features` is for code that was compiled for `target`.
+uint64_t getFeatureBits(const CpuTarget &target);
+
+/// The part of a kernel's code that is for `target`, as an object file or an archive.
+llvm::Expected<std::string> selectCode(const NativeKernel::Object &kernel, const CpuTarget &target);
+
+} // namespace tenon

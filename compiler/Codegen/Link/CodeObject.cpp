@@ -1,0 +1,158 @@
+#include "Codegen/Link/CodeObject.h"
+
+#include "Base/Support/Files.h"
+#include "Base/Support/Spares.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/ScopedPrinter.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace tenon;
+
+/// Kernels arrive vectorised and unrolled, so LLVM's default pipeline would cost as much as its
+/// backend and find little. They do rely on LICM for their invariant loads and arithmetic.
+static constexpr StringLiteral kPipeline =
+    "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),simplifycfg)";
+
+static CodeGenOptLevel getLevel(bool optimize) {
+  return optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::Less;
+}
+
+std::unique_ptr<TargetMachine> tenon::createTargetMachine(const CpuTarget &target, bool optimize) {
+  [[maybe_unused]] static bool isInitialized = [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    return true;
+  }();
+  Triple triple(target.triple);
+  std::string unused;
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  // The model's name only tunes: it would bring in instructions that the library cannot check for.
+  StringRef baseline = target.isAArch64() ? "generic" : "x86-64";
+  return std::unique_ptr<TargetMachine>(
+      TargetRegistry::lookupTarget(triple, unused)
+          ->createTargetMachine(triple, baseline, target.features, options, Reloc::PIC_,
+                                CodeModel::Small, getLevel(optimize)));
+}
+
+/// A machine serves one thread at a time. Filling its tables takes longer than a tiny kernel does.
+static Spares<TargetMachine, 4> idleMachines;
+
+static std::unique_ptr<TargetMachine> takeMachine(const CpuTarget &target, bool optimize) {
+  std::unique_ptr<TargetMachine> machine = idleMachines.take();
+  if (machine && machine->getTargetTriple() == Triple(target.triple) &&
+      machine->getTargetFeatureString() == target.features &&
+      machine->getOptLevel() == getLevel(optimize))
+    return machine;
+  return createTargetMachine(target, optimize);
+}
+
+static void setFunctionAttributes(Module &module, const CpuTarget &target) {
+  // With a narrower preferred or legal width, LLVM splits 512-bit vectors and spills their tiles.
+  std::string vectorBits = std::to_string(target.vectorBytes * 8);
+  for (Function &function : module) {
+    function.setDoesNotThrow();
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("tune-cpu", target.cpu);
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+    function.addFnAttr("probe-stack", "inline-asm");
+    function.setUWTableKind(UWTableKind::Async);
+  }
+}
+
+/// AArch64 has no large code model for a library, but an address in the GOT may be any distance
+/// away.
+static void reachFarDataThroughGot(Module &module) {
+  for (GlobalVariable &global : module.globals())
+    if (global.getCodeModel() == CodeModel::Large) {
+      global.setVisibility(GlobalValue::DefaultVisibility);
+      global.setDSOLocal(false);
+    }
+}
+
+static void optimize(Module &module, TargetMachine &machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraphs;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraphs);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
+  ModulePassManager passes;
+  cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(module, modules);
+}
+
+static bool hasOddWidth(const Value *value) {
+  auto *type = dyn_cast<FixedVectorType>(value->getType());
+  return type && !isPowerOf2_32(type->getNumElements());
+}
+
+/// With AVX-512, LLVM 22 crashes if it can trace a broadcast through shuffles to a load of a width
+/// that it has no type for. It does not look past a freeze, which takes no instruction.
+static void hideOddLoads(Module &module) {
+  auto isOddShuffle = [](User *user) { return isa<ShuffleVectorInst>(user) && hasOddWidth(user); };
+  for (Function &function : module)
+    for (Instruction &load : instructions(function))
+      if (isa<LoadInst>(load) && hasOddWidth(&load) && any_of(load.users(), isOddShuffle)) {
+        auto *frozen = new FreezeInst(&load, "", std::next(load.getIterator()));
+        load.replaceUsesWithIf(frozen, [&](Use &use) { return use.getUser() != frozen; });
+      }
+}
+
+static SmallString<0> generate(Module &module, TargetMachine &machine, CodeGenFileType type) {
+  SmallString<0> contents;
+  raw_svector_ostream stream(contents);
+  legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr, type);
+  passes.run(module);
+  return contents;
+}
+
+static Error dump(const Module &module, TargetMachine &machine, StringRef folder) {
+  std::string stem = (folder + "/" + module.getName()).str();
+  if (Error error = writeFile(stem + ".ll", to_string(module)))
+    return error;
+  return writeFile(stem + ".s",
+                   generate(*CloneModule(module), machine, CodeGenFileType::AssemblyFile));
+}
+
+Expected<MemoryFile> tenon::compileToObject(Module &module, const CpuTarget &target,
+                                            const LinkOptions &options) {
+  std::unique_ptr<TargetMachine> machine = takeMachine(target, options.optimize);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  module.setPICLevel(PICLevel::BigPIC);
+  setFunctionAttributes(module, target);
+  if (target.isAArch64())
+    reachFarDataThroughGot(module);
+  if (options.optimize)
+    optimize(module, *machine);
+  if (target.vectorBytes == 64)
+    hideOddLoads(module);
+  if (!options.dumpFolder.empty())
+    if (Error error = dump(module, *machine, options.dumpFolder))
+      return error;
+  SmallString<0> object = generate(module, *machine, CodeGenFileType::ObjectFile);
+  idleMachines.put(std::move(machine));
+  return MemoryFile::create(object);
+}

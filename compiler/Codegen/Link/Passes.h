@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace tenon {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Codegen/Link/Passes.h.inc"
+
+} // namespace tenon

@@ -1,0 +1,240 @@
+#include "Codegen/Math/Elementary.h"
+#include "Codegen/Math/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_EXPANDMATHPASS
+#include "Codegen/Math/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon::scalar;
+
+namespace {
+
+/// The f64 function of the C library that computes `op`; empty where LLVM has instructions.
+StringRef getLibmName(Operation *op) {
+  if (isa<math::PowFOp>(op))
+    return "pow";
+  if (isa<math::AcosOp, math::AcoshOp, math::AsinOp, math::AsinhOp, math::AtanOp, math::Atan2Op,
+          math::AtanhOp, math::CbrtOp, math::CosOp, math::CoshOp, math::ErfOp, math::ErfcOp,
+          math::ExpOp, math::Exp2Op, math::ExpM1Op, math::LogOp, math::Log10Op, math::Log1pOp,
+          math::Log2Op, math::SinOp, math::SinhOp, math::TanOp, math::TanhOp>(op))
+    return op->getName().stripDialect();
+  return {};
+}
+
+std::optional<double> getUniformConstant(Value value) {
+  if (auto broadcast = value.getDefiningOp<vector::BroadcastOp>())
+    value = broadcast.getSource();
+  APFloat number(0.0);
+  if (!matchPattern(value, m_ConstantFloat(&number)))
+    return std::nullopt;
+  return number.convertToDouble();
+}
+
+/// x^exponent, where a few operations give it within the error bound and with pow's special cases.
+Value expandSimplePower(Expr x, double exponent) {
+  if (exponent == 1)
+    return x;
+  if (exponent == 2)
+    return x * x;
+  if (exponent == 3)
+    return x * x * x;
+  if (exponent == -1)
+    return 1 / x;
+  if (exponent != 0.5 && exponent != -0.5)
+    return {};
+  Expr root = select(x == -kInfinity, kInfinity, abs(sqrt(x)));
+  return exponent > 0 ? root : 1 / root;
+}
+
+/// The C library's cube root errs by up to 4 ULP; one Newton step brings that below 1.
+Expr refineCubeRoot(Expr x, Expr root) {
+  Expr refined = root - (root - x / (root * root)) / 3;
+  return select(isNaN(refined), root, refined);
+}
+
+/// The f32 functions that are inline only because f64 can compute them plainly.
+Value expandThroughF64(Operation *op, ArrayRef<Expr> operands) {
+  Builder b(op);
+  auto wide = [&](unsigned index) { return operands[index].toFloat(b.getF64Type()); };
+  auto tangent = [](Expr x) { return expandSin(x) / expandCos(x); };
+  auto arcTangent = [](Expr x) { return single::expandAtan2(x, x.constant(1)); };
+  Value result = TypeSwitch<Operation *, Value>(op)
+                     .Case([&](math::TanOp) { return tangent(wide(0)); })
+                     .Case([&](math::AtanOp) { return arcTangent(wide(0)); })
+                     .Case([&](math::Atan2Op) { return single::expandAtan2(wide(0), wide(1)); })
+                     .Case([&](math::AsinOp) { return single::expandAsin(wide(0)); })
+                     .Case([&](math::AcosOp) { return single::expandAcos(wide(0)); })
+                     .Case([&](math::SinhOp) { return single::expandSinh(wide(0)); })
+                     .Case([&](math::CoshOp) { return single::expandCosh(wide(0)); })
+                     .Case([&](math::AsinhOp) { return single::expandAsinh(wide(0)); })
+                     .Case([&](math::AcoshOp) { return single::expandAcosh(wide(0)); })
+                     .Case([&](math::AtanhOp) { return single::expandAtanh(wide(0)); })
+                     .Default(Value());
+  return result ? Expr(operands.front().builder(), result).toFloat(b.getF32Type()) : result;
+}
+
+/// Null where the function is left to the C library.
+Value expandInline(Operation *op, ArrayRef<Expr> operands) {
+  Expr x = operands.front();
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](math::ExpOp) { return expandExp(x); })
+      .Case([&](math::ExpM1Op) { return expandExpm1(x); })
+      .Case([&](math::LogOp) { return expandLog(x); })
+      .Case([&](math::Log1pOp) { return expandLog1p(x); })
+      .Case([&](math::TanhOp) { return expandTanh(x); })
+      .Case([&](math::ErfOp) { return expandErf(x); })
+      .Case([&](math::ErfcOp) { return expandErfc(x); })
+      .Case([&](math::SinOp) { return expandSin(x); })
+      .Case([&](math::CosOp) { return expandCos(x); })
+      .Case([&](math::PowFOp) { return expandPow(x, operands[1]); })
+      .Default([&](Operation *) { return x.isF64() ? Value() : expandThroughF64(op, operands); });
+}
+
+class Expander {
+public:
+  Expander(ModuleOp module, bool hasFma)
+      : module(module), b(module.getLoc(), module.getContext()), hasFma(hasFma) {}
+
+  LogicalResult rewrite(Operation *op) {
+    b.setLoc(op->getLoc());
+    b.setInsertionPoint(op);
+    SmallVector<Expr, 2> operands;
+    for (Value operand : op->getOperands())
+      operands.push_back(widenNarrow({b, operand}));
+    Value result = expand(op, operands);
+    if (!result)
+      return failure();
+    op->getResult(0).replaceAllUsesWith(
+        Expr(b, result).toFloat(getElementTypeOrSelf(op->getResult(0))));
+    op->erase();
+    return success();
+  }
+
+private:
+  Value expand(Operation *op, ArrayRef<Expr> operands) {
+    Expr x = operands.front();
+    if (isa<math::RsqrtOp>(op))
+      return 1 / sqrt(x);
+    if (isa<math::PowFOp>(op))
+      if (std::optional<double> exponent = getUniformConstant(op->getOperand(1)))
+        if (Value power = expandSimplePower(x, *exponent))
+          return power;
+    Value inlined = hasFma ? expandInline(op, operands) : Value();
+    if (inlined && !isa<math::SinOp, math::CosOp, math::TanOp>(op))
+      return inlined;
+
+    func::FuncOp function = declare(op);
+    if (!function)
+      return {};
+    if (inlined)
+      return correctHugeAngles(function, x, {b, inlined});
+    Expr result = callPerLane(function, operands);
+    return isa<math::CbrtOp>(op) && x.isF64() ? refineCubeRoot(x, result) : result;
+  }
+
+  /// Takes the lanes with huge angles from the library, and only those, so that a lane's result
+  /// does not depend on its neighbours.
+  Value correctHugeAngles(func::FuncOp function, Expr x, Expr usual) {
+    // This tells LLVM to spill registers on the rare path alone.
+    function->setAttr("passthrough", b.getStrArrayAttr({"cold"}));
+    Expr huge = isHugeAngle(x);
+    Value any = huge;
+    if (isa<VectorType>(any.getType()))
+      any = vector::ReductionOp::create(b, vector::CombiningKind::OR, any);
+    auto branch = scf::IfOp::create(b, x.value().getType(), any, /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(b, select(huge, callPerLane(function, x), usual).value());
+    b.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(b, usual.value());
+    return branch.getResult(0);
+  }
+
+  Expr call(func::FuncOp function, ArrayRef<Expr> scalars) {
+    SmallVector<Value, 2> arguments;
+    for (Expr scalar : scalars)
+      arguments.push_back(scalar.toFloat(b.getF64Type()));
+    Expr result(b, func::CallOp::create(b, function, arguments).getResult(0));
+    return result.toFloat(scalars.front().elementType());
+  }
+
+  Expr callPerLane(func::FuncOp function, ArrayRef<Expr> operands) {
+    Value first = operands.front();
+    auto type = dyn_cast<VectorType>(first.getType());
+    if (!type)
+      return call(function, operands);
+    auto index = [&](int64_t number) { return arith::ConstantIndexOp::create(b, number); };
+    Value zero = index(0), count = index(type.getNumElements()), one = index(1);
+    auto loop = scf::ForOp::create(b, zero, count, one, first);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(loop.getBody());
+    OpFoldResult lane = loop.getInductionVar();
+    SmallVector<Expr, 2> scalars;
+    for (Expr operand : operands)
+      scalars.emplace_back(b, vector::ExtractOp::create(b, operand.value(), lane));
+    Value result = call(function, scalars);
+    scf::YieldOp::create(
+        b, vector::InsertOp::create(b, result, loop.getRegionIterArg(0), lane).getResult());
+    return {b, loop.getResult(0)};
+  }
+
+  func::FuncOp declare(Operation *op) {
+    StringRef name = getLibmName(op);
+    func::FuncOp &function = declarations[name];
+    if (function)
+      return function;
+    Type f64 = b.getF64Type();
+    FunctionType type = b.getFunctionType(SmallVector<Type>(op->getNumOperands(), f64), f64);
+    if (Operation *existing = module.lookupSymbol(name)) {
+      auto declared = dyn_cast<func::FuncOp>(existing);
+      if (declared && declared.isExternal() && declared.getFunctionType() == type)
+        return function = declared;
+      existing->emitError() << "the name '" << name
+                            << "' is needed for the C library's function; choose another";
+      return {};
+    }
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(module.getBody());
+    function = func::FuncOp::create(b, module.getLoc(), name, type);
+    function.setPrivate();
+    return function;
+  }
+
+  ModuleOp module;
+  ImplicitLocOpBuilder b;
+  bool hasFma;
+  llvm::StringMap<func::FuncOp> declarations;
+};
+
+bool needsExpansion(Operation *op) {
+  if (!isa_and_present<math::MathDialect>(op->getDialect()))
+    return false;
+  Type type = op->getResult(0).getType();
+  if (auto vector = dyn_cast<VectorType>(type); vector && vector.getRank() == 1)
+    type = vector.getElementType();
+  return isa<FloatType>(type) && type.getIntOrFloatBitWidth() <= 64 &&
+         (isa<math::RsqrtOp>(op) || !getLibmName(op).empty());
+}
+
+struct ExpandMath : tenon::impl::ExpandMathPassBase<ExpandMath> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Expander expander(getOperation(), fma);
+    WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
+      return needsExpansion(op) ? expander.rewrite(op) : success();
+    });
+    if (result.wasInterrupted())
+      signalPassFailure();
+  }
+};
+
+} // namespace

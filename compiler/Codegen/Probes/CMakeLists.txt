@@ -1,0 +1,2 @@
+tenon_passes(Probes)
+tenon_sources(InsertProbes.cpp Work.cpp)

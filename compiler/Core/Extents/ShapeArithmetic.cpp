@@ -1,0 +1,215 @@
+#include "Core/Extents/ShapeArithmetic.h"
+
+#include "Dialect/Tenon/Formulas.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+constexpr int kMaxDepth = 200;
+constexpr int kMaxExpressionSize = 400;
+
+/// Whether `extent` is of modest size, and can be taken not to wrap around in `element`.
+static bool isTame(AffineExpr extent, Type element) {
+  unsigned width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+  if (auto constant = dyn_cast<AffineConstantExpr>(extent))
+    return isUnsigned(element) ? llvm::isUIntN(std::min(width, 62U), constant.getValue())
+                               : llvm::isIntN(std::min(width, 62U), constant.getValue());
+  int size = 0;
+  extent.walk([&](AffineExpr) { ++size; });
+  // A boolean is only ever made from tests.
+  return (width == 1 || (width >= 32 && !isUnsigned(element))) && size <= kMaxExpressionSize;
+}
+
+/// 1 where `extent` is positive, and 0 elsewhere.
+static AffineExpr test(ExtentSolver &solver, AffineExpr extent) {
+  if (solver.isNonNegative(extent - 1))
+    return solver.getConstant(1);
+  return solver.isNonNegative(-extent) ? solver.getConstant(0) : isPositive(solver.resolve(extent));
+}
+
+AffineExpr getMax(ExtentSolver &solver, AffineExpr a, AffineExpr b) {
+  return solver.resolve(solver.isNonNegative(a - b) ? a : b + (a - b) * test(solver, a - b));
+}
+
+static AffineExpr getMin(ExtentSolver &solver, AffineExpr a, AffineExpr b) {
+  return solver.resolve(a + b - getMax(solver, a, b));
+}
+
+AffineExpr ShapeArithmetic::compare(ComparisonDirection direction, AffineExpr difference) {
+  AffineExpr gt = test(solver, difference), lt = test(solver, -difference);
+  switch (direction) {
+  case ComparisonDirection::EQ:
+    return 1 - gt - lt;
+  case ComparisonDirection::NE:
+    return gt + lt;
+  case ComparisonDirection::GE:
+    return 1 - lt;
+  case ComparisonDirection::GT:
+    return gt;
+  case ComparisonDirection::LE:
+    return 1 - gt;
+  case ComparisonDirection::LT:
+    return lt;
+  }
+  llvm_unreachable("unknown comparison direction");
+}
+
+AffineExpr ShapeArithmetic::computeElement(Operation *op, ArrayRef<AffineExpr> operands) {
+  AffineExpr a = operands.front(), b = operands.back();
+  if (auto comparison = dyn_cast<CompareOp>(op))
+    return compare(comparison.getComparisonDirection(), a - b);
+  if (isa<SelectOp>(op))
+    return b + a * (operands[1] - b);
+  if (getElementType(op->getResult(0)).isInteger(1))
+    return isa<ConvertOp>(op) ? compare(ComparisonDirection::NE, a)
+           : isa<AndOp>(op)   ? a * b
+           : isa<OrOp>(op)    ? a + b - a * b
+           : isa<NotOp>(op)   ? 1 - a
+                              : nullptr;
+  if (isa<ConvertOp>(op))
+    return a;
+  if (isa<NegOp>(op))
+    return -a;
+  if (isa<AddOp>(op))
+    return a + b;
+  if (isa<SubtractOp>(op))
+    return a - b;
+  if (isa<MulOp>(op))
+    return a * b;
+  if (isa<MaxOp>(op))
+    return getMax(solver, a, b);
+  if (isa<MinOp>(op))
+    return getMin(solver, a, b);
+  if (isa<SignOp>(op))
+    return test(solver, a) - test(solver, -a);
+  if (isa<AbsOp>(op))
+    return getMax(solver, a, -a);
+  if (isa<ClampOp>(op))
+    return getMin(solver, getMax(solver, operands[1], a), b);
+  // Truncating and flooring division agree on these operands.
+  if (isa<DivOp, RemOp>(op) && solver.isNonNegative(a) && solver.isNonNegative(b - 1))
+    return isa<DivOp>(op) ? a.floorDiv(b) : a % b;
+  return nullptr;
+}
+
+/// The left side of `value`, if that compares it with a constant in this way.
+static Value matchComparison(Value value, ComparisonDirection direction, int64_t constant,
+                             ShapeArithmetic &shapes) {
+  auto op = value ? value.getDefiningOp<CompareOp>() : nullptr;
+  bool matches = op && op.getComparisonDirection() == direction &&
+                 shapes.evaluateConstant(op.getRhs()) == Dims{constant};
+  return matches ? op.getLhs() : nullptr;
+}
+
+/// JAX's `//` and `%` correct the truncated result where the remainder is negative.
+AffineExpr ShapeArithmetic::matchFlooredDivision(SelectOp op, int depth) {
+  Operation *truncated = op.getOnFalse().getDefiningOp();
+  Operation *corrected = op.getOnTrue().getDefiningOp();
+  auto both = op.getPred().getDefiningOp<AndOp>();
+  if (getRank(op.getResult()) != 0 || !both || !isa_and_present<DivOp, RemOp>(truncated) ||
+      !isa_and_present<AddOp, SubtractOp>(corrected) || corrected->getOperand(0) != op.getOnFalse())
+    return nullptr;
+  Value dividend = truncated->getOperand(0);
+  std::optional<Extents> a = evaluate(dividend, depth + 1);
+  std::optional<Extents> b = evaluate(truncated->getOperand(1), depth + 1);
+  Value rest = matchComparison(both.getRhs(), ComparisonDirection::NE, 0, *this);
+  auto remainder = rest ? rest.getDefiningOp<RemOp>() : nullptr;
+  if (!a || !b || !solver.isNonNegative(b->front() - 1) || !remainder ||
+      remainder.getLhs() != dividend || evaluate(remainder.getRhs(), depth + 1) != b)
+    return nullptr;
+
+  std::optional<Extents> step = evaluate(corrected->getOperand(1), depth + 1);
+  if (isa<DivOp>(truncated)) {
+    Value sign = matchComparison(both.getLhs(), ComparisonDirection::NE, 1, *this);
+    bool matches = sign && sign.getDefiningOp<SignOp>() &&
+                   sign.getDefiningOp()->getOperand(0) == dividend && isa<SubtractOp>(corrected) &&
+                   step == Extents{solver.getConstant(1)};
+    return matches ? a->front().floorDiv(b->front()) : nullptr;
+  }
+  Value isNegative = matchComparison(both.getLhs(), ComparisonDirection::NE, 0, *this);
+  bool matches = matchComparison(isNegative, ComparisonDirection::LT, 0, *this) == rest &&
+                 isa<AddOp>(corrected) && step == b;
+  return matches ? a->front() % b->front() : nullptr;
+}
+
+std::optional<Extents> ShapeArithmetic::compute(Operation *op, int depth) {
+  Value result = op->getResult(0);
+  if (DenseIntElementsAttr constant; matchPattern(result, m_Constant(&constant)))
+    return llvm::map_to_vector(constant.getValues<APInt>(), [&](const APInt &value) {
+      return solver.getConstant(toInt64(value, getElementType(result)));
+    });
+
+  if (auto select = dyn_cast<SelectOp>(op))
+    if (AffineExpr floored = matchFlooredDivision(select, depth))
+      return Extents{floored};
+
+  SmallVector<Extents> operands;
+  for (Value operand : op->getOperands()) {
+    std::optional<Extents> elements = evaluate(operand, depth + 1);
+    if (!elements)
+      return std::nullopt;
+    operands.push_back(std::move(*elements));
+  }
+
+  Extents elements;
+  int64_t count = getType(result).getNumElements();
+  if (isa<stablehlo::ReshapeOp>(op))
+    return operands[0];
+  if (isa<BroadcastInDimOp>(op) && operands[0].size() == 1)
+    return Extents(count, operands[0][0]);
+  if (isa<BroadcastInDimOp>(op) && getRank(op->getOperand(0)) == 1 && operands[0].size() == count)
+    return operands[0];
+  if (auto concatenate = dyn_cast<ConcatenateOp>(op); concatenate && !concatenate.getDimension()) {
+    for (const Extents &piece : operands)
+      elements.append(piece);
+    return elements;
+  }
+  if (auto slice = dyn_cast<SliceOp>(op); slice && getRank(result) == 1) {
+    for (int64_t index : llvm::seq(count))
+      elements.push_back(operands[0][slice.getStartIndices()[0] + index * slice.getStrides()[0]]);
+    return elements;
+  }
+  if (!isElementOp(op) || llvm::any_of(operands, [&](auto &in) { return in.size() != count; }))
+    return std::nullopt;
+  for (int64_t index : llvm::seq(count)) {
+    elements.push_back(
+        computeElement(op, llvm::map_to_vector(operands, [&](auto &in) { return in[index]; })));
+    if (!elements.back())
+      return std::nullopt;
+  }
+  return elements;
+}
+
+std::optional<Extents> ShapeArithmetic::evaluate(Value value, int depth) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  Operation *op = value.getDefiningOp();
+  if (!op || !type || !type.getElementType().isIntOrIndex() || !isSmall(value) || depth > kMaxDepth)
+    return std::nullopt;
+  auto found = known.find(value);
+  std::optional<Extents> elements = found != known.end() ? found->second : compute(op, depth);
+  if (elements) {
+    for (AffineExpr &element : *elements)
+      element = solver.resolve(element);
+    if (!llvm::all_of(*elements, [&](AffineExpr e) { return isTame(e, type.getElementType()); }))
+      elements.reset();
+  }
+  return known[value] = elements;
+}
+
+std::optional<Dims> ShapeArithmetic::evaluateConstant(Value value) {
+  std::optional<Extents> elements = evaluate(value);
+  return elements ? getConstants(*elements) : std::nullopt;
+}
+
+std::optional<Dims> getConstants(ArrayRef<AffineExpr> extents) {
+  if (!llvm::all_of(extents, llvm::IsaPred<AffineConstantExpr>))
+    return std::nullopt;
+  return llvm::map_to_vector(extents,
+                             [](AffineExpr e) { return cast<AffineConstantExpr>(e).getValue(); });
+}
+
+} // namespace tenon

@@ -1,0 +1,149 @@
+// A dynamic_* op with a static result gets its sizes from that type. Where its shape operands are
+// data, only the running program can tell whether they agree.
+#include "Core/Extents/Rules.h"
+#include "Core/Ops/LoopBuilder.h"
+#include "Core/Ops/RuntimeCall.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+namespace {
+
+/// Gathers the conditions of one op.
+class Conditions {
+public:
+  explicit Conditions(Operation *op)
+      : op(op), sizes(getSizes(op->getResult(0))), builder(op), b(builder, op),
+        holds(b.scalar(builder.getI1Type(), 1)) {}
+
+  void add(RealDynamicSliceOp slice) {
+    for (auto [dim, size] : llvm::enumerate(sizes)) {
+      Value start = get(slice.getStartIndices(), dim), limit = get(slice.getLimitIndices(), dim);
+      Value stride = get(slice.getStrides(), dim);
+      requireOrder({b.index(0), start, limit, getExtent(slice.getOperand(), dim)});
+      requireOrder({b.index(1), stride});
+      requireCount(size, b.with<SubtractOp>(b.sub(limit, start), 1), stride);
+    }
+  }
+
+  void add(DynamicPadOp pad) {
+    for (auto [dim, size] : llvm::enumerate(sizes)) {
+      Value interior = get(pad.getInteriorPadding(), dim);
+      Value edges = b.add(get(pad.getEdgePaddingLow(), dim), get(pad.getEdgePaddingHigh(), dim));
+      requireOrder({b.index(0), interior});
+      requireEqual(
+          size, b.add(edges, dilate(getExtent(pad.getOperand(), dim), b.with<AddOp>(interior, 1))));
+    }
+  }
+
+  void add(DynamicConvOp convolution) {
+    ConvDimensionNumbersAttr dims = convolution.getDimensionNumbers();
+    for (auto [i, dim, filterDim, outputDim] :
+         llvm::enumerate(dims.getInputSpatialDimensions(), dims.getKernelSpatialDimensions(),
+                         dims.getOutputSpatialDimensions())) {
+      auto orOne = [&](std::optional<ArrayRef<int64_t>> list) {
+        return b.index(list ? (*list)[i] : 1);
+      };
+      Value input =
+          dilate(getExtent(convolution.getLhs(), dim), orOne(convolution.getLhsDilation()));
+      Value window =
+          dilate(getExtent(convolution.getRhs(), filterDim), orOne(convolution.getRhsDilation()));
+      Value edges =
+          b.add(get(convolution.getPadding(), 2 * i), get(convolution.getPadding(), 2 * i + 1));
+      requireCount(sizes[outputDim], b.sub(b.add(input, edges), window),
+                   orOne(convolution.getWindowStrides()));
+    }
+  }
+
+  void add(DynamicGatherOp gather) {
+    GatherDimensionNumbersAttr dims = gather.getDimensionNumbers();
+    Dims dropped(dims.getCollapsedSliceDims());
+    llvm::append_range(dropped, dims.getOperandBatchingDims());
+    for (int64_t dim : dropped)
+      requireOrder({b.index(0), get(gather.getSliceSizes(), dim), b.index(1)});
+    for (auto [dim, offset] :
+         llvm::zip_equal(getOtherDims(getRank(gather.getOperand()), dropped), dims.getOffsetDims()))
+      requireEqual(sizes[offset], get(gather.getSliceSizes(), dim));
+  }
+
+  /// The last operand of the other ops is the result's shape.
+  void addShape() {
+    for (auto [dim, size] : llvm::enumerate(sizes))
+      requireEqual(size, get(op->getOperands().back(), dim));
+  }
+
+  void finish() {
+    callRuntime(builder, op->getLoc(), "'" + op->getName().getStringRef().str() + "'",
+                RuntimeKernel::RequireShape, builder.getDictionaryAttr({}), holds, {},
+                /*hasEffects=*/true);
+  }
+
+private:
+  Value get(Value list, int64_t position) {
+    return b.convert(b.pickAlong(b.flatten(list), 0, position), builder.getI64Type());
+  }
+  Value getExtent(Value tensor, int64_t dim) {
+    int64_t size = getSizes(tensor)[dim];
+    return ShapedType::isStatic(size)
+               ? b.index(size)
+               : buildExtentValue(builder, op->getLoc(), getExtents(tensor)[dim],
+                                  builder.getI64Type());
+  }
+  /// The span of `count` elements that lie `step` apart.
+  Value dilate(Value count, Value step) {
+    return b.with<MaxOp>(b.with<AddOp>(b.apply<MulOp>(b.with<SubtractOp>(count, 1), step), 1), 0);
+  }
+
+  void requireOrder(ArrayRef<Value> values) {
+    for (auto [lesser, greater] : llvm::zip(values, values.drop_front()))
+      holds = b.both(holds, b.atLeast(greater, lesser));
+  }
+  void requireEqual(int64_t size, Value found) {
+    holds = b.both(holds, b.compare(ComparisonDirection::EQ, found, b.index(size)));
+  }
+  /// There are `size` multiples of `step` from 0 to `last`.
+  void requireCount(int64_t size, Value last, Value step) {
+    requireEqual(size, b.select(b.less(last, b.index(0)), b.index(0),
+                                b.with<AddOp>(b.apply<DivOp>(last, step), 1)));
+  }
+
+  Operation *op;
+  ArrayRef<int64_t> sizes;
+  OpBuilder builder;
+  LoopBuilder b;
+  Value holds;
+};
+
+} // namespace
+
+/// JAX slices from a start that is data as [start, start + size), and expects the start clamped.
+static bool isSizedSlice(Operation *op, ShapeArithmetic &shapes) {
+  auto slice = dyn_cast<RealDynamicSliceOp>(op);
+  auto sum = slice ? slice.getLimitIndices().getDefiningOp<AddOp>() : nullptr;
+  return sum && sum.getLhs() == slice.getStartIndices() &&
+         shapes.evaluateConstant(sum.getRhs()) == Dims(getSizes(slice.getResult())) &&
+         shapes.evaluateConstant(slice.getStrides()) == Dims(getRank(slice.getResult()), 1);
+}
+
+ValueRange getShapeOperands(Operation *op) {
+  return op->getOperands().take_back(isa<DynamicPadOp, RealDynamicSliceOp>(op) ? 3 : 1);
+}
+
+void checkDataOperands(Operation *op, ShapeArithmetic &shapes) {
+  auto isKnown = [&](Value list) { return shapes.evaluate(list).has_value(); };
+  if (!isStatic(op->getResult(0)) || !llvm::all_of(getShapeOperands(op), isStatic) ||
+      llvm::all_of(getShapeOperands(op), isKnown) || isSizedSlice(op, shapes))
+    return;
+  Conditions conditions(op);
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<RealDynamicSliceOp, DynamicPadOp, DynamicConvOp, DynamicGatherOp>(
+          [&](auto typed) { conditions.add(typed); })
+      .Default([&](Operation *) { conditions.addShape(); });
+  conditions.finish();
+}
+
+} // namespace tenon

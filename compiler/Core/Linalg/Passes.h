@@ -1,0 +1,15 @@
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace tenon {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Core/Linalg/Passes.h.inc"
+
+/// Makes `--stablehlo-to-linalg` available, and its last step alone.
+void registerLinalgExport();
+
+} // namespace tenon

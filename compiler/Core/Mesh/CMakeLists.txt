@@ -1,0 +1,1 @@
+tenon_sources(Grid.cpp Groups.cpp Mesh.cpp)

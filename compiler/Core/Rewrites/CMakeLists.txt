@@ -1,0 +1,1 @@
+tenon_sources(ExpandSwitches.cpp WidenSums.cpp)

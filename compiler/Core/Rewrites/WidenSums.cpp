@@ -1,0 +1,142 @@
+#include "Core/Rewrites/WidenSums.h"
+
+#include "Core/Index/IndexMaps.h"
+#include "Core/Ops/Builder.h"
+#include "Core/Ops/Reducers.h"
+#include "Phases/Simplify/Expand/RecognizeScans.h"
+#include "Phases/Simplify/Passes.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+#define GEN_PASS_DEF_WIDENSUMSPASS
+#include "Phases/Simplify/Passes.h.inc"
+
+/// The wider type of each element type that has one.
+using Widening = llvm::SmallDenseMap<Type, Type>;
+
+/// A constant stays one, since later passes ask whether an initial value is the identity.
+static Value widen(TensorBuilder &b, Value value, const Widening &types) {
+  Type wide = types.lookup(getElementType(value));
+  if (!wide)
+    return value;
+  std::optional<APFloat> number = getSplatFloat(value);
+  if (!number)
+    return b.convert(value, wide);
+  bool isInexact = false;
+  number->convert(cast<FloatType>(wide).getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                  &isInexact);
+  return b.splat(FloatAttr::get(wide, *number), getExtents(value));
+}
+
+static void retype(ValueRange values, const Widening &types) {
+  for (Value value : values)
+    if (Type wide = types.lookup(getElementType(value)))
+      value.setType(withElementType(value.getType(), wide));
+}
+
+static void widenReducer(OpBuilder &builder, Region &reducer, const Widening &types) {
+  retype(reducer.getArguments(), types);
+  for (Operation &op : llvm::make_early_inc_range(reducer.front())) {
+    TensorBuilder b(builder, &op);
+    for (OpOperand &operand : op.getOpOperands())
+      operand.set(widen(b, operand.get(), types));
+    if (!isa<stablehlo::ConstantOp>(op))
+      retype(op.getResults(), types);
+  }
+}
+
+/// The choice of a select_and_scatter sees the values that it saw before.
+static void widenSelection(OpBuilder &builder, Region &selection, const Widening &types) {
+  Type narrow = getElementType(selection.getArgument(0));
+  retype(selection.getArguments(), types);
+  for (BlockArgument argument : selection.getArguments()) {
+    Value original = TensorBuilder(builder, &selection.front().front()).convert(argument, narrow);
+    argument.replaceAllUsesExcept(original, original.getDefiningOp());
+  }
+}
+
+/// The reducer is the last region of each of these ops.
+static void widenOp(Operation *op, const Widening &types) {
+  OpBuilder builder(op);
+  TensorBuilder b(builder, op);
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(widen(b, operand.get(), types));
+  widenReducer(builder, op->getRegions().back(), types);
+  if (auto scatter = dyn_cast<SelectAndScatterOp>(op))
+    widenSelection(builder, scatter.getSelect(), types);
+  for (Value result : op->getResults()) {
+    Type narrow = getElementType(result);
+    retype(result, types);
+    if (Value rounded = TensorBuilder(builder, op->getNextNode()).convert(result, narrow);
+        rounded != result)
+      result.replaceAllUsesExcept(rounded, rounded.getDefiningOp());
+  }
+}
+
+/// Whether the emitter can widen `op`, and converting the whole tensor would cost more than that.
+static bool isSparse(ScatterOp op) {
+  constexpr double kElementsPerUpdate = 4;
+  IndexContext context;
+  return Reducer(op.getUpdateComputation()).getCombiner() &&
+         estimate(context.sizeOf(op.getResult(0))) >
+             kElementsPerUpdate * estimate(context.sizeOf(op.getUpdates().front()));
+}
+
+static bool haveOverlappingWindows(SelectAndScatterOp op) {
+  IndexContext context;
+  for (auto [dim, size] : llvm::enumerate(getTermShape(op, context)))
+    if (size.getRange().max > (op.getWindowStrides() ? (*op.getWindowStrides())[dim] : 1))
+      return true;
+  return false;
+}
+
+/// The most terms that a total takes in one after another.
+static double countTerms(Operation *op) {
+  if (auto window = dyn_cast<ReduceWindowOp>(op); window && isScannedInBlocks(window))
+    return kMaxChain;
+  IndexContext context;
+  auto scan = dyn_cast<tenon::ScanOp>(op);
+  Index terms =
+      scan ? context.shapeOf(scan)[scan.getDimension()] : product(getTermShape(op, context));
+  return double(terms.getRange().max);
+}
+
+static Type chooseType(Operation *op, Type element) {
+  if (auto scatter = dyn_cast<ScatterOp>(op))
+    return getWiderSumType(scatter, element);
+  if (auto scatter = dyn_cast<SelectAndScatterOp>(op); scatter && !haveOverlappingWindows(scatter))
+    return nullptr;
+  Type wide = Reducer(op->getRegions().back()).getSumType(element, countTerms(op));
+  return wide == element ? nullptr : wide;
+}
+
+void widenSums(Operation *op) {
+  // --tenon-check-core refuses the other regions.
+  if (!isa<ReduceOp, ReduceWindowOp, tenon::ScanOp, ScatterOp, SelectAndScatterOp>(op) ||
+      !llvm::all_of(op->getRegions(), isScalarRegion))
+    return;
+  Widening types;
+  for (Value result : op->getResults())
+    if (Type wide = chooseType(op, getElementType(result)))
+      types[getElementType(result)] = wide;
+  if (!types.empty())
+    widenOp(op, types);
+}
+
+namespace {
+struct WidenSumsPass : impl::WidenSumsPassBase<WidenSumsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([&](Operation *op) {
+      if (auto scatter = dyn_cast<ScatterOp>(op); !scatter || sparseScatters || !isSparse(scatter))
+        widenSums(op);
+    });
+  }
+};
+} // namespace
+
+} // namespace tenon

@@ -1,0 +1,2 @@
+tenon_sources(Apply.cpp Complex.cpp ElementOps.cpp Exact.cpp Expr.cpp Lanes.cpp Rules.cpp
+              ScalarsToArith.cpp Special.cpp)

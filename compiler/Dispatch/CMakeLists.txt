@@ -1,2 +1,0 @@
-tenon_passes(Dispatch)
-tenon_sources(Claims.cpp Decompose.cpp Dispatch.cpp)

@@ -1,0 +1,2 @@
+tenon_upstream_sources(Comparison.cpp Inspect.cpp Recorder.cpp Verify.cpp)
+tenon_sources(Variants.cpp)

@@ -1,0 +1,2 @@
+tenon_upstream_sources(MachineLimits.cpp Report.cpp Timer.cpp)
+tenon_sources(Profiler.cpp)

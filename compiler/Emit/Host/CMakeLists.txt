@@ -1,3 +1,0 @@
-tenon_passes(Host)
-tenon_sources(Frame.cpp InlineKernels.cpp LowerBuffers.cpp LowerParallel.cpp LowerToLLVM.cpp Passes.cpp
-              SplitFunctions.cpp)

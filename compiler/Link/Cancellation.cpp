@@ -1,7 +1,0 @@
-#include "Link/Cancellation.h"
-
-#include "Link/Patches.h"
-
-bool tenon::canBeCancelled(const Library &library) {
-  return library.deviceCount() > 1 || findSection(library.bytes(), kUncancellableSection).empty();
-}

@@ -1,5 +1,0 @@
-#include "Link/SharedPool.h"
-
-#include "runtime/pool.h"
-
-const tenon_executor *tenon::getSharedPool() { return &tenon_pool; }

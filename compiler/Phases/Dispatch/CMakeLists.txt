@@ -1,0 +1,3 @@
+tenon_passes(Dispatch)
+tenon_sources(Claims.cpp Decompose.cpp Dispatch.cpp LiftControlFlow.cpp OutlineForeign.cpp
+              Scalars.cpp)

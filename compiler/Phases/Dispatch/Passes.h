@@ -1,0 +1,37 @@
+#pragma once
+
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Pass/Pass.h"
+
+namespace tenon {
+
+class Claims;
+struct DispatchReport;
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Phases/Dispatch/Passes.h.inc"
+
+struct DispatchOptions {
+  /// Null for the shipped handlers alone.
+  const Claims *claims = nullptr;
+  DispatchReport *report = nullptr;
+  /// The file that the program came from, for the report's locations.
+  std::string source;
+  /// Asks no handler, and leaves alone the ops that one might take.
+  bool rehearse = false;
+  /// In place of `claims`, for a pipeline that is written as text: as `--kernel` and `--plugin`.
+  std::vector<std::string> kernels, plugins;
+};
+
+/// After: no composite remains. Custom calls that nobody took stay until simplification shows which
+/// are live.
+void addDispatchPasses(mlir::OpPassManager &pm, const DispatchOptions &options);
+
+/// Replaces `op` with a call to its decomposition.
+void decompose(stablehlo::CompositeOp op, mlir::RewriterBase &rewriter);
+
+} // namespace tenon

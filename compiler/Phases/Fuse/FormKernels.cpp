@@ -1,0 +1,90 @@
+#include "Core/Index/IndexMaps.h"
+#include "Phases/Fuse/Outlining.h"
+#include "Phases/Fuse/Passes.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_FORMKERNELSPASS
+#include "Phases/Fuse/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+
+/// Only a splat becomes part of a kernel's code; other constants are data in the library.
+static void separateDataConstants(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  function.walk([&](stablehlo::ConstantOp op) {
+    ElementsAttr value = op.getValue();
+    if (isa<SplatElementsAttr>(value) && !value.empty())
+      return;
+    rewriter.setInsertionPoint(op);
+    rewriter.replaceOpWithNewOp<tenon::ConstantOp>(op, value);
+  });
+}
+
+static bool isFill(Value tensor) {
+  if (auto broadcast = tensor.getDefiningOp<stablehlo::BroadcastInDimOp>())
+    return broadcast.getOperand().getType().getRank() == 0;
+  return tensor.getDefiningOp<stablehlo::ConstantOp>();
+}
+
+/// Prepares the operands that must be in memory: a reshape only renames a buffer, and a buffer
+/// that will be overwritten is cheaper to fill anew than to copy.
+static void prepareBuffers(func::FuncOp function) {
+  function.getBody().walk<WalkOrder::PreOrder>([](Operation *op) {
+    bool isKernel = getKernelKind(op).has_value();
+    OpBuilder b(op);
+    size_t count = isKernel ? countUpdatedOperands(op) : op->getNumOperands();
+    for (OpOperand &operand : op->getOpOperands().take_front(count)) {
+      Value original = operand.get(), base = original;
+      while (auto reshape = base.getDefiningOp<stablehlo::ReshapeOp>())
+        base = reshape.getOperand();
+      if (isFill(base) && (isKernel || isa<scf::WhileOp, scf::YieldOp, func::ReturnOp>(op)))
+        base = b.clone(*base.getDefiningOp())->getResult(0);
+      if (base.getType() != original.getType())
+        base = tenon::ReshapeOp::create(b, original.getLoc(), original.getType(), base);
+      operand.set(base);
+    }
+    return isKernel ? WalkResult::skip() : WalkResult::advance();
+  });
+}
+
+namespace {
+class KernelFormer {
+public:
+  KernelFormer(func::FuncOp function, bool fuse)
+      : fuse(fuse), storage(Storage::decide(function, fuse)), grouper(storage),
+        outliner(function, storage) {}
+
+  /// Inner blocks go first, so that what they read of the outer one is plain to see.
+  void run(Operation *op) {
+    for (Region &region : op->getRegions())
+      for (Block &block : region) {
+        for (Operation &nested : block)
+          if (!getKernelKind(&nested))
+            run(&nested);
+        outliner.rewrite(block, groupBlock(block, storage, grouper, fuse));
+      }
+  }
+
+private:
+  bool fuse;
+  Storage storage;
+  Grouper grouper;
+  Outliner outliner;
+};
+
+struct FormKernels : tenon::impl::FormKernelsPassBase<FormKernels> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      separateDataConstants(function);
+      prepareBuffers(function);
+      KernelFormer(function, fuse).run(function);
+    }
+  }
+};
+} // namespace

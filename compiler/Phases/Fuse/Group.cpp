@@ -1,0 +1,256 @@
+#include "Phases/Fuse/Group.h"
+
+#include "Core/Index/ProductShape.h"
+#include "Core/Index/Trace.h"
+#include "Core/Ops/Invariant.h"
+#include "Core/Ops/Reducers.h"
+#include "Core/Ops/Steering.h"
+#include "Core/Scalar/ElementOps.h"
+#include "Dialect/Tenon/Extents.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tenon;
+
+/// Beyond these, a stage runs out of registers or prefetch streams, or is slow to compile.
+static constexpr size_t kMaxReads = 24, kMaxStages = 8;
+static constexpr double kMaxStageCost = 1024;
+
+/// The operands that a stage walks point by point for `root`, or else its results.
+static ValueRange getWalkedValues(Operation *root) {
+  if (getKernelKind(root) == KernelKind::Loop)
+    return root->getResults().take_front();
+  return root->getOperands().drop_front(countUpdatedOperands(root));
+}
+
+/// Any of the elements of lhs that `row` of a product needs, counting rows across the batch.
+static Indices getLhsIndex(IndexContext &context, stablehlo::DotGeneralOp dot, const Index &row) {
+  Indices shape = context.shapeOf(dot.getLhs()), index = context.counters(shape);
+  auto numbers = dot.getDotDimensionNumbers();
+  SmallVector<int64_t> dims(numbers.getLhsBatchingDimensions());
+  for (int64_t dim : llvm::seq<int64_t>(shape.size()))
+    if (!llvm::is_contained(dims, dim) &&
+        !llvm::is_contained(numbers.getLhsContractingDimensions(), dim))
+      dims.push_back(dim);
+  Indices extents = llvm::map_to_vector<4>(dims, [&](int64_t dim) { return shape[dim]; });
+  for (auto [dim, coordinate] : llvm::zip_equal(dims, delinearize(row, extents)))
+    index[dim] = coordinate;
+  return index;
+}
+
+double
+Grouper::traceRoot(Operation *root, const Index &rows,
+                   function_ref<void(const Place &, std::optional<Place>, const Index &)> visit) {
+  KernelKind kind = *getKernelKind(root);
+  bool isPointwise =
+      kind == KernelKind::Loop || kind == KernelKind::Reduce || kind == KernelKind::Scan;
+  double cost = 0;
+  for (auto [number, value] : llvm::enumerate(getWalkedValues(root))) {
+    Indices shape = context.shapeOf(value);
+    bool isTied = isPointwise && number < root->getNumResults();
+    size_t rowRank = isTied ? ensure(getRowRank(shape, rows), root->getLoc(), "whole rows") : 0;
+    Index row = context.counter(rows);
+    Indices index = delinearize(row, ArrayRef(shape).take_front(rowRank));
+    llvm::append_range(index, context.counters(ArrayRef(shape).drop_front(rowRank)));
+    if (auto dot = dyn_cast<stablehlo::DotGeneralOp>(root); dot && number == 0 && rows != 1) {
+      index = getLhsIndex(context, dot, row);
+      isTied = true;
+    }
+
+    Trace trace(context, [&](Value tensor) {
+      Operation *op = tensor.getDefiningOp();
+      return op != root && !storage.inlined.contains(op);
+    });
+    trace.read(value, index);
+    Place position{value, linearize(index, shape)};
+    for (const Trace::Access &access : trace.accesses)
+      visit(access.place, isTied ? std::optional(position) : std::nullopt, row);
+    cost += trace.cost;
+  }
+  return cost;
+}
+
+Group Grouper::start(Operation *root) {
+  StagePlan stage{*getKernelKind(root), root, {root}};
+  stage.cost = traceRoot(root, 1, [&](const Place &load, std::optional<Place> at, const Index &) {
+    bool isAligned = at && load.offset == at->offset &&
+                     context.sizeOf(load.tensor) == context.sizeOf(at->tensor);
+    stage.reads.try_emplace(load.tensor, true).first->second &= isAligned;
+  });
+  // The trace skips operands that no element comes from, yet the kernel must name them.
+  SetVector<Operation *> ops;
+  ops.insert(root);
+  for (size_t i = 0; i < ops.size(); ++i)
+    for (Value operand : ops[i]->getOperands().drop_front(countUpdatedOperands(ops[i]))) {
+      if (storage.inlined.contains(operand.getDefiningOp()))
+        ops.insert(operand.getDefiningOp());
+      else
+        stage.reads.try_emplace(operand, false);
+    }
+
+  Group group{{stage}};
+  std::optional<int64_t> rowRank;
+  if (stage.kind == KernelKind::Reduce)
+    rowRank = *llvm::min_element(cast<stablehlo::ReduceOp>(root).getDimensions());
+  if (auto scan = dyn_cast<ScanOp>(root))
+    rowRank = scan.getDimension();
+  if (rowRank)
+    group.rows =
+        product(ArrayRef<Index>(context.shapeOf(root->getOperand(0))).take_front(*rowRank));
+  if (std::optional<ProductShape> shape = getProductShape(root, context))
+    group.rows = shape->batch * shape->rows;
+  return group;
+}
+
+static bool computes(const Group &group, Value tensor) {
+  return llvm::any_of(group.stages, [&](const StagePlan &stage) {
+    return llvm::is_contained(stage.roots, tensor.getDefiningOp());
+  });
+}
+
+bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
+  auto reduce = dyn_cast<stablehlo::ReduceOp>(host.lead);
+  // Sharing a pass with a reduction that must go in order would cost the guest its vectors.
+  bool sharesInputs = host.kind == KernelKind::Reduce && Reducer(reduce.getBody()).mayReorder();
+  if (guest.kind == KernelKind::Reduce) {
+    auto other = cast<stablehlo::ReduceOp>(guest.lead);
+    return sharesInputs && Reducer(other.getBody()).mayReorder() &&
+           other.getDimensions() == reduce.getDimensions() &&
+           context.shapeOf(other.getOperand(0)) == context.shapeOf(reduce.getOperand(0));
+  }
+  if (guest.kind != KernelKind::Loop ||
+      !llvm::is_contained({KernelKind::Loop, KernelKind::Reduce, KernelKind::Contraction},
+                          host.kind))
+    return false;
+  Index size = context.sizeOf(guest.lead->getResult(0));
+  return size == context.sizeOf(host.lead->getResult(0)) ||
+         (sharesInputs && size == context.sizeOf(reduce.getOperand(0)));
+}
+
+bool Grouper::canShareStage(const Group &earlier, const Group &later) {
+  const StagePlan &first = earlier.stages.front(), &second = later.stages.front();
+  if (first.cost + second.cost > kMaxStageCost ||
+      !(fitsSpace(first, second) || fitsSpace(second, first)))
+    return false;
+  size_t reads = first.reads.size();
+  bool isConsumer = false;
+  for (auto [tensor, isAligned] : second.reads) {
+    if (!computes(earlier, tensor))
+      reads += !first.reads.contains(tensor);
+    else if (isAligned)
+      isConsumer = true;
+    else
+      return false;
+  }
+  bool hasContraction =
+      first.kind == KernelKind::Contraction || second.kind == KernelKind::Contraction;
+  return reads <= kMaxReads && (isConsumer || !hasContraction);
+}
+
+void Grouper::shareStage(Group &earlier, Group &later) {
+  StagePlan &first = earlier.stages.front(), &second = later.stages.front();
+  for (auto [tensor, isAligned] : second.reads)
+    if (!computes(earlier, tensor))
+      first.reads.try_emplace(tensor, true).first->second &= isAligned;
+  llvm::append_range(first.roots, second.roots);
+  first.cost += second.cost;
+  if (first.kind == KernelKind::Loop) {
+    first.kind = second.kind;
+    first.lead = second.lead;
+    earlier.rows = later.rows;
+  }
+}
+
+bool Grouper::hasRows(const Group &group, const Index &rows) {
+  // A row must fit the cache, and threads must have rows to share unless the whole is small.
+  constexpr double kMaxRowElements = 1 << 16, kEnoughRows = 8, kSmallTensor = 1 << 15;
+  double limit = estimate(rows) >= kEnoughRows ? kMaxRowElements * estimate(rows) : kSmallTensor;
+  auto fits = [&](Value tensor) {
+    Indices shape = context.shapeOf(tensor);
+    return getRowRank(shape, rows) && estimate(product(shape)) <= limit;
+  };
+  if (group.rows && *group.rows != rows)
+    return false;
+  return llvm::all_of(group.stages, [&](const StagePlan &stage) {
+    return (group.rows || stage.kind == KernelKind::Loop) &&
+           llvm::all_of(stage.roots, [&](Operation *root) {
+             return fits(root->getResult(0)) &&
+                    (isa<stablehlo::DotGeneralOp>(root) || fits(getWalkedValues(root).front()));
+           });
+  });
+}
+
+static SmallVector<Operation *> getContractions(const Group &earlier, const Group &later) {
+  SmallVector<Operation *> ops;
+  for (const StagePlan &stage : llvm::concat<const StagePlan>(earlier.stages, later.stages))
+    if (stage.kind == KernelKind::Contraction)
+      ops.push_back(stage.lead);
+  return ops;
+}
+
+bool Grouper::canShareRows(const Group &earlier, const Group &later) {
+  return getContractions(earlier, later).empty() && staysInRows(earlier, later);
+}
+
+/// Whether tiles do well on a block of rows at a time, and there are blocks for many threads.
+static bool suitsRowBlocks(const ProductShape &shape) {
+  constexpr int64_t kMinRows = 32, kMinColumns = 16, kMinTotalRows = 1024;
+  return estimate(shape.rows) >= kMinRows && estimate(shape.columns) >= kMinColumns &&
+         estimate(shape.batch * shape.rows) >= kMinTotalRows;
+}
+
+bool Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later) {
+  constexpr double kLargeBytes = 8 << 20;
+  // About as many rows as this share one packing of rhs.
+  constexpr double kRowsPerPacking = 128;
+  double passed = 0;
+  for (const StagePlan &stage : later.stages)
+    for (Value tensor : stage.reads.keys()) {
+      double size = estimate(context.sizeOf(tensor));
+      if (computes(earlier, tensor) &&
+          size * getElementBytes(getElementTypeOrSelf(tensor)) >= kLargeBytes)
+        passed = std::max(passed, size);
+    }
+
+  SmallVector<Operation *> ops = getContractions(earlier, later);
+  auto isRepaid = [&](Operation *op) {
+    std::optional<ProductShape> shape = getProductShape(op, context);
+    // Blocks would share out too little work if the rows of just one matrix turn out to be few.
+    if (shape && !shape->rows.getConstant() && shape->batch == 1)
+      return false;
+    // All the products have the same blocks, and none spans two members of a batch.
+    return shape && !TileSizes::of(op) && suitsRowBlocks(*shape) &&
+           shape->rows == getProductShape(ops.front(), context)->rows &&
+           estimate(shape->batch * shape->rows * shape->depth * shape->columns) / kRowsPerPacking <=
+               passed;
+  };
+  return passed > 0 && !ops.empty() && llvm::all_of(ops, isRepaid) && staysInRows(earlier, later);
+}
+
+bool Grouper::staysInRows(const Group &earlier, const Group &later) {
+  std::optional<Index> rows = earlier.rows ? earlier.rows : later.rows;
+  if (!rows || earlier.stages.size() + later.stages.size() > kMaxStages ||
+      !hasRows(earlier, *rows) || !hasRows(later, *rows))
+    return false;
+  bool staysInRow = true;
+  auto check = [&](const Place &load, std::optional<Place> at, const Index &row) {
+    if (!computes(earlier, load.tensor))
+      return;
+    // Loads are in bounds for the first and the last row, so an offset into the row that is the
+    // same for all rows cannot leave it.
+    Indices shape = context.shapeOf(load.tensor);
+    Index rowSize = product(ArrayRef(shape).drop_front(*getRowRank(shape, *rows)));
+    staysInRow &= at && !(load.offset - row * rowSize).dependsOn(row);
+  };
+  for (const StagePlan &stage : later.stages)
+    for (Operation *root : stage.roots)
+      traceRoot(root, *rows, check);
+  return staysInRow;
+}
+
+void Grouper::shareRows(Group &earlier, Group &later) {
+  llvm::append_range(earlier.stages, later.stages);
+  if (!earlier.rows)
+    earlier.rows = later.rows;
+}

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "Core/Index/Index.h"
+#include "Phases/Fuse/Storage.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace tenon {
+
+/// Stored ops that will be computed in one pass over one space.
+struct StagePlan {
+  KernelKind kind;
+  /// The op that gives the stage its kind and its space.
+  mlir::Operation *lead;
+  /// Producers before their users.
+  llvm::SmallVector<mlir::Operation *> roots;
+  /// The buffers that are read, and whether always at the row-major position being computed.
+  llvm::MapVector<mlir::Value, bool> reads;
+  /// Instructions per point, as a measure of the code's size.
+  double cost = 0;
+};
+
+/// The ops that will be one kernel. With more than one stage, it is a row kernel.
+struct Group {
+  llvm::SmallVector<StagePlan, 1> stages;
+  /// The number of independent rows, where a reduction, scan or product has fixed it.
+  std::optional<Index> rows;
+};
+
+/// Makes groups, and knows which can be joined. Whether the order of execution allows it is the
+/// caller's concern.
+class Grouper {
+public:
+  explicit Grouper(const Storage &storage) : storage(storage) {}
+
+  Group start(mlir::Operation *root);
+
+  /// Whether one pass can compute both, `later` finding what it needs of `earlier` in registers.
+  bool canShareStage(const Group &earlier, const Group &later);
+  void shareStage(Group &earlier, Group &later);
+
+  /// Whether `later` needs, for each row, only that row of `earlier`.
+  bool canShareRows(const Group &earlier, const Group &later);
+  /// The same where there are products, which repack rhs for each block of rows, and so join only
+  /// to keep a large tensor out of main memory.
+  bool canShareRowsWithProducts(const Group &earlier, const Group &later);
+  void shareRows(Group &earlier, Group &later);
+
+private:
+  /// Calls `visit` for each load that computing `root` makes, with the position being computed
+  /// and its row among `rows`. The position is absent where the load is not tied to one.
+  double
+  traceRoot(mlir::Operation *root, const Index &rows,
+            llvm::function_ref<void(const Place &, std::optional<Place>, const Index &)> visit);
+  bool fitsSpace(const StagePlan &host, const StagePlan &guest);
+  bool hasRows(const Group &group, const Index &rows);
+  bool staysInRows(const Group &earlier, const Group &later);
+
+  const Storage &storage;
+  IndexContext context;
+};
+
+} // namespace tenon

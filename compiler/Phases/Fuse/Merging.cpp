@@ -1,0 +1,181 @@
+#include "Phases/Fuse/Merging.h"
+
+#include "Core/Index/IndexMaps.h"
+
+#include <deque>
+
+using namespace mlir;
+using namespace tenon;
+
+/// Groups further apart than this stay apart, which keeps merging linear in time.
+static constexpr size_t kMaxDistance = 256;
+/// How many earlier readers of a buffer are tried as siblings.
+static constexpr size_t kMaxSiblings = 4;
+
+namespace {
+struct Node {
+  Step step;
+  SmallVector<Node *> producers;
+  /// Nodes that must come earlier although they supply nothing.
+  SmallVector<Node *> predecessors;
+  size_t position = 0;
+  Node *mergedInto = nullptr;
+
+  Group *getGroup() { return std::get_if<Group>(&step); }
+  Node *resolve() { return mergedInto ? (mergedInto = mergedInto->resolve()) : this; }
+};
+
+class Graph {
+public:
+  Graph(Block &block, const Storage &storage, Grouper &grouper) : grouper(grouper) {
+    for (Operation &op : block)
+      if (!getKernelKind(&op))
+        addOp(&op);
+      else if (storage.stored.contains(&op))
+        addGroup(&op);
+  }
+
+  void merge() {
+    sweep(&Grouper::canShareStage, &Grouper::shareStage, /*withSiblings=*/true);
+    sweep(&Grouper::canShareRows, &Grouper::shareRows, /*withSiblings=*/false);
+    sweep(&Grouper::canShareRowsWithProducts, &Grouper::shareRows, /*withSiblings=*/false);
+  }
+
+  std::vector<Step> takeSteps() {
+    std::vector<Step> steps;
+    for (Node *node : order)
+      steps.push_back(std::move(node->step));
+    return steps;
+  }
+
+private:
+  using Test = bool (Grouper::*)(const Group &, const Group &);
+  using Join = void (Grouper::*)(Group &, Group &);
+
+  Node &add(Operation *op, Step step) {
+    Node &node = nodes.emplace_back(std::move(step));
+    owners[op] = &node;
+    order.push_back(&node);
+    if (lastCheck)
+      node.predecessors.push_back(lastCheck);
+    return node;
+  }
+
+  void addRead(Node &node, Value value) {
+    if (Node *producer = owners.lookup(value.getDefiningOp()))
+      node.producers.push_back(producer);
+    if (isa<TensorType>(value.getType()))
+      readers[lookThroughReshapes(value)].push_back(&node);
+  }
+
+  void addOp(Operation *op) {
+    Node &node = add(op, op);
+    op->walk([&](Operation *nested) {
+      for (Value operand : nested->getOperands())
+        addRead(node, operand);
+    });
+    if (isa<CheckOp>(op))
+      lastCheck = &node;
+    if (!isMemoryEffectFree(op))
+      if (Node *earlier = std::exchange(lastEffect, &node))
+        node.predecessors.push_back(earlier);
+  }
+
+  void addGroup(Operation *root) {
+    Node &node = add(root, grouper.start(root));
+    for (Value target : root->getOperands().take_front(countUpdatedOperands(root))) {
+      // Readers that stay ahead of the update let it happen in place.
+      llvm::append_range(node.predecessors,
+                         std::exchange(readers[lookThroughReshapes(target)], {}));
+      addRead(node, target);
+    }
+    for (Value tensor : node.getGroup()->stages.front().reads.keys())
+      addRead(node, tensor);
+  }
+
+  /// Offers each group in turn to the earlier ones that it could save memory traffic with.
+  void sweep(Test test, Join join, bool withSiblings) {
+    DenseMap<Value, SmallVector<Node *>> siblings;
+    for (Node *node : std::exchange(order, {})) {
+      node->position = order.size();
+      order.push_back(node);
+      if (!node->getGroup())
+        continue;
+      SmallVector<Node *> candidates = node->producers;
+      llvm::sort(candidates,
+                 [](Node *a, Node *b) { return a->resolve()->position > b->resolve()->position; });
+      if (withSiblings)
+        addSiblings(node, siblings, candidates);
+      for (Node *candidate : candidates)
+        tryMerge(candidate->resolve(), node->resolve(), test, join);
+    }
+  }
+
+  /// Siblings walk the same buffer in the same order.
+  static void addSiblings(Node *node, DenseMap<Value, SmallVector<Node *>> &siblings,
+                          SmallVector<Node *> &candidates) {
+    for (auto [tensor, isAligned] : node->getGroup()->stages.front().reads) {
+      if (!isAligned)
+        continue;
+      llvm::append_range(candidates, ArrayRef(siblings[tensor]).take_back(kMaxSiblings));
+      siblings[tensor].push_back(node);
+    }
+  }
+
+  void tryMerge(Node *first, Node *second, Test test, Join join) {
+    if (first->position > second->position)
+      std::swap(first, second);
+    if (first == second || !first->getGroup() || !second->getGroup() ||
+        second->position - first->position > kMaxDistance ||
+        !(grouper.*test)(*first->getGroup(), *second->getGroup()))
+      return;
+
+    // What lies between them goes ahead of the merged node, unless it waits for the first.
+    SmallVector<Node *> ahead;
+    llvm::SmallSetVector<Node *, 8> behind;
+    auto waits = [&](Node *node, Node *also) {
+      return llvm::any_of(llvm::concat<Node *>(node->producers, node->predecessors), [&](Node *p) {
+        return p->resolve() == also || behind.contains(p->resolve());
+      });
+    };
+    for (size_t i = first->position + 1; i < second->position; ++i) {
+      if (waits(order[i], first))
+        behind.insert(order[i]);
+      else
+        ahead.push_back(order[i]);
+    }
+    if (waits(second, nullptr))
+      return;
+
+    (grouper.*join)(*first->getGroup(), *second->getGroup());
+    second->mergedInto = first;
+    llvm::append_range(first->producers, second->producers);
+    llvm::append_range(first->predecessors, second->predecessors);
+    size_t begin = first->position;
+    ahead.push_back(first);
+    llvm::append_range(ahead, behind);
+    llvm::copy(ahead, order.begin() + begin);
+    order.erase(order.begin() + second->position);
+    for (size_t i = begin; i < order.size(); ++i)
+      order[i]->position = i;
+  }
+
+  Grouper &grouper;
+  std::deque<Node> nodes;
+  std::vector<Node *> order;
+  DenseMap<Operation *, Node *> owners;
+  DenseMap<Value, SmallVector<Node *>> readers;
+  /// A check guards the memory accesses of everything after it.
+  Node *lastCheck = nullptr;
+  /// Ops with effects keep their order.
+  Node *lastEffect = nullptr;
+};
+} // namespace
+
+std::vector<Step> tenon::groupBlock(Block &block, const Storage &storage, Grouper &grouper,
+                                    bool fuse) {
+  Graph graph(block, storage, grouper);
+  if (fuse)
+    graph.merge();
+  return graph.takeSteps();
+}

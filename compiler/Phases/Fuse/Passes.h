@@ -1,0 +1,14 @@
+#pragma once
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace tenon {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Phases/Fuse/Passes.h.inc"
+
+void addFusePasses(mlir::OpPassManager &pm, bool optimize);
+
+} // namespace tenon

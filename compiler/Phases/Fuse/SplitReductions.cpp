@@ -1,0 +1,141 @@
+#include "Core/Extents/Rules.h"
+#include "Core/Index/Index.h"
+#include "Core/Ops/Builder.h"
+#include "Core/Ops/Reducers.h"
+#include "Phases/Fuse/Passes.h"
+
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_SPLITREDUCTIONSPASS
+#include "Phases/Fuse/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+using namespace tenon::stablehlo;
+
+static constexpr int64_t kEnoughRows = 8, kMinElementsPerPart = 1 << 14, kMinTermsPerPart = 32;
+
+/// How many partial results each result should be made from, for threads to have work to share.
+static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
+  constexpr int64_t kMaxParts = 64;
+  if (ShapedType::getNumElements(shape.take_front(dims.front())) >= kEnoughRows)
+    return 1;
+  return std::min({kMaxParts, ShapedType::getNumElements(shape) / kMinElementsPerPart,
+                   llvm::product_of(pick(shape, dims)) / kMinTermsPerPart});
+}
+
+/// A size near `wanted` that divides `extent`, or else one that whole vectors fill.
+static int64_t choosePartSize(int64_t extent, int64_t wanted) {
+  constexpr int64_t kVector = 64;
+  for (int64_t size = wanted; size <= 2 * wanted; ++size)
+    if (extent % size == 0)
+      return size;
+  return wanted > kVector ? wanted / kVector * kVector : wanted;
+}
+
+/// The size of the parts to cut the first reduced dimension into, if it has a run-time extent.
+static std::optional<int64_t> chooseRunTimePartSize(Value input, ArrayRef<int64_t> dims) {
+  ArrayRef<int64_t> sizes = getSizes(input), rows = sizes.take_front(dims.front());
+  if (ShapedType::isStatic(sizes[dims.front()]) || ShapedType::isDynamicShape(rows) ||
+      ShapedType::getNumElements(rows) >= kEnoughRows)
+    return std::nullopt;
+  IndexContext context;
+  double elements = 1, terms = 1;
+  for (auto [dim, extent] :
+       llvm::drop_begin(llvm::enumerate(context.shapeOf(input)), dims.front() + 1)) {
+    elements *= estimate(extent);
+    terms *= llvm::is_contained(dims, dim) ? estimate(extent) : 1;
+  }
+  return llvm::bit_ceil(
+      uint64_t(std::max(kMinElementsPerPart / elements, kMinTermsPerPart / terms)));
+}
+
+namespace {
+class Splitter {
+public:
+  explicit Splitter(ReduceOp op)
+      : op(op), b(op.getLoc(), op), element(getElementTypeOrSelf(op.getResult(0))) {}
+
+  /// Keeps the first `position` reduced dimensions, and parts of the next, for a second step.
+  Value split(const Dims &dims, size_t position, int64_t size) {
+    Value input = op.getInputs().front();
+    Value identity = stablehlo::ConstantOp::create(
+        b, DenseElementsAttr::get(RankedTensorType::get({}, element),
+                                  Reducer(op.getBody()).getIdentity()));
+    Extents shape = getExtents(input);
+    int64_t dim = dims[position];
+    AffineExpr extent = shape[dim], count = extent.floorDiv(size), whole = count * size;
+
+    shape[dim] = b.getAffineConstantExpr(size);
+    shape.insert(shape.begin() + dim, count);
+    Value parts = stablehlo::ReshapeOp::create(
+        b, getTensorType(shape, element), slice(input, dim, b.getAffineConstantExpr(0), whole));
+    Dims inner = llvm::map_to_vector(ArrayRef(dims).drop_front(position),
+                                     [](int64_t reduced) { return reduced + 1; });
+    Value total = reduce(reduce(parts, identity, inner), op.getInitValues().front(),
+                         ArrayRef(dims).take_front(position + 1));
+    if (whole == extent)
+      return total;
+    Operation *sum = b.clone(*Reducer(op.getBody()).getCombiner());
+    b.setInsertionPoint(sum);
+    sum->setOperands({total, reduce(slice(input, dim, whole, extent % size), identity, dims)});
+    sum->getResult(0).setType(total.getType());
+    return sum->getResult(0);
+  }
+
+private:
+  Value slice(Value input, int64_t dim, AffineExpr begin, AffineExpr size) {
+    Extents shape = getExtents(input), starts(shape.size(), b.getAffineConstantExpr(0));
+    starts[dim] = begin, shape[dim] = size;
+    return buildSlice(&*b.getInsertionPoint(), input, starts, shape);
+  }
+
+  Value reduce(Value input, Value initial, ArrayRef<int64_t> dims) {
+    Extents kept = pick(getExtents(input), getOtherDims(getRank(input), dims));
+    auto copy = cast<ReduceOp>(b.clone(*op));
+    copy->setOperands({input, initial});
+    copy.setDimensions(dims);
+    copy.getResult(0).setType(getTensorType(kept, element));
+    return copy.getResult(0);
+  }
+
+  ReduceOp op;
+  ImplicitLocOpBuilder b;
+  Type element;
+};
+
+struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
+  void runOnOperation() override {
+    getOperation().walk([](ReduceOp op) {
+      auto type = cast<ShapedType>(op.getInputs().front().getType());
+      Dims dims(op.getDimensions());
+      if (dims.empty() || !Reducer(op.getBody()).mayReorder())
+        return;
+      llvm::sort(dims);
+      if (!type.hasStaticShape()) {
+        if (std::optional<int64_t> size = chooseRunTimePartSize(op.getInputs().front(), dims)) {
+          op.getResult(0).replaceAllUsesWith(Splitter(op).split(dims, 0, *size));
+          op.erase();
+        }
+        return;
+      }
+      int64_t parts = countParts(type.getShape(), dims);
+      if (parts < 4)
+        return;
+      // Only one dimension is cut, so that broadcasts along the others stay plain strides.
+      size_t position = 0;
+      while (position + 1 < dims.size() && type.getDimSize(dims[position]) < parts)
+        parts /= type.getDimSize(dims[position++]);
+      int64_t extent = type.getDimSize(dims[position]);
+      int64_t size = choosePartSize(extent, std::max<int64_t>(extent / parts, 1));
+      op.getResult(0).replaceAllUsesWith(Splitter(op).split(dims, position, size));
+      op.erase();
+    });
+  }
+};
+} // namespace

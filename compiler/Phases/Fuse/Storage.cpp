@@ -1,0 +1,249 @@
+// An op is inlined when computing it at every read is no dearer than storing it once and loading
+// it at every read. Users are decided first, so each op knows how often it would be computed.
+#include "Phases/Fuse/Storage.h"
+
+#include "Core/Index/IndexMaps.h"
+#include "Core/Scalar/ElementOps.h"
+#include "Dialect/Tenon/Extents.h"
+
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tenon;
+
+/// Bounds on code size: the copies of one op, and the ops of one kernel, dear ones weighted.
+static constexpr size_t kMaxCopies = 16, kMaxKernelOps = 768;
+/// Stands for the trips of a loop, and for a cost that is never worth paying twice.
+static constexpr double kMany = 1e6;
+
+std::optional<KernelKind> tenon::getKernelKind(Operation *op) {
+  using namespace stablehlo;
+  if (isa<DotGeneralOp, ConvolutionOp>(op))
+    return KernelKind::Contraction;
+  if (isa<ScatterOp, DynamicUpdateSliceOp, SelectAndScatterOp>(op))
+    return KernelKind::Scatter;
+  if (isa<ReduceOp>(op) && !isShortReduction(op))
+    return KernelKind::Reduce;
+  if (isa<tenon::ScanOp>(op))
+    return KernelKind::Scan;
+  if (isa<SortOp>(op))
+    return KernelKind::Sort;
+  if (isa<DftOp>(op))
+    return KernelKind::Fourier;
+  if (isElementOp(op) || movesData(op) || accumulates(op) || isa<IotaOp, stablehlo::ConstantOp>(op))
+    return KernelKind::Loop;
+  return std::nullopt;
+}
+
+Value tenon::lookThroughReshapes(Value tensor) {
+  while (isa_and_present<stablehlo::ReshapeOp, tenon::ReshapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+static bool canInline(Operation *op) {
+  return op && getKernelKind(op) == KernelKind::Loop && op->getNumResults() == 1;
+}
+
+/// Whether `op` is a window on what is in memory anyway, and so can be read where it lies.
+static bool isWindowOnBuffer(Operation *op) {
+  if (!isa<stablehlo::DynamicSliceOp>(op))
+    return false;
+  Operation *source = lookThroughReshapes(op->getOperand(0)).getDefiningOp();
+  return !canInline(source) || source->getBlock() != op->getBlock();
+}
+
+static bool isViewOfConstant(Operation *op) {
+  while (op && isView(op))
+    op = op->getOperand(0).getDefiningOp();
+  return isa_and_present<tenon::ConstantOp>(op);
+}
+
+namespace {
+/// One place at which a kernel reads an op.
+struct Read {
+  /// How many elements it reads there, counting repeats.
+  double count = 0;
+  /// A contraction reads it, and wants memory behind it.
+  bool wantsBuffer = false;
+};
+/// Keyed by the kernel's root and a hash of the index-changing ops on the way. Reads with equal
+/// keys ask for the same element, and so share one copy of the code.
+using Reads = llvm::MapVector<std::pair<Operation *, size_t>, Read>;
+
+class Decider {
+public:
+  explicit Decider(bool fuse) : fuse(fuse) {}
+
+  Storage run(func::FuncOp function) {
+    SmallVector<Operation *> ops;
+    function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      ops.push_back(op);
+      return getKernelKind(op) ? WalkResult::skip() : WalkResult::advance();
+    });
+    for (Operation *op : ops) {
+      if (canInline(op))
+        costs[op] = estimateCost(op);
+      for (Value target : op->getOperands().take_front(countUpdatedOperands(op)))
+        updaters.try_emplace(lookThroughReshapes(target), op);
+    }
+    for (Operation *op : llvm::reverse(ops))
+      decide(op);
+    return std::move(storage);
+  }
+
+private:
+  double countElements(Value tensor) { return estimate(context.sizeOf(tensor)); }
+
+  /// In instructions, by the level of the memory hierarchy that the tensor fits.
+  double getLoadCost(Value tensor) {
+    double bytes = countElements(tensor) * getElementBytes(getElementTypeOrSelf(tensor));
+    return bytes <= 1 << 18 ? 2 : bytes <= 1 << 23 ? 4 : 12;
+  }
+  double getStoreCost(Value tensor) { return 1.5 * getLoadCost(tensor); }
+
+  /// What one more copy of a user has to pay for `operand`.
+  double getOperandCost(Value operand) {
+    Operation *op = operand.getDefiningOp();
+    if (!op || !getKernelKind(op))
+      return getLoadCost(operand);
+    double cost = costs.lookup_or(op, kMany);
+    // A producer's only user can be fused with it, which a second copy would forfeit.
+    return op->hasOneUse() ? cost : std::min(cost, getLoadCost(operand) + getStoreCost(operand));
+  }
+
+  /// Instructions for one element, with everything that would be inlined into it.
+  double estimateCost(Operation *op) {
+    if (op->getNumOperands() == 0)
+      return isa<stablehlo::IotaOp>(op);
+    if (movesData(op)) {
+      double cost = getOperandCost(op->getOperand(0));
+      if (isa<stablehlo::ConcatenateOp>(op))
+        for (Value operand : op->getOperands())
+          cost = std::max(cost, getOperandCost(operand));
+      // What is read several times over can be stored, and the reads share the price.
+      Value source = op->getOperand(0);
+      double repeats = countElements(op->getResult(0)) / countElements(source);
+      double shared = (getLoadCost(source) + getStoreCost(source)) / repeats;
+      return repeats >= 2 ? std::min(cost, shared + 2 * isa<stablehlo::GatherOp>(op)) : cost;
+    }
+    double cost = accumulates(op) ? 1 : getElementOpCost(op);
+    for (Value operand : llvm::SmallSetVector<Value, 4>(llvm::from_range, op->getOperands()))
+      cost += getOperandCost(operand);
+    return cost * countTerms(op);
+  }
+
+  double countTerms(Operation *op) {
+    return accumulates(op) ? estimate(product(getTermShape(op, context))) : 1;
+  }
+
+  /// Whether inlining `op` would read a buffer during or after its update, and so force a copy.
+  bool wouldOutliveOperand(Operation *op, Operation *root) {
+    return !isa<stablehlo::ReshapeOp>(op) && llvm::any_of(op->getOperands(), [&](Value operand) {
+      Operation *updater = updaters.lookup(lookThroughReshapes(operand));
+      Operation *reader = updater ? updater->getBlock()->findAncestorOpInBlock(*root) : nullptr;
+      return reader && !reader->isBeforeInBlock(updater);
+    });
+  }
+
+  bool shouldInline(Operation *op, const Reads &own) {
+    if (isa<stablehlo::ConstantOp, stablehlo::ReshapeOp>(op))
+      return true;
+    if (!fuse || !canInline(op))
+      return false;
+    if (op->getNumOperands() == 0)
+      return true;
+
+    Value result = op->getResult(0);
+    auto bytes = [](Value value) { return getElementBytes(getElementTypeOrSelf(value)); };
+    bool widens = isa<stablehlo::ConvertOp>(op) && bytes(op->getOperand(0)) < bytes(result);
+    bool servesAsBuffer = isView(op) || widens || isWindowOnBuffer(op);
+    double count = 0;
+    bool isInLoop = false;
+    for (auto [key, read] : own) {
+      Operation *root = key.first;
+      if ((read.wantsBuffer && !servesAsBuffer) || wouldOutliveOperand(op, root) ||
+          (kernelOps[root] > kMaxKernelOps && costs[op] > 0))
+        return false;
+      // A product's weights are already in the layout that it reads best.
+      isInLoop |= root->getBlock() != op->getBlock() && !(read.wantsBuffer && isViewOfConstant(op));
+      count += read.count;
+    }
+    if (isView(op))
+      return !(isInLoop && isa<stablehlo::TransposeOp>(op));
+    if (storage.stored.contains(op) || own.size() > kMaxCopies)
+      return false;
+
+    double size = countElements(result), cost = costs[op];
+    count *= isInLoop ? kMany : 1;
+    // These cost what their operand does, which decides for itself.
+    if (isa<stablehlo::PadOp, stablehlo::DynamicSliceOp>(op) && count <= kMaxCopies * size)
+      return true;
+    return count * cost <= size * (cost + getStoreCost(result)) + count * getLoadCost(result);
+  }
+
+  /// How many elements of `operand` are read for each element of the result.
+  double getReadsPerElement(OpOperand &operand) {
+    Operation *op = operand.getOwner();
+    double ratio = countElements(operand.get()) / countElements(op->getResult(0));
+    if (isa<stablehlo::ConcatenateOp, stablehlo::PadOp>(op) || !canInline(op))
+      return isa<stablehlo::ScatterOp>(op) && operand.get() == op->getOperand(op->getNumResults())
+                 ? countElements(op->getOperands().back()) / countElements(op->getResult(0))
+                 : ratio;
+    return operand.getOperandNumber() == 0 ? countTerms(op) : 1;
+  }
+
+  void passOn(Operation *op, const Reads &own) {
+    for (OpOperand &operand : op->getOpOperands().drop_front(countUpdatedOperands(op))) {
+      Operation *producer = operand.get().getDefiningOp();
+      if (!producer || !getKernelKind(producer))
+        continue;
+      for (auto [key, read] : own) {
+        if (!stablehlo::isElementOp(op))
+          key.second = llvm::hash_combine(key.second, &operand);
+        Read &passed = reads[producer][key];
+        passed.count = read.count * getReadsPerElement(operand);
+        passed.wantsBuffer |= read.wantsBuffer;
+      }
+    }
+  }
+
+  void decide(Operation *op) {
+    std::optional<KernelKind> kind = getKernelKind(op);
+    size_t inMemory = kind ? countUpdatedOperands(op) : op->getNumOperands();
+    Reads own = std::move(reads[op]);
+    reads.erase(op);
+    if (!own.empty() && shouldInline(op, own)) {
+      storage.inlined.insert(op);
+      for (auto &[key, read] : own)
+        kernelOps[key.first] += stablehlo::isElementOp(op) ? 1 + getElementOpCost(op) / 4 : 1;
+      passOn(op, own);
+    } else if (!own.empty()) {
+      storage.stored.insert(op);
+    }
+    if (kind && !storage.stored.contains(op))
+      return;
+
+    for (Value operand : op->getOperands().take_front(inMemory))
+      if (Operation *producer = operand.getDefiningOp(); producer && getKernelKind(producer))
+        storage.stored.insert(producer);
+    if (kind) {
+      Reads whole;
+      whole[{op, 0}] = {countElements(op->getResult(0)), kind == KernelKind::Contraction};
+      passOn(op, whole);
+    }
+  }
+
+  bool fuse;
+  IndexContext context;
+  Storage storage;
+  DenseMap<Operation *, double> costs;
+  DenseMap<Operation *, Reads> reads;
+  DenseMap<Operation *, size_t> kernelOps;
+  /// The first op that updates each tensor.
+  DenseMap<Value, Operation *> updaters;
+};
+} // namespace
+
+Storage Storage::decide(func::FuncOp function, bool fuse) { return Decider(fuse).run(function); }

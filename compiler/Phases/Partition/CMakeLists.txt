@@ -1,0 +1,2 @@
+tenon_passes(Partition)
+tenon_sources(Collectives.cpp LowerDevices.cpp OneDevice.cpp Shards.cpp Transfers.cpp)

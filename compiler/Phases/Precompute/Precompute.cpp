@@ -1,0 +1,197 @@
+// A weight is a constant that is too large for the peepholes. The values that follow from weights
+// and that the rest of the program reads are stored in their place, unless that takes more room.
+#include "Core/Index/IndexMaps.h"
+#include "Dialect/Tenon/Tenon.h"
+#include "Phases/Fuse/Storage.h"
+#include "Phases/Precompute/Evaluate.h"
+#include "Phases/Precompute/Panels.h"
+#include "Phases/Precompute/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+using namespace mlir;
+
+namespace tenon {
+
+#define GEN_PASS_DEF_PRECOMPUTEPASS
+#include "Phases/Precompute/Passes.h.inc"
+
+/// Less than this does not repay compiling a second program.
+constexpr int64_t kLeastBytes = 32 << 10;
+/// No memory holds more, and sums of such sizes do not overflow.
+constexpr int64_t kMostBytes = int64_t(1) << 44;
+
+static int64_t countBytes(Value tensor) {
+  return cast<AffineConstantExpr>(getByteSize(tensor.getType())).getValue();
+}
+
+static bool isWeight(Value value) { return !getStoredBytes(value).empty(); }
+
+namespace {
+
+/// Weights that meet in some op, and what becomes of them.
+struct Family {
+  struct Packing {
+    Panels panels;
+    SmallVector<OpOperand *> uses;
+  };
+
+  /// An embedding that is also a product's operand would be stored twice, and fails this.
+  bool fits() const {
+    int64_t after = 0;
+    for (Value value : stored)
+      after += countBytes(value);
+    for (const Packing &packing : packings)
+      after += packing.panels.countBytes();
+    constexpr int64_t kSlackBytes = 16 << 10;
+    return after <= weightBytes + weightBytes / 4 + kSlackBytes;
+  }
+
+  bool hasWork() const { return !packings.empty() || !llvm::all_of(stored, isWeight); }
+
+  int64_t weightBytes = 0;
+  SetVector<Value> stored;
+  SmallVector<Packing, 1> packings;
+};
+
+class Precomputer {
+public:
+  LogicalResult run(func::FuncOp function) {
+    SmallVector<OpOperand *> uses;
+    function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (isKnown(op))
+        addKnown(op);
+      else
+        for (OpOperand &use : op->getOpOperands())
+          if (sourceBytes.lookup(use.get()) != 0)
+            uses.push_back(&use);
+      return getKernelKind(op) ? WalkResult::skip() : WalkResult::advance();
+    });
+    for (OpOperand *use : uses)
+      plan(*use);
+    for (Operation *op : known)
+      if (isWeight(op->getResult(0)))
+        getFamily(op->getResult(0)).weightBytes += countBytes(op->getResult(0));
+
+    families.remove_if([](auto &entry) { return !entry.second.hasWork() || !entry.second.fits(); });
+    int64_t total = 0;
+    for (const Family &family : llvm::make_second_range(families))
+      total += family.weightBytes;
+    return total < kLeastBytes ? success() : replace(function);
+  }
+
+private:
+  bool isKnown(Operation *op) const {
+    if (auto constant = dyn_cast<stablehlo::ConstantOp>(op))
+      return isWeight(constant) || isa<DenseElementsAttr>(constant.getValue());
+    auto isPlain = [](Value result) {
+      return isStatic(result) && canEvaluate(result.getType()) && countBytes(result) > 0 &&
+             countBytes(result) <= kMostBytes;
+    };
+    if (!getKernelKind(op) || !llvm::all_of(op->getResults(), isPlain) ||
+        !llvm::all_of(op->getOperands(), [&](Value in) { return sourceBytes.contains(in); }))
+      return false;
+    SetVector<Value> captured;
+    getUsedValuesDefinedAbove(op->getRegions(), captured);
+    return captured.empty();
+  }
+
+  void addKnown(Operation *op) {
+    known.push_back(op);
+    int64_t bytes = getStoredBytes(op->getResult(0)).size();
+    relatives.insert(op);
+    for (Value operand : SetVector<Value>(llvm::from_range, op->getOperands())) {
+      bytes = std::min(bytes + sourceBytes.at(operand), kMostBytes);
+      // Scalars such as an epsilon meet everything.
+      if (sourceBytes.at(operand) != 0 && !isSmall(operand))
+        relatives.unionSets(op, operand.getDefiningOp());
+    }
+    for (Value result : op->getResults())
+      sourceBytes[result] = bytes;
+  }
+
+  Family &getFamily(Value value) {
+    return families[relatives.getLeaderValue(value.getDefiningOp())];
+  }
+
+  bool grows(Value value) const { return countBytes(value) > sourceBytes.at(value); }
+
+  void plan(OpOperand &use) {
+    std::optional<Panels> panels = Panels::find(use);
+    if (!panels || grows(panels->getSource()) || !canEvaluate(panels->getSource().getType()))
+      return store(use.get());
+    auto &packings = getFamily(panels->getSource()).packings;
+    auto *same = llvm::find_if(packings, [&](auto &other) { return other.panels == *panels; });
+    (same == packings.end() ? packings.emplace_back(*panels) : *same).uses.push_back(&use);
+  }
+
+  /// Chooses what to store for the sake of `wanted`. Views, and element ops that widen, are left to
+  /// the kernels that read them.
+  void store(Value wanted) {
+    for (SmallVector<Value> pending = {wanted}; !pending.empty();) {
+      Value value = pending.pop_back_val();
+      if (sourceBytes.at(value) == 0 || !visited.insert(value).second)
+        continue;
+      Operation *op = value.getDefiningOp();
+      if ((isView(op) && !isa<stablehlo::TransposeOp>(op)) ||
+          (grows(value) && getKernelKind(op) == KernelKind::Loop))
+        llvm::append_range(pending, op->getOperands());
+      else
+        getFamily(value).stored.insert(value);
+    }
+  }
+
+  LogicalResult replace(func::FuncOp function) {
+    OpBuilder builder(function.getContext());
+    SmallVector<Value> values;
+    for (Family &family : llvm::make_second_range(families)) {
+      llvm::append_range(values, llvm::make_filter_range(family.stored, std::not_fn(isWeight)));
+      for (auto &[panels, uses] : family.packings) {
+        TensorBuilder after(builder, panels.getSource().getDefiningOp()->getNextNode());
+        Value packed = values.emplace_back(panels.pack(after));
+        // A stand-in keeps the builder from cancelling the views against the packing.
+        Value standIn =
+            UnrealizedConversionCastOp::create(builder, packed.getLoc(), packed.getType(), packed)
+                .getResult(0);
+        standIns.push_back(standIn);
+        // Views from outside a loop would be stored.
+        for (OpOperand *use : uses) {
+          TensorBuilder before(builder, use->getOwner());
+          use->set(before.convert(panels.unpack(before, standIn), getElementType(use->get())));
+        }
+      }
+    }
+    FailureOr<SmallVector<DenseElementsAttr>> contents = evaluate(values);
+    if (failed(contents))
+      return failure();
+    builder.setInsertionPointToStart(&function.front());
+    for (auto [value, content] : llvm::zip_equal(values, *contents))
+      value.replaceAllUsesWith(stablehlo::ConstantOp::create(builder, value.getLoc(), content));
+    for (Value standIn : standIns) {
+      standIn.replaceAllUsesWith(standIn.getDefiningOp()->getOperand(0));
+      standIn.getDefiningOp()->erase();
+    }
+    return success();
+  }
+
+  /// For each value that follows from constants, about how many bytes of weights go into it.
+  DenseMap<Value, int64_t> sourceBytes;
+  SmallVector<Operation *> known;
+  llvm::EquivalenceClasses<Operation *> relatives;
+  llvm::MapVector<Operation *, Family> families;
+  DenseSet<Value> visited;
+  SmallVector<Value> standIns;
+};
+
+struct PrecomputePass : impl::PrecomputePassBase<PrecomputePass> {
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (failed(Precomputer().run(function)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tenon

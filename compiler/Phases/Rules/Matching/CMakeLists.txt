@@ -1,0 +1,8 @@
+tenon_tablegen(Constraints.td Dialect.h.inc -gen-dialect-decls -dialect=tenon_irdl)
+tenon_tablegen(Constraints.td Dialect.cpp.inc -gen-dialect-defs -dialect=tenon_irdl)
+tenon_tablegen(Constraints.td Constraints.h.inc -gen-op-decls)
+tenon_tablegen(Constraints.td Constraints.cpp.inc -gen-op-defs)
+tenon_tablegen(Ops.td Ops.h.inc -gen-op-decls)
+tenon_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
+tenon_upstream_sources(Constraints.cpp Definitions.cpp Matcher.cpp)
+tenon_rules_sources(CollectMatching.cpp Parameters.cpp)

@@ -1,0 +1,214 @@
+#include "Core/Ops/Builder.h"
+#include "Core/Ops/Steering.h"
+#include "Phases/Simplify/Optimize/Patterns.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+
+namespace tenon {
+using namespace stablehlo;
+
+static Value rebuildDot(TensorBuilder &b, DotGeneralOp op, ArrayRef<Value> operands,
+                        const DotDims &dims) {
+  return b.dot(operands[0], operands[1], dims, getElementType(op.getResult()),
+               op.getPrecisionConfigAttr());
+}
+
+static LogicalResult multiplyWithoutSum(DotGeneralOp op, PatternRewriter &rewriter) {
+  DotDims dims(op);
+  Type element = getElementType(op.getResult());
+  if (!getPositions(dims.contracting[0], getWideDims(op.getLhs())).empty() || TileSizes::of(op) ||
+      !isWidening(getElementType(op.getLhs()), element))
+    return failure();
+
+  TensorBuilder b(rewriter, op);
+  Extents shape = getExtents(op.getResult());
+  SmallVector<Value> factors;
+  int64_t next = dims.batch[0].size();
+  for (auto [side, operand] : llvm::enumerate(op->getOperands())) {
+    Dims places(getRank(operand));
+    for (auto [place, dim] : llvm::enumerate(dims.batch[side]))
+      places[dim] = place;
+    for (int64_t dim : dims.getFree(side, places.size()))
+      places[dim] = next++;
+    factors.push_back(b.broadcast(b.convert(b.squeeze(operand), element), shape,
+                                  pick(places, getWideDims(operand))));
+  }
+  return replace(rewriter, op, b.apply<MulOp>(factors[0], factors[1]));
+}
+
+/// Only real products have register tiles. Splitting copies the operands, which pays once each
+/// element is used several times.
+static LogicalResult splitComplexProduct(DotGeneralOp op, PatternRewriter &rewriter) {
+  auto element = dyn_cast<ComplexType>(getElementType(op.getResult()));
+  if (!element || getElementType(op.getLhs()) != element)
+    return failure();
+  constexpr int64_t kLeastUses = 8;
+  DotDims dims(op);
+  for (auto [side, operand] : llvm::enumerate(op->getOperands())) {
+    Dims free = pick(getSizes(operand), dims.getFree(side, getRank(operand)));
+    if (!ShapedType::isDynamicShape(free) && computeProduct(free) < kLeastUses)
+      return failure();
+  }
+
+  TensorBuilder b(rewriter, op);
+  Type part = element.getElementType();
+  auto split = [&](Value z) {
+    return std::pair(b.applyAs<RealOp>(part, z), b.applyAs<ImagOp>(part, z));
+  };
+  auto multiply = [&](Value x, Value y) {
+    return b.dot(x, y, dims, part, op.getPrecisionConfigAttr());
+  };
+  auto [p, q] = split(op.getLhs());
+  auto [r, s] = split(op.getRhs());
+  Value real = b.apply<SubtractOp>(multiply(p, r), multiply(q, s));
+  Value imaginary = b.apply<AddOp>(multiply(p, s), multiply(q, r));
+  return replace(rewriter, op, b.applyAs<ComplexOp>(element, {real, imaginary}));
+}
+
+static LogicalResult foldOperandTranspose(DotGeneralOp op, PatternRewriter &rewriter) {
+  DotDims dims(op);
+  SmallVector<Value> operands(op->getOperands());
+  for (int side : {0, 1}) {
+    auto transpose = operands[side].getDefiningOp<TransposeOp>();
+    if (!transpose)
+      continue;
+    // The result keeps the order of the free dimensions.
+    ArrayRef<int64_t> permutation = transpose.getPermutation();
+    if (!llvm::is_sorted(pick(permutation, dims.getFree(side, permutation.size()))))
+      continue;
+    operands[side] = transpose.getOperand();
+    dims.batch[side] = pick(permutation, dims.batch[side]);
+    dims.contracting[side] = pick(permutation, dims.contracting[side]);
+    TensorBuilder b(rewriter, op);
+    return replace(rewriter, op, rebuildDot(b, op, operands, dims));
+  }
+  return failure();
+}
+
+/// Replaces each dimension of an operand by its `parts`, and renumbers the dot's dimensions.
+static Value splitDims(TensorBuilder &b, Value operand, ArrayRef<Extents> parts, Dims &batch,
+                       Dims &contracting) {
+  Extents shape;
+  SmallVector<Dims> newDims;
+  for (const Extents &extents : parts) {
+    newDims.push_back(
+        llvm::to_vector(llvm::seq<int64_t>(shape.size(), shape.size() + extents.size())));
+    shape.append(extents);
+  }
+  for (Dims *dims : {&batch, &contracting})
+    for (int64_t dim : std::exchange(*dims, {}))
+      dims->append(newDims[dim]);
+  return b.reshape(operand, shape);
+}
+
+/// A reshape that merges transposed dimensions would need a copy. The product can instead keep
+/// those dimensions apart, and its result be merged.
+static LogicalResult foldOperandMerge(DotGeneralOp op, PatternRewriter &rewriter) {
+  for (int side : {0, 1}) {
+    auto reshape = op->getOperand(side).getDefiningOp<stablehlo::ReshapeOp>();
+    if (!reshape || !reshape.getOperand().getDefiningOp<TransposeOp>())
+      continue;
+    SmallVector<ReshapeGroup> groups = getReshapeGroups(reshape);
+    DotDims dims(op);
+    auto isMerge = [&](int64_t dim) { return groups[dim].from.size() > 1; };
+    if (groups.size() != getRank(reshape) || llvm::any_of(dims.contracting[side], isMerge) ||
+        llvm::is_contained(getSizes(reshape.getOperand()), 1))
+      continue;
+
+    std::array<SmallVector<Extents>, 2> parts;
+    for (const ReshapeGroup &group : groups)
+      parts[side].push_back(pick(getExtents(reshape.getOperand()), group.from));
+    for (AffineExpr extent : getExtents(op->getOperand(1 - side)))
+      parts[1 - side].push_back({extent});
+    for (auto [mine, other] : llvm::zip_equal(dims.batch[side], dims.batch[1 - side]))
+      parts[1 - side][other] = parts[side][mine];
+
+    TensorBuilder b(rewriter, op);
+    SmallVector<Value> operands;
+    for (auto [i, operand] : llvm::enumerate(op->getOperands()))
+      operands.push_back(splitDims(b, operand, parts[i], dims.batch[i], dims.contracting[i]));
+    return replace(rewriter, op,
+                   b.reshape(rebuildDot(b, op, operands, dims), getExtents(op.getResult())));
+  }
+  return failure();
+}
+
+/// Swaps the operands and reorders the batch dimensions when that removes a transpose of the
+/// result, or at least keeps its rows contiguous.
+static LogicalResult foldResultTranspose(TransposeOp op, PatternRewriter &rewriter) {
+  auto dot = op.getOperand().getDefiningOp<DotGeneralOp>();
+  if (!dot || !dot->hasOneUse() || llvm::is_sorted(op.getPermutation()))
+    return failure();
+  DotDims dims(dot);
+  ArrayRef<int64_t> permutation = op.getPermutation();
+  int64_t lhsBegin = dims.batch[0].size(), rank = permutation.size();
+  int64_t rhsBegin = getRank(dot.getLhs()) - dims.contracting[0].size();
+  bool swap = permutation.back() >= lhsBegin && permutation.back() < rhsBegin && rhsBegin < rank;
+
+  if (swap && TileSizes::of(dot))
+    return rewriter.notifyMatchFailure(op, "the tiles' rows would become their columns");
+
+  // The dimensions of the present result, in the order of the new one.
+  Dims order = llvm::filter_to_vector(permutation, [&](int64_t dim) { return dim < lhsBegin; });
+  dims.batch = {pick(dims.batch[0], order), pick(dims.batch[1], order)};
+  llvm::append_range(order, llvm::seq(lhsBegin, rank));
+  if (swap)
+    std::rotate(order.begin() + lhsBegin, order.begin() + rhsBegin, order.end());
+  else if (ArrayRef(order) != permutation)
+    return rewriter.notifyMatchFailure(op, "no order of the operands helps");
+
+  SmallVector<Value> operands(dot->getOperands());
+  ArrayAttr precision = dot.getPrecisionConfigAttr();
+  if (swap) {
+    std::swap(operands[0], operands[1]);
+    std::swap(dims.batch[0], dims.batch[1]);
+    std::swap(dims.contracting[0], dims.contracting[1]);
+    if (precision)
+      precision = rewriter.getArrayAttr(llvm::to_vector(llvm::reverse(precision)));
+  }
+  TensorBuilder b(rewriter, dot);
+  Value product = b.dot(operands[0], operands[1], dims, getElementType(op.getResult()), precision);
+  return replace(rewriter, op, b.transpose(product, getPositions(permutation, order)));
+}
+
+/// A filter may have any layout; an input takes only one that has its features last.
+static LogicalResult foldConvolutionTranspose(ConvolutionOp op, PatternRewriter &rewriter) {
+  ConvDims dims(op);
+  for (auto [side, layout] : {std::pair{0, &dims.input}, {1, &dims.filter}}) {
+    auto transpose = op->getOperand(side).getDefiningOp<TransposeOp>();
+    if (!transpose ||
+        (side == 0 && transpose.getPermutation()[layout->feature] != getRank(transpose) - 1))
+      continue;
+    *layout = layout->renumber(transpose.getPermutation());
+    rewriter.modifyOpInPlace(op, [&] {
+      op->setOperand(side, transpose.getOperand());
+      dims.applyTo(op);
+    });
+    return success();
+  }
+  return failure();
+}
+
+static LogicalResult foldOutputTranspose(TransposeOp op, PatternRewriter &rewriter) {
+  auto convolution = op.getOperand().getDefiningOp<ConvolutionOp>();
+  if (!convolution || !convolution->hasOneUse())
+    return failure();
+  ConvDims dims(convolution);
+  if (op.getPermutation().back() != dims.output.feature)
+    return rewriter.notifyMatchFailure(op, "the features would not be last");
+  dims.output = dims.output.renumber(invertPermutationVector(op.getPermutation()));
+  rewriter.setInsertionPoint(convolution);
+  Operation *moved = recreate(rewriter, convolution, convolution->getOperands(), op.getType());
+  dims.applyTo(cast<ConvolutionOp>(moved));
+  return replace(rewriter, op, moved->getResults());
+}
+
+void populateContractionPatterns(RewritePatternSet &patterns) {
+  patterns.add(multiplyWithoutSum).add(foldOperandTranspose).add(foldOperandMerge);
+  patterns.add(splitComplexProduct);
+  patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
+}
+
+} // namespace tenon

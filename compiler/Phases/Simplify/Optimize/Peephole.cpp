@@ -1,0 +1,32 @@
+#include "Phases/Simplify/Optimize/Patterns.h"
+#include "Phases/Simplify/Passes.h"
+
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace tenon {
+#define GEN_PASS_DEF_PEEPHOLEPASS
+#include "Phases/Simplify/Passes.h.inc"
+
+namespace {
+struct PeepholePass : impl::PeepholePassBase<PeepholePass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    populateConstantPatterns(patterns);
+    populateAlgebraPatterns(patterns);
+    populateShapePatterns(patterns);
+    populateIndexingPatterns(patterns);
+    populateContractionPatterns(patterns);
+
+    // The worklist revisits the users of what changed; a second sweep finds the patterns that
+    // look further than one op. Stopping there loses at most an optimisation.
+    GreedyRewriteConfig config;
+    config.setUseTopDownTraversal(true).setMaxIterations(2).setRegionSimplificationLevel(
+        GreedySimplifyRegionLevel::Disabled);
+    (void)applyPatternsGreedily(getOperation(), std::move(patterns), config);
+  }
+};
+} // namespace
+
+} // namespace tenon

@@ -1,0 +1,33 @@
+// The function that a library is made of, and what its callers pass.
+#pragma once
+
+#include "Phases/Specialize/Passes.h"
+#include "tenon/Compiler.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace tenon {
+
+/// Reports an entry that is missing, or that `options` give no platform index to and should, or the
+/// other way round.
+mlir::FailureOr<mlir::func::FuncOp> findEntry(mlir::ModuleOp module,
+                                              const SpecializeOptions &options);
+
+/// Whether the first argument is the one by which JAX chooses among an export's platforms.
+bool takesPlatformIndex(mlir::func::FuncOp entry);
+
+/// Replaces the first argument by the constant `index`.
+mlir::LogicalResult fixPlatformIndex(mlir::func::FuncOp entry, unsigned index);
+
+/// Callers pass a quantized tensor as the integers that it stores.
+mlir::Type getStoredType(mlir::Type type);
+
+/// Tuples count as their leaves; tokens, the platform index and bound arguments are left out. The
+/// extents last as long as the context.
+mlir::FailureOr<Signature> getSignature(mlir::func::FuncOp entry, const BindOptions &bind = {});
+
+/// What compiling `module` with `options` specializes it to. Reports arguments that do not fit.
+mlir::FailureOr<SpecializeOptions> getSpecialization(mlir::ModuleOp module,
+                                                     const CompileOptions &options);
+
+} // namespace tenon

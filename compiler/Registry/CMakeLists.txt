@@ -1,3 +1,0 @@
-configure_file(${PROJECT_SOURCE_DIR}/include/tenon/Version.h.in
-               ${PROJECT_BINARY_DIR}/include/tenon/Version.h)
-tenon_sources(AlgorithmOps.cpp Driver.cpp Offer.cpp Plugin.cpp RewritePass.cpp TargetRegistry.cpp Transaction.cpp)

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "mlir/Bytecode/BytecodeOpInterface.h"
-#include "mlir/Dialect/IRDL/IR/IRDL.h"
-
-#include "Rules/Matching/Dialect.h.inc"
-
-#define GET_OP_CLASSES
-#include "Rules/Matching/Constraints.h.inc"

@@ -1,0 +1,2 @@
+tenon_passes(Cpu)
+tenon_sources(EmitKernels.cpp LowerParallel.cpp RowKernel.cpp)

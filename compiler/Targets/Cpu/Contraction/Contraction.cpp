@@ -1,0 +1,81 @@
+#include "Targets/Cpu/Contraction/Contraction.h"
+
+#include "Core/Ops/Reducers.h"
+#include "Core/Ops/Steering.h"
+#include "Targets/Cpu/Contraction/Convolution.h"
+#include "Targets/Cpu/Contraction/Product.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tenon::contraction;
+
+namespace tenon {
+
+/// Gives an axis among `axes` to each dimension of `operand` that is neither batched nor summed.
+static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
+                           ArrayRef<int64_t> batching, ArrayRef<int64_t> contracting,
+                           Indices &index) {
+  Indices free;
+  for (auto [number, extent] : llvm::enumerate(context.shapeOf(operand)))
+    if (!llvm::is_contained(llvm::concat<const int64_t>(batching, contracting), int64_t(number)))
+      free.push_back(index[number] = axes.add(context, extent));
+  return free;
+}
+
+/// Whether the general emitter's vectors of results do better than tiles: there is nothing to sum,
+/// or very little, or the operands are vectors that lie interleaved in memory.
+static bool suitsPlainLoops(const Product &p) {
+  auto isInterleaved = [&](const Operand &operand) {
+    std::optional<Axes::Run> run = p.batch.findRun(p.b.indices, operand.offset);
+    return run && run->stride == 1 && estimate(run->extent) >= p.width;
+  };
+  constexpr double kTinyProduct = 16;
+  double results = estimate(p.rows.size()) * estimate(p.columns.size());
+  return p.depth.size() == 1 || results * estimate(p.depth.size()) <= kTinyProduct ||
+         (results == 1 && isInterleaved(p.lhs) && isInterleaved(p.rhs));
+}
+
+static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGeneralOp op,
+                             Type element) {
+  auto numbers = op.getDotDimensionNumbers();
+  Product p(b, stage, op.getResult(), element);
+  Indices shape = b.indices.shapeOf(op.getLhs());
+  Indices lhs(shape.size()), rhs(b.indices.shapeOf(op.getRhs()).size()), result;
+  for (auto [left, right] :
+       llvm::zip_equal(numbers.getLhsBatchingDimensions(), numbers.getRhsBatchingDimensions()))
+    result.push_back(lhs[left] = rhs[right] = p.batch.add(b.indices, shape[left]));
+  for (auto [left, right] : llvm::zip_equal(numbers.getLhsContractingDimensions(),
+                                            numbers.getRhsContractingDimensions()))
+    lhs[left] = rhs[right] = p.depth.add(b.indices, shape[left]);
+  result.append(addFreeAxes(b.indices, p.rows, op.getLhs(), numbers.getLhsBatchingDimensions(),
+                            numbers.getLhsContractingDimensions(), lhs));
+  result.append(addFreeAxes(b.indices, p.columns, op.getRhs(), numbers.getRhsBatchingDimensions(),
+                            numbers.getRhsContractingDimensions(), rhs));
+  p.lhs = Operand::of(b, op.getLhs(), lhs);
+  p.rhs = Operand::of(b, op.getRhs(), rhs);
+  if (suitsPlainLoops(p) && !TileSizes::of(op))
+    return failure();
+  p.setResultIndex(result);
+  emitProduct(p);
+  return success();
+}
+
+static bool hasTiles(Operation *op) {
+  Type factor = getElementTypeOrSelf(op->getOperand(0)), sum = getSumType(op);
+  return factor.isIntOrFloat() && sum.isIntOrFloat() && !factor.isInteger(1) && !sum.isInteger(1) &&
+         (factor.isInteger() || !sum.isInteger());
+}
+
+LogicalResult emitContraction(Evaluator &b, const Stage &stage, Operation *op) {
+  Type element = getSumType(op);
+  auto isEmpty = [&](Value tensor) { return b.indices.sizeOf(tensor) == 0; };
+  if (!hasTiles(op) || !stage.optimize || llvm::any_of(op->getOperands(), isEmpty) ||
+      isEmpty(op->getResult(0)))
+    return failure();
+  if (auto dot = dyn_cast<stablehlo::DotGeneralOp>(op))
+    return emitDot(b, stage, dot, element);
+  return emitConvolution(b, stage, cast<stablehlo::ConvolutionOp>(op), element);
+}
+
+} // namespace tenon

@@ -1,0 +1,65 @@
+// Copies of operands in the order in which tiles read them, and in the type of the sums.
+#pragma once
+
+#include "Targets/Cpu/Contraction/Product.h"
+
+namespace tenon::contraction {
+
+/// A block of an operand: some members (rows of lhs, or columns of rhs) over some of the depth.
+struct OperandBlock {
+  Span members;
+  Span depth;
+  /// Reads `width` lanes, at a member and a depth that count from the block's corner.
+  llvm::function_ref<mlir::Value(const Index &member, const Index &depth, int64_t width)> read;
+};
+
+/// Scratch memory laid out as [panel][depth][member of the panel].
+class PackedPanels {
+public:
+  PackedPanels(const Product &product, int64_t members, int64_t depth, int64_t panelWidth);
+
+  /// Copies with vectors along the members. The last panel is filled up with zeros.
+  void copy(const OperandBlock &block) const;
+  /// Copies with vectors along the depth, and transposes them. Panels are whole vectors wide, or
+  /// one member. The last is filled up by repeating a member.
+  void copyTransposed(const OperandBlock &block) const;
+
+  mlir::Value load(const Index &panel, const Index &member, const Index &depth) const;
+
+private:
+  Index offsetOf(const Index &panel, const Index &member, const Index &depth) const;
+  void store(mlir::Value value, const Index &panel, const Index &member, const Index &depth) const;
+
+  const Product &product;
+  int64_t panelWidth;
+  int64_t pitch;
+  mlir::Value pointer;
+};
+
+/// A copy of a whole tensor in scratch memory that all tasks see, with zeros around it.
+struct PaddedCopy {
+  struct Dimension {
+    int64_t number;
+    int64_t low = 0;
+    int64_t high = 0;
+  };
+
+  /// `order` lists the dimensions from the outermost in the copy to the innermost.
+  PaddedCopy(Evaluator &b, mlir::Value tensor, llvm::ArrayRef<Dimension> order, mlir::Type element);
+
+  /// `index` is the tensor's own, and may reach into the padding.
+  Operand at(llvm::ArrayRef<Index> index) const;
+
+private:
+  void copyLine(Evaluator &b, mlir::Value tensor, size_t split, const Index &line) const;
+  void copyTransposed(Evaluator &b, mlir::Value tensor) const;
+  mlir::Value read(Evaluator &b, mlir::Value tensor, llvm::ArrayRef<Index> index,
+                   int64_t width) const;
+
+  llvm::SmallVector<Dimension> order;
+  mlir::Type element;
+  Indices shape;
+  mlir::Value pointer;
+};
+
+} // namespace tenon::contraction

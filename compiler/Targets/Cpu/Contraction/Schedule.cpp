@@ -1,0 +1,362 @@
+#include "Targets/Cpu/Contraction/Schedule.h"
+
+#include "Core/Ops/Steering.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using namespace mlir;
+
+namespace tenon::contraction {
+namespace {
+
+/// With this few rows, copying rhs costs more than it saves.
+constexpr int64_t kFewRows = 12;
+/// Each row of a tile may need an address register.
+constexpr int64_t kMaxTileRows = 8;
+constexpr int64_t kFirstLevelBytes = 32 << 10;
+/// A task's sums and packed blocks have to share the second-level cache.
+constexpr int64_t kMaxRowBlock = 528;
+constexpr int64_t kMaxPackedColumns = 512;
+constexpr int64_t kPackedVectors = 4096;
+/// Partial sums have to stay in the last-level cache.
+constexpr int64_t kMaxPartialBytes = 4 << 20;
+constexpr int64_t kMaxParts = 64;
+/// Lines that lie further apart crowd into a few sets of a cache, and are gone before their reuse.
+constexpr int64_t kMaxStrideBytes = 512;
+
+int64_t divideUp(int64_t x, int64_t y) { return llvm::divideCeilSigned(x, y); }
+int64_t roundUp(int64_t x, int64_t unit) { return divideUp(x, unit) * unit; }
+
+int64_t typicalSize(const Axes &axes) {
+  return static_cast<int64_t>(std::clamp(estimate(axes.size()), 1.0, 0x1p60));
+}
+
+class Scheduler {
+public:
+  explicit Scheduler(const Product &p)
+      : p(p), context(p.b.indices), bytes(getBytes(p.element)), batch(typicalSize(p.batch)),
+        rows(typicalSize(p.rows)), columns(typicalSize(p.columns)), depth(typicalSize(p.depth)),
+        asked(TileSizes::of(p.result.getDefiningOp())) {}
+
+  Schedule run() {
+    chooseRhsAccess();
+    s.alongDepth ? chooseDepthTile() : chooseColumnTile();
+    s.sharesRhsBlocks = s.rhs == Schedule::Panels || (s.panelStride && rows > s.tileRows);
+    chooseLhsAccess();
+    chooseLhsLanes();
+    chooseDepthBlock();
+    if (p.stage.rows) {
+      followRowKernel();
+      return s;
+    }
+    chooseTasks();
+    // Only a large result is outside the cache, and only a long tile hides its fetching.
+    s.prefetchesEpilogue = s.parts == 1 && !hasFewRows() && depth >= 32 &&
+                           double(batch) * rows * columns * bytes >= 8 * kFirstLevelBytes;
+    return s;
+  }
+
+private:
+  static bool isStatic(const Axes &axes) { return axes.size().getConstant().has_value(); }
+  bool hasFewRows() const { return isStatic(p.rows) && rows <= kFewRows; }
+  double rhsBytes() const { return double(columns) * depth * bytes; }
+
+  void chooseRhsAccess() {
+    std::optional<int64_t> across = p.columns.findStride(context, p.rhs.offset);
+    std::optional<int64_t> down = p.depth.findStride(context, p.rhs.offset);
+    if (down == p.getPanelWidth())
+      s.panelStride = p.columns.findPanelStride(context, p.rhs.offset, *down).value_or(0);
+    s.prefetchesRhs = p.rhs.pointer && (across || s.panelStride) && down &&
+                      batch * rhsBytes() >= 4 * kFirstLevelBytes;
+    s.alongDepth = hasFewRows() && down == 1 && depth >= p.width / 2;
+    bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
+    bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
+                   double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2.0;
+    s.streamsRhs = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
+    // Many rows would convert each element many times.
+    bool isPacked =
+        s.panelStride && (hasFewRows() || (p.rhs.pointer && p.rhs.element == p.element));
+    s.rhs =
+        s.alongDepth || s.streamsRhs || isSmall || isPacked ? Schedule::InPlace : Schedule::Panels;
+    s.streamsFewRows =
+        !asked && !isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth) &&
+        (s.panelStride || (s.rhs == Schedule::Panels && (isContiguous || down == 1)));
+  }
+
+  void chooseDepthTile() {
+    s.tileRows = divideUp(rows, divideUp(rows, 3));
+    while (!dividesBlock(s.tileRows))
+      --s.tileRows;
+    s.tileColumns = std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), p.width, columns});
+  }
+
+  /// The cycles that one step in depth takes: two multiplications a cycle, four cycles
+  /// until a sum is ready again, and a little for each load, more for those that miss.
+  static double tileCycles(int64_t height, int64_t vectors) {
+    if (height == 0 || vectors == 0)
+      return 0;
+    return std::max(height * vectors / 2.0, 4.0) + 0.1 * height + 0.35 * vectors;
+  }
+
+  double tilingCycles(int64_t height, int64_t vectors) const {
+    int64_t across = divideUp(columns, p.width);
+    int64_t edgeRows = rows % height, edgeVectors = across % vectors;
+    auto strip = [&](int64_t stripRows) {
+      int64_t whole = across / vectors;
+      return whole * tileCycles(stripRows, vectors) + tileCycles(stripRows, edgeVectors);
+    };
+    int64_t strips = rows / height;
+    // An edge tile is more code to compile.
+    return (strips * strip(height) + strip(edgeRows)) * (edgeRows ? 1.005 : 1) *
+           (edgeVectors ? 1.015 : 1);
+  }
+
+  /// Rows of lhs that lie whole pages apart compete for the same few ways of the first-level cache,
+  /// so a lower and wider tile is faster.
+  bool rowsShareCacheSets() const {
+    constexpr int64_t kPageBytes = 4096;
+    int64_t stride = p.rows.findStride(context, p.lhs.offset).value_or(0);
+    return !hasFewRows() && p.lhs.pointer && stride != 0 && stride * bytes % kPageBytes == 0;
+  }
+
+  /// Whether tiles of `size` fill the blocks that were asked for. One block may end in an edge.
+  static bool fillsBlock(int64_t size, int64_t block, const Axes &axes) {
+    return block % size == 0 || (isStatic(axes) && block >= typicalSize(axes));
+  }
+
+  bool dividesBlock(int64_t height) const {
+    return p.stage.rows ? chooseRowBlock(rows) % height == 0
+                        : fillsBlock(height, asked.rows, p.rows);
+  }
+
+  void chooseColumnTile() {
+    bool fuses = p.b.target.hasFma && isa<FloatType>(p.element);
+    int64_t registers = p.b.target.vectorRegisters - (fuses ? 1 : 2);
+    int64_t maxRows = isStatic(p.rows) ? std::min(rows, kMaxTileRows) : kMaxTileRows;
+    if (rowsShareCacheSets())
+      maxRows = std::min(maxRows, p.b.target.vectorRegisters / 4);
+    int64_t maxVectors = std::min<int64_t>(divideUp(columns, p.width), hasFewRows() ? 12 : 4);
+    // Half a panel would leave half of each cache line to a later tile.
+    int64_t unit = s.panelStride && hasFewRows() ? p.getPanelWidth() / p.width : 1;
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t height = 1; height <= maxRows; ++height)
+      for (int64_t vectors = unit; vectors <= maxVectors && dividesBlock(height); vectors += unit) {
+        double cycles = tilingCycles(height, vectors);
+        int64_t held = multipliesByLane(p) ? height : std::min(height, vectors);
+        if (height * vectors + held > registers || cycles >= best ||
+            !fillsBlock(vectors * p.width, asked.columns, p.columns))
+          continue;
+        best = cycles;
+        s.tileRows = height;
+        s.tileColumns = vectors * p.width;
+      }
+  }
+
+  int64_t maxDepthBlock() const {
+    if (asked.depth != 0)
+      return asked.depth;
+    if (s.alongDepth)
+      return kFirstLevelBytes / 2 / bytes / s.tileRows;
+    // Each panel is one stream.
+    if (s.panelStride && !s.sharesRhsBlocks)
+      return kFirstLevelBytes / 2 / bytes / s.tileRows;
+    // Few enough rows of rhs at a time that the processor follows each as a stream.
+    if (s.streamsRhs && columns > s.tileColumns)
+      return rows == 1 ? 8 : 16;
+    // With few rows to share each block of rhs, fetching it matters more than reloading the sums.
+    return rows <= 64 ? 128 : 256;
+  }
+
+  /// Whether the offset is one part for the row plus one for the depth.
+  bool isSeparable(const Index &offset) const {
+    Index top = p.rows.at(offset, 0);
+    return offset - top == p.depth.at(offset, 0) - p.depth.at(top, 0);
+  }
+
+  /// A length that divides `run` and suits a depth block.
+  std::optional<int64_t> findSegment(const Axes::Run &run) const {
+    std::optional<int64_t> extent = run.extent.getConstant();
+    if (!extent)
+      return std::nullopt;
+    int64_t length = std::min(*extent, maxDepthBlock());
+    while (*extent % length != 0 || asked.depth % length != 0)
+      --length;
+    return length == *extent || length >= 16 ? std::optional(length) : std::nullopt;
+  }
+
+  void chooseLhsAccess() {
+    std::optional<Axes::Run> down = p.depth.findRun(context, p.lhs.offset);
+    std::optional<Axes::Run> across = p.rows.findRun(context, p.lhs.offset);
+    s.lhs = !s.alongDepth && across && across->stride == 1 ? Schedule::Panels : Schedule::Rows;
+    if (!p.lhs.pointer || p.lhs.element != p.element || !down || !isSeparable(p.lhs.offset))
+      return;
+    if (s.alongDepth) {
+      if (down->isWhole && down->stride == 1)
+        s.lhs = Schedule::InPlace;
+      return;
+    }
+    bool isReused = columns > s.tileColumns && depth > 8 && !hasFewRows();
+    if (isReused && std::abs(down->stride) * bytes > kMaxStrideBytes)
+      return;
+    if (std::optional<int64_t> segment = down->isWhole ? 0 : findSegment(*down)) {
+      s.lhs = Schedule::InPlace;
+      s.segment = *segment;
+    }
+  }
+
+  void chooseLhsLanes() {
+    if (!multipliesByLane(p) || s.alongDepth)
+      return;
+    if (s.lhs == Schedule::Panels)
+      s.lhsLanes = Schedule::LanesInRows;
+    else if (s.lhs == Schedule::Rows || p.depth.findRun(context, p.lhs.offset)->stride == 1)
+      s.lhsLanes = Schedule::LanesInDepth;
+  }
+
+  /// The sizes to choose among: the one that was asked for, or else those that cut `axes` evenly.
+  static SmallVector<int64_t> listBlocks(int64_t wanted, const Axes &axes, int64_t unit,
+                                         int64_t limit) {
+    int64_t extent = typicalSize(axes);
+    if (wanted == 0)
+      return evenBlocks(extent, unit, limit);
+    return {isStatic(axes) && wanted >= extent ? roundUp(extent, unit) : wanted};
+  }
+
+  void chooseDepthBlock() {
+    int64_t unit = s.segment ? s.segment : s.alongDepth ? 8 * p.width : s.streamsRhs ? 4 : p.width;
+    s.depthBlock = isStatic(p.depth) || asked.depth != 0
+                       ? listBlocks(asked.depth, p.depth, unit, maxDepthBlock()).front()
+                       : roundUp(maxDepthBlock(), unit);
+  }
+
+  /// The cycles of one task of `plan` for one member of the batch. The factors are rough cycles
+  /// for each vector, from caches beyond the first.
+  double taskCycles(const Schedule &plan) const {
+    double m = std::min(plan.rowBlock, rows), n = std::min(plan.columnBlock, columns);
+    double k = std::min(plan.blocksPerPart * plan.depthBlock, depth);
+    double multiply = m * n * k / 2;
+    double fetchLhs = m * k * (s.lhs == Schedule::InPlace ? 2 : 7);
+    double fetchRhs = n * k *
+                      (s.rhs == Schedule::Panels || hasFewRows() ? 4
+                       : s.panelStride                           ? 3
+                                                                 : 1);
+    double sums = m * n * (2 + (plan.parts > 1 ? 14 : p.epilogue.cost / 2));
+    // Each broken row of rhs or of the result starts a new stream.
+    double breaks =
+        n < columns && !s.alongDepth ? (m + (s.panelStride ? 0 : k)) * (s.streamsRhs ? 60 : 10) : 0;
+    return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + 20;
+  }
+
+  /// The cycles that all cores spend, waiting included, averaged over small and large machines.
+  double weigh(const Schedule &plan) const {
+    double tasks = double(divideUp(batch, plan.batchBlock)) * divideUp(rows, plan.rowBlock) *
+                   divideUp(columns, plan.columnBlock) * plan.parts;
+    double task = taskCycles(plan) * plan.batchBlock + 200;
+    // Parts need a second pass, which runs the epilogue and which every core waits for.
+    double results = plan.parts > 1 ? double(batch) * rows * columns : 0;
+    double serial = plan.parts > 1 ? 1000 + plan.parts * results / 32 : 0;
+    double finish = results / p.width * p.epilogue.cost / 2;
+    double cycles = 0;
+    for (auto [cores, weight] : {std::pair{2, 1.0}, {8, 0.08}, {32, 0.008}})
+      cycles += weight * (cores * ((std::ceil(tasks / cores) + 0.25) * task + serial) + finish);
+    return cycles;
+  }
+
+  int64_t maxColumnBlock() const {
+    if (!s.sharesRhsBlocks)
+      return kFirstLevelBytes / 2 / bytes / std::min(rows, kFewRows);
+    // Processors with wider vectors have larger second-level caches.
+    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * kPackedVectors;
+    return std::min<int64_t>(packedBytes / bytes / s.depthBlock, kMaxPackedColumns);
+  }
+
+  /// The row kernel has made the tasks.
+  void followRowKernel() {
+    s.blocksPerPart = divideUp(depth, s.depthBlock);
+    s.rowBlock = chooseRowBlock(rows);
+    s.columnBlock = evenBlocks(columns, s.tileColumns, maxColumnBlock()).front();
+  }
+
+  void chooseTasks() {
+    int64_t blocks = divideUp(depth, s.depthBlock);
+    s.blocksPerPart = blocks;
+    SmallVector<int64_t> heights = listBlocks(asked.rows, p.rows, s.tileRows, kMaxRowBlock);
+    SmallVector<int64_t> widths =
+        listBlocks(asked.columns, p.columns, s.tileColumns, maxColumnBlock());
+    s.rowBlock = heights.front();
+    s.columnBlock = widths.front();
+    bool isKnown =
+        isStatic(p.batch) && isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth);
+    double total =
+        taskCycles(s) * batch * divideUp(rows, s.rowBlock) * divideUp(columns, s.columnBlock);
+    s.parallel = !isKnown || total >= kParallelCycles;
+    if (!s.parallel)
+      return;
+    s.batchBlock = std::clamp<int64_t>(kParallelCycles / 4 / taskCycles(s), 1, batch);
+
+    double resultBytes = double(batch) * rows * columns * bytes;
+    int64_t maxParts =
+        isKnown ? std::clamp<int64_t>(kMaxPartialBytes / resultBytes, 1, kMaxParts) : 1;
+    Schedule plan = s;
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t parts = 1; parts <= std::min(maxParts, blocks); parts += parts < 8 ? 1 : parts / 4)
+      for (int64_t height : heights)
+        for (int64_t width : widths) {
+          plan.blocksPerPart = divideUp(blocks, parts);
+          plan.parts = divideUp(blocks, plan.blocksPerPart);
+          plan.rowBlock = height;
+          plan.columnBlock = width;
+          if (double cycles = weigh(plan); cycles < best) {
+            best = cycles;
+            s = plan;
+          }
+        }
+  }
+
+  const Product &p;
+  IndexContext &context;
+  int64_t bytes, batch, rows, columns, depth;
+  TileSizes asked;
+  Schedule s;
+};
+
+} // namespace
+
+SmallVector<int64_t> evenBlocks(int64_t extent, int64_t unit, int64_t limit) {
+  int64_t units = divideUp(extent, unit);
+  SmallVector<int64_t> sizes;
+  for (int64_t size = std::clamp<int64_t>(limit / unit, 1, units); size >= 1; --size) {
+    size = divideUp(units, divideUp(units, size));
+    sizes.push_back(size * unit);
+  }
+  return sizes;
+}
+
+int64_t chooseRowBlock(int64_t rows) {
+  // Most heights of a tile divide the unit.
+  constexpr int64_t kUnit = 24, kLimit = 144;
+  return evenBlocks(rows, kUnit, kLimit).front();
+}
+
+bool multipliesByLane(const Product &p) {
+  return p.b.target.isAArch64() && isa<FloatType>(p.element);
+}
+
+void orient(Product &p) {
+  // The result is contiguous along the columns, so they keep the vectors unless they are few.
+  std::optional<int64_t> columns = p.columns.size().getConstant();
+  TileSizes asked = TileSizes::of(p.result.getDefiningOp());
+  if (!p.stage.rows && asked.rows == 0 && asked.columns == 0 && columns &&
+      *columns <= p.width / 2 && typicalSize(p.rows) > (*columns == 1 ? 1 : 2 * p.width)) {
+    std::swap(p.rows, p.columns);
+    std::swap(p.lhs, p.rhs);
+  }
+  // With few rows, and columns enough, rhs is most of what is read.
+  bool followsRhs =
+      typicalSize(p.rows) <= kFewRows && typicalSize(p.columns) >= typicalSize(p.rows);
+  p.depth.sortBy(followsRhs ? p.rhs.offset : p.lhs.offset);
+}
+
+Schedule chooseSchedule(const Product &product) { return Scheduler(product).run(); }
+
+} // namespace tenon::contraction

@@ -1,0 +1,122 @@
+#include "Core/Index/IndexMaps.h"
+#include "Core/Ops/Invariant.h"
+#include "Core/Ops/Steering.h"
+#include "Targets/Cpu/Contraction/Contraction.h"
+#include "Targets/Cpu/Emitters.h"
+#include "Targets/Cpu/Passes.h"
+
+#include "tenon/Dialect/StableHLO.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace tenon {
+#define GEN_PASS_DEF_EMITKERNELSPASS
+#include "Targets/Cpu/Passes.h.inc"
+} // namespace tenon
+
+using namespace mlir;
+using namespace tenon;
+
+static void emitContractionStage(Evaluator &b, const Stage &stage) {
+  Operation &op =
+      *llvm::find_if(*stage.body, llvm::IsaPred<stablehlo::DotGeneralOp, stablehlo::ConvolutionOp>);
+  if (stage.optimize && succeeded(emitContraction(b, stage, &op)))
+    return;
+  if (TileSizes::of(&op))
+    emitWarning(op.getLoc()) << "the tile sizes of this '" << op.getName() << "' have no effect: "
+                             << (stage.optimize ? "its types or its window need" : "-O0 emits")
+                             << " plain loops";
+  emitLoopStage(b, stage);
+}
+
+void tenon::emitStage(Evaluator &b, const Stage &stage, KernelKind kind) {
+  switch (kind) {
+  case KernelKind::Loop:
+    return emitLoopStage(b, stage);
+  case KernelKind::Reduce:
+    return emitReduceStage(b, stage);
+  case KernelKind::Contraction:
+    return emitContractionStage(b, stage);
+  case KernelKind::Scatter:
+    return emitScatterStage(b, stage);
+  case KernelKind::Scan:
+    return emitScanStage(b, stage);
+  case KernelKind::Sort:
+    return emitSortStage(b, stage);
+  case KernelKind::Fourier:
+    return emitFourierStage(b, stage);
+  case KernelKind::Row:
+  case KernelKind::Foreign:
+    failInternally(b.getLoc(), "only a whole kernel to have this kind");
+  }
+}
+
+/// Upstream's passes, run between the phases, take the constants out of reducers.
+static void returnConstantsToReducers(KernelOp kernel) {
+  kernel.walk([](stablehlo::ConstantOp constant) {
+    for (OpOperand &use : llvm::make_early_inc_range(constant->getUses()))
+      if (Block *reducer = use.getOwner()->getBlock(); reducer != constant->getBlock())
+        use.set(OpBuilder::atBlockBegin(reducer).clone(*constant)->getResult(0));
+    if (constant->use_empty())
+      constant.erase();
+  });
+}
+
+static void emitKernel(KernelOp kernel, const CpuTarget &target, Stage stage) {
+  Evaluator b(kernel.getLoc(), target);
+  b.setInsertionPoint(kernel);
+  Block *body = kernel.getBody();
+  ValueRange results = body->back().getOperands();
+  size_t updates = countUpdatedOperands(results.front().getDefiningOp());
+
+  SmallVector<Type> pointers(body->getNumArguments() + results.size() - updates,
+                             LLVM::LLVMPointerType::get(b.getContext()));
+  auto function = func::FuncOp::create(b, kernel.getSymName(), b.getFunctionType(pointers, {}));
+  function.setPrivate();
+  for (unsigned number = 0; number < pointers.size(); ++number)
+    function.setArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+  b.setInsertionPointToStart(function.addEntryBlock());
+
+  for (BlockArgument argument : body->getArguments())
+    b.bind(argument, {function.getArgument(argument.getArgNumber())});
+  stage.body = body;
+  for (auto [number, result] : llvm::enumerate(results)) {
+    size_t position = number < updates ? number : body->getNumArguments() + number - updates;
+    stage.outputs.push_back({result, {function.getArgument(position)}});
+  }
+
+  if (std::optional<AffineMap> rows = kernel.getRows())
+    emitRowKernel(b, stage, b.indices.fromExtent(rows->getResult(0)));
+  else
+    emitStage(b, stage, kernel.getKind());
+  func::ReturnOp::create(b);
+  if (!b.schedules.empty())
+    function->setDiscardableAttr("tenon.schedules", b.getStrArrayAttr(b.schedules.getArrayRef()));
+}
+
+namespace {
+struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    llvm::Expected<CpuTarget> target = CpuTarget::get(cpu, triple);
+    if (!target) {
+      emitError(getOperation().getLoc(), llvm::toString(target.takeError()));
+      return signalPassFailure();
+    }
+    for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
+      if (kernel.getKind() == KernelKind::Foreign)
+        continue;
+      returnConstantsToReducers(kernel);
+      emitKernel(kernel, *target,
+                 {.optimize = optimize, .inexactConvolutions = inexactConvolutions});
+      kernel.erase();
+    }
+  }
+};
+} // namespace

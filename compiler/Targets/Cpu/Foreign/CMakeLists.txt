@@ -1,0 +1,2 @@
+tenon_passes(Foreign)
+tenon_sources(LowerForalls.cpp LowerForeign.cpp LowerVectors.cpp MemRefsToPointers.cpp)

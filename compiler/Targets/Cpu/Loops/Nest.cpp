@@ -1,0 +1,322 @@
+// Writes out the tasks, loops and accumulators of a schedule.
+#include "Targets/Cpu/Loops/Nest.h"
+
+#include "Codegen/Kernel/Sums.h"
+#include "Core/Ops/Reducers.h"
+#include "Core/Scalar/ElementOps.h"
+#include "Targets/Cpu/Loops/Schedule.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/bit.h"
+
+#include <set>
+
+using namespace mlir;
+using namespace tenon;
+
+Indices Nest::keep(ArrayRef<Index> index) const {
+  Indices kept;
+  for (auto [coordinate, role] : llvm::zip_equal(index, roles))
+    if (role != Role::Reduced)
+      kept.push_back(coordinate);
+  return kept;
+}
+
+/// Combines the lanes of `value`, half against half.
+static Value reduceLanes(Evaluator &b, Region &reducer, Value value) {
+  int64_t width = getWidth(value);
+  if (width == 1)
+    return value;
+  int64_t half = llvm::bit_floor(uint64_t(width - 1));
+  Value low = b.pickLanes(value, llvm::to_vector(llvm::seq(half)));
+  Value high = b.pickLanes(value, llvm::to_vector(llvm::seq(half, width)));
+  if (2 * half != width) {
+    low = reduceLanes(b, reducer, low);
+    high = reduceLanes(b, reducer, high);
+  }
+  return reduceLanes(b, reducer, b.apply(reducer, {low, high}).front());
+}
+
+namespace {
+/// Part of the vector loop: `trips` vectors of `width` points from `start` on.
+struct Piece {
+  Index start;
+  int64_t width;
+  Index trips;
+};
+
+class NestEmitter {
+public:
+  NestEmitter(Evaluator &b, const Stage &stage, const Nest &nest)
+      : b(b), stage(stage), nest(nest), schedule(scheduleNest(b, stage, nest)),
+        counters(schedule.loops.size()) {
+    for (const Schedule::Loop &loop : schedule.loops)
+      ranges.push_back({0, loop.extent});
+    for (unsigned loop : schedule.unrolled)
+      (isReduced(loop) ? unrolledReduced : unrolledKept).push_back(loop);
+    for (stablehlo::ReduceOp reduction : nest.reductions)
+      totalsPerSet += reduction.getNumResults();
+    if (schedule.vectorLoop)
+      cutPieces();
+    b.note("vector-loop", schedule.vectorLoop && !reducesLanes());
+    b.note("vector-reduction", reducesLanes());
+    b.note("tiled-loop", schedule.tiledLoop.has_value());
+  }
+
+  void emit() {
+    // A row kernel has made the tasks already.
+    SmallVector<Share> shares = stage.rows ? SmallVector<Share>() : shareOut();
+    Indices counts = llvm::map_to_vector<4>(shares, [](const Share &s) { return s.count; });
+    b.tasks(product(counts), [&](const Index &task) {
+      for (auto [share, number] : llvm::zip_equal(shares, delinearize(task, counts))) {
+        Index begin = b.assume(number, {0, (share.count - 1).getRange().max}) * share.size;
+        ranges[share.loop] = {begin, min(begin + share.size, schedule.loops[share.loop].extent)};
+      }
+      emitKeptLoops(schedule.order);
+    });
+  }
+
+private:
+  /// A loop that is divided among tasks, into `count` parts of `size` points.
+  struct Share {
+    unsigned loop;
+    int64_t size;
+    Index count;
+  };
+
+  bool isReduced(unsigned loop) const { return schedule.loops[loop].role == Role::Reduced; }
+  bool reducesLanes() const { return schedule.vectorLoop && isReduced(*schedule.vectorLoop); }
+
+  SmallVector<Share> shareOut() const {
+    int64_t wanted = countTasks(schedule.cost * estimate(product(nest.shape)));
+    SmallVector<Share> shares;
+    for (unsigned loop : schedule.order) {
+      const Schedule::Loop &current = schedule.loops[loop];
+      // Tasks that divide an inner loop each repeat the loops around it.
+      if (current.role == Role::Ordered)
+        wanted = std::min<int64_t>(wanted, shares.empty() ? 2 : 1);
+      bool isStatic = current.extent.getConstant().has_value();
+      if (current.role != Role::Parallel || (wanted == 1 && isStatic))
+        continue;
+      int64_t granule = loop == schedule.vectorLoop  ? schedule.width
+                        : loop == schedule.tiledLoop ? Schedule::kTile
+                                                     : 1;
+      int64_t granules = std::ceil(estimate(current.extent) / granule);
+      int64_t size = llvm::divideCeil(granules, wanted) * granule;
+      // A run-time extent may be far above its estimate, so size its parts by their work.
+      if (!isStatic && wanted == 1)
+        while (countTasks(2 * size * getCostPerPoint(current)) == 1)
+          size *= 2;
+      shares.push_back({loop, size, ceilDiv(current.extent, size)});
+      wanted = llvm::divideCeil(wanted, granules);
+      if (wanted == 1)
+        break;
+    }
+    return shares;
+  }
+
+  double getCostPerPoint(const Schedule::Loop &loop) const {
+    return schedule.cost * estimate(product(nest.shape)) / estimate(loop.extent);
+  }
+
+  /// Within a piece, each pad and concatenate has one source, unless the piece is one vector that
+  /// straddles the change.
+  void cutPieces() {
+    const Index &extent = schedule.loops[*schedule.vectorLoop].extent;
+    int64_t width = schedule.width;
+    std::optional<int64_t> size = extent.getConstant();
+    if (!size) {
+      // A narrow vector takes most of what the wide ones leave.
+      constexpr int64_t kNarrowWidth = 4;
+      for (int64_t lanes : {width, kNarrowWidth, int64_t(1)}) {
+        if (!pieces.empty() && (lanes == pieces.back().width || pieces.back().width % lanes != 0))
+          continue;
+        Index rest = pieces.empty() ? extent : mod(extent, pieces.back().width);
+        pieces.push_back({extent - rest, lanes, floorDiv(rest, lanes)});
+      }
+      return;
+    }
+    int64_t whole = *size / width;
+    std::set<int64_t> bounds = {whole};
+    for (int64_t cut : schedule.cuts)
+      if (cut > 0 && cut < whole * width)
+        bounds.insert({cut / width, int64_t(llvm::divideCeil(cut, width))});
+    int64_t begin = 0;
+    for (int64_t end : bounds) {
+      if (end > begin)
+        pieces.push_back({begin * width, width, end - begin});
+      begin = end;
+    }
+    if (int64_t rest = *size % width)
+      pieces.push_back({whole * width, rest, 1});
+  }
+
+  /// The most terms that `loops`, and the unrolled ones inside them, give one total.
+  double countTerms(ArrayRef<unsigned> loops) const {
+    double terms = 1;
+    for (unsigned loop : llvm::concat<const unsigned>(loops, unrolledReduced)) {
+      double trips = countTrips(schedule.loops[loop].extent);
+      terms *= loop == schedule.vectorLoop ? std::ceil(trips / schedule.width) : trips;
+    }
+    return terms;
+  }
+
+  /// Emits the first of `loops`. `body` gets the width of its vectors.
+  Values emitLoop(ArrayRef<unsigned> loops, Values carried,
+                  function_ref<Values(int64_t, ValueRange)> body) {
+    unsigned loop = loops.front();
+    auto emitTrips = [&](const Index &first, const Index &last, Totals::Body trip) {
+      if (!isReduced(loop))
+        return b.loop(first, last, carried, trip);
+      return running->loop(first, last, countTerms(loops.drop_front()), countTerms(loops), carried,
+                           trip);
+    };
+    auto [begin, end] = ranges[loop];
+    if (loop != schedule.vectorLoop)
+      return emitTrips(begin, end, [&](const Index &i, ValueRange values) {
+        counters[loop] = i;
+        return body(1, values);
+      });
+    for (const Piece &piece : pieces) {
+      // A trip belongs to the task whose range holds its first point.
+      auto tripAt = [&](const Index &point) {
+        return clamp(ceilDiv(point - piece.start, piece.width), 0, piece.trips);
+      };
+      Index first = begin == 0 ? 0 : tripAt(begin);
+      Index last = end == schedule.loops[loop].extent ? piece.trips : tripAt(end);
+      carried = emitTrips(first, last, [&](const Index &trip, ValueRange values) {
+        counters[loop] = piece.start + trip * piece.width + b.indices.lanes(piece.width);
+        return body(piece.width, values);
+      });
+    }
+    return carried;
+  }
+
+  /// Sets the counters of unrolled `loops` to each of their values in turn.
+  void unroll(ArrayRef<unsigned> loops, function_ref<void(int64_t)> body) {
+    Indices shape;
+    for (unsigned loop : loops)
+      shape.push_back(schedule.loops[loop].extent);
+    for (int64_t copy = 0; copy < *product(shape).getConstant(); ++copy) {
+      for (auto [loop, counter] : llvm::zip_equal(loops, delinearize(copy, shape)))
+        counters[loop] = counter;
+      body(copy);
+    }
+  }
+
+  void emitTiles(unsigned tiled, unsigned vector) {
+    auto [begin, end] = ranges[tiled];
+    b.loop(0, ceilDiv(end - begin, Schedule::kTile), [&](const Index &tile) {
+      Index first = begin + tile * Schedule::kTile;
+      ranges[tiled] = {first, min(first + Schedule::kTile, end)};
+      emitKeptLoops({vector, tiled});
+    });
+    ranges[tiled] = {begin, end};
+  }
+
+  void emitKeptLoops(ArrayRef<unsigned> loops, int64_t width = 1) {
+    if (loops.size() == 2 && loops.front() == schedule.tiledLoop)
+      return emitTiles(loops[0], loops[1]);
+    if (!loops.empty() && !isReduced(loops.front())) {
+      emitLoop(loops, {}, [&](int64_t lanes, ValueRange) {
+        emitKeptLoops(loops.drop_front(), std::max(width, lanes));
+        return Values();
+      });
+      return;
+    }
+    // Each unrolled copy has a set of totals for each width of vector that feeds it.
+    totalWidths = {width};
+    if (reducesLanes()) {
+      totalWidths = llvm::map_to_vector(pieces, [](const Piece &piece) { return piece.width; });
+      totalWidths.erase(llvm::unique(totalWidths), totalWidths.end());
+    }
+    Values totals;
+    SmallVector<Type> sums;
+    unroll(unrolledKept, [&](int64_t) {
+      for (int64_t lanes : totalWidths)
+        startTotals(lanes, totals, sums);
+    });
+    running.emplace(b, sums, countTerms(loops));
+    totals = running->finish(emitReducedLoops(loops, width, running->start(totals)));
+    if (nest.reductions.empty())
+      return;
+    for (auto [loop, counter] : llvm::enumerate(counters))
+      if (isReduced(loop))
+        counter = 0;
+    size_t perCopy = totalWidths.size() * totalsPerSet;
+    unroll(unrolledKept,
+           [&](int64_t copy) { finish(ArrayRef(totals).slice(copy * perCopy, perCopy)); });
+  }
+
+  void startTotals(int64_t width, Values &totals, SmallVectorImpl<Type> &sums) {
+    for (stablehlo::ReduceOp reduction : nest.reductions)
+      for (Value initial : reduction.getInitValues()) {
+        Reducer reducer(reduction.getBody());
+        Value start = reducesLanes() ? emitElementConstant(b, reducer.getIdentity(),
+                                                           getElementTypeOrSelf(initial))
+                                     : b.evaluate(initial, {});
+        totals.push_back(b.splat(start, width));
+        sums.push_back(reducer.getBlockedType());
+      }
+  }
+
+  Values emitReducedLoops(ArrayRef<unsigned> loops, int64_t width, Values totals) {
+    if (!loops.empty())
+      return emitLoop(loops, totals, [&](int64_t lanes, ValueRange carried) {
+        return emitReducedLoops(loops.drop_front(), std::max(width, lanes), carried);
+      });
+    size_t set = llvm::find(totalWidths, width) - totalWidths.begin();
+    unroll(unrolledKept, [&](int64_t copy) {
+      Value *own = totals.begin() + (copy * totalWidths.size() + set) * totalsPerSet;
+      unroll(unrolledReduced, [&](int64_t) { visit({own, totalsPerSet}); });
+    });
+    return totals;
+  }
+
+  void visit(MutableArrayRef<Value> totals) {
+    Indices index = schedule.getIndex(counters);
+    for (stablehlo::ReduceOp reduction : nest.reductions) {
+      Values arguments(totals.take_front(reduction.getNumResults()));
+      for (Value input : reduction.getInputs())
+        arguments.push_back(b.evaluate(input, index));
+      llvm::copy(b.apply(reduction.getBody(), arguments), totals.begin());
+      totals = totals.drop_front(reduction.getNumResults());
+    }
+    nest.visit(index);
+  }
+
+  void finish(ArrayRef<Value> totals) {
+    Indices kept = nest.keep(schedule.getIndex(counters));
+    size_t position = 0;
+    for (stablehlo::ReduceOp reduction : nest.reductions)
+      for (auto [result, initial] : llvm::zip(reduction.getResults(), reduction.getInitValues())) {
+        Value total = reducesLanes() ? b.evaluate(initial, {}) : totals[position];
+        for (size_t i = position; reducesLanes() && i < totals.size(); i += totalsPerSet) {
+          Value part = reduceLanes(b, reduction.getBody(), totals[i]);
+          total = b.apply(reduction.getBody(), {total, part}).front();
+        }
+        b.define(result, kept, total);
+        ++position;
+      }
+    stage.storeOutputs(b, nest.keep(nest.shape), kept);
+  }
+
+  Evaluator &b;
+  const Stage &stage;
+  const Nest &nest;
+  Schedule schedule;
+  SmallVector<Piece> pieces;
+  SmallVector<unsigned> unrolledKept, unrolledReduced;
+  size_t totalsPerSet = 0;
+
+  /// For each loop, the current task's part of it and where the code being emitted stands.
+  SmallVector<std::pair<Index, Index>> ranges;
+  Indices counters;
+  SmallVector<int64_t> totalWidths;
+  std::optional<Totals> running;
+};
+} // namespace
+
+void tenon::emitNest(Evaluator &b, const Stage &stage, const Nest &nest) {
+  NestEmitter(b, stage, nest).emit();
+}

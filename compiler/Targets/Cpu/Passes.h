@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mlir/Pass/Pass.h"
+
+namespace tenon {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Targets/Cpu/Passes.h.inc"
+
+} // namespace tenon

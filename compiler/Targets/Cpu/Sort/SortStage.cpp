@@ -1,0 +1,200 @@
+#include "Dialect/Tenon/Attributes.h"
+#include "Dialect/Tenon/Extents.h"
+#include "Targets/Cpu/Emitters.h"
+#include "Targets/Cpu/Loops/Nest.h"
+#include "Targets/Cpu/Sort/Sorts.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tenon;
+using namespace tenon::sorting;
+
+Columns::Columns(Evaluator &b, ValueRange operands, const Index &capacity, int64_t width)
+    : b(b), width(width) {
+  for (Value operand : operands) {
+    Type element = getElementTypeOrSelf(operand);
+    columns.push_back({b.scratch(capacity * width * getElementBytes(element)), element});
+  }
+}
+
+Values Columns::get(const Index &position) const {
+  return llvm::map_to_vector(columns, [&](const Column &column) {
+    return b.load(column.pointer, getOffset(position), column.element);
+  });
+}
+
+void Columns::set(const Index &position, ValueRange elements) const {
+  for (auto [column, element] : llvm::zip_equal(columns, elements))
+    b.store(element, column.pointer, getOffset(position), column.element);
+}
+
+namespace {
+/// Reads or writes the element of each operand at a position in a row.
+using Reader = function_ref<Values(const Index &)>;
+using Writer = function_ref<void(const Index &, ValueRange)>;
+
+class RowSorter {
+public:
+  RowSorter(Evaluator &b, stablehlo::SortOp op, bool optimize, const Index &length)
+      : b(b), op(op), length(length), capacity(length) {
+    if (auto read = op->getAttrOfType<IntegerAttr>(kPlacesReadAttrName);
+        read && (!length.getConstant() || *length.getConstant() / 4 >= getChunk(read.getInt()))) {
+      places = read.getInt();
+      capacity = 2 * getChunk(*places);
+    }
+    SmallVector<Key> found = optimize ? findKeys(op.getComparator()) : SmallVector<Key>();
+    // Without keys there may be no ordering, and then another method would differ from -O0.
+    inserts = !found.empty() && length.getRange().max <= kMaxInsertedLength;
+    Interval counts = getRadixSortCounts(found), range = capacity.getRange();
+    if (range.max >= counts.min && range.min <= counts.max)
+      keys = std::move(found);
+  }
+
+  /// Whether several rows can be sorted at once, in the lanes of vectors.
+  bool takesVectors() const { return inserts; }
+
+  /// Comparisons for each element, roughly.
+  double getCost() const {
+    if (inserts)
+      return estimate(length) / 2;
+    return places ? 2 : !keys.empty() ? 8 : 1 + 4 * std::log2(estimate(length));
+  }
+
+  void emit(int64_t width, Reader read, Writer write) {
+    b.note("insertion-sort", inserts);
+    b.note("selection", !inserts && places);
+    if (inserts)
+      return insert(width, read, write);
+    Columns columns(b, op.getInputs(),
+                    keys.empty() || !capacity.getConstant() ? capacity * 2 : capacity);
+    if (places)
+      return select(columns, read, write);
+    b.loop(0, length, [&](const Index &i) { columns.set(i, read(i)); });
+    auto writeAll = [&](const Order &order) {
+      b.loop(0, length, [&](const Index &rank) { write(rank, columns.get(order(rank))); });
+    };
+    if (keys.empty() || length.getConstant())
+      return writeAll(sort(columns, length));
+    Interval counts = getRadixSortCounts(keys);
+    Index margin = min(length - counts.min, Index(counts.max) - length);
+    b.when({margin}, [&] { writeAll(sort(columns, length)); });
+    b.when({Index(-1) - margin},
+           [&] { writeAll(emitMergeSort(b, columns, length, op.getComparator())); });
+  }
+
+private:
+  static constexpr int64_t kMaxInsertedLength = 32;
+
+  static int64_t getChunk(int64_t places) { return std::max<int64_t>(2 * places, 64); }
+
+  Order sort(const Columns &columns, const Index &count) {
+    b.note("merge-sort", keys.empty());
+    b.note("radix-sort", !keys.empty());
+    return keys.empty() ? emitMergeSort(b, columns, count, op.getComparator())
+                        : emitRadixSort(b, columns, count, capacity, keys);
+  }
+
+  /// An insertion sort that always goes on to the front, so that it has no branch.
+  void insert(int64_t width, Reader read, Writer write) {
+    Columns columns(b, op.getInputs(), length, width);
+    b.loop(0, length, [&](const Index &i) {
+      Values next =
+          llvm::map_to_vector(read(i), [&](Value value) { return b.splat(value, width); });
+      columns.set(0, b.loop(0, i, next, [&](const Index &step, ValueRange moving) {
+        Values earlier = columns.get(i - step - 1), stays, moves;
+        Value passes = emitPrecedes(b, op.getComparator(), moving, earlier);
+        for (auto [mine, other] : llvm::zip_equal(moving, earlier)) {
+          stays.push_back(b.select(passes, other, mine));
+          moves.push_back(b.select(passes, mine, other));
+        }
+        columns.set(i - step, stays);
+        return moves;
+      }));
+    });
+    b.loop(0, length, [&](const Index &rank) { write(rank, columns.get(rank)); });
+  }
+
+  /// Keeps the elements that beat the last of the best so far, and sorts them when they could fill
+  /// the columns. That takes O(n log k) comparisons at worst, and little more than n on most data.
+  void select(const Columns &columns, Reader read, Writer write) {
+    int64_t chunk = getChunk(*places);
+    Columns best(b, op.getInputs(), *places);
+    auto getCount = [&](Value count) { return b.indices.variable({0, 2 * chunk}, count); };
+    auto keepBest = [&](const Index &count) -> Values {
+      Order order = sort(columns, count);
+      b.loop(0, *places, [&](const Index &rank) { best.set(rank, columns.get(order(rank))); });
+      b.loop(0, *places, [&](const Index &rank) { columns.set(rank, best.get(rank)); });
+      return {b.emit(*places)};
+    };
+
+    // Until the first sort every element is kept, and the bar only has to exist.
+    best.set(*places - 1, read(0));
+    b.loop(0, ceilDiv(length, chunk), b.emit(0), [&](const Index &number, ValueRange before) {
+      Index end = min((number + 1) * chunk, length);
+      Values bar = best.get(*places - 1);
+      Value isFirst = b.emitConditions(number * -1);
+      Values kept = b.loop(number * chunk, end, before, [&](const Index &i, ValueRange count) {
+        Values elements = read(i);
+        columns.set(getCount(count[0]), elements);
+        Value stays =
+            arith::OrIOp::create(b, isFirst, emitPrecedes(b, op.getComparator(), elements, bar));
+        return Values{b.select(stays, b.emit(getCount(count[0]) + 1), count[0])};
+      });
+      Index count = getCount(kept[0]);
+      Value isDue = b.emitConditions(max(count - chunk, end - length));
+      return b.branch(isDue, b.getI64Type(), [&] { return keepBest(count); }, [&] { return kept; });
+    });
+    b.loop(0, *places, [&](const Index &rank) { write(rank, best.get(rank)); });
+  }
+
+  Evaluator &b;
+  stablehlo::SortOp op;
+  /// The row's elements, and the most that are sorted at once.
+  Index length, capacity;
+  /// If so few places are wanted that they are selected, their number.
+  std::optional<int64_t> places;
+  bool inserts = false;
+  /// Empty for a merge sort.
+  SmallVector<Key> keys;
+};
+} // namespace
+
+void tenon::emitSortStage(Evaluator &b, const Stage &stage) {
+  auto op = stage.outputs.front().tensor.getDefiningOp<stablehlo::SortOp>();
+  Indices shape = b.indices.shapeOf(op.getResult(0));
+  int64_t dim = op.getDimension();
+  dim += dim < 0 ? shape.size() : 0;
+  Index length = std::exchange(shape[dim], 1);
+  auto at = [&](ArrayRef<Index> row, const Index &position) {
+    Indices index(row);
+    index[dim] = position;
+    return index;
+  };
+  RowSorter sorter(b, op, stage.optimize, length);
+
+  Nest nest(shape);
+  nest.mayVectorize = sorter.takesVectors();
+  nest.visit = [&](ArrayRef<Index> row) {
+    auto read = [&](const Index &position) {
+      return llvm::map_to_vector(op.getInputs(),
+                                 [&](Value input) { return b.evaluate(input, at(row, position)); });
+    };
+    sorter.emit(getWidth(row), read, [&](const Index &position, ValueRange elements) {
+      for (auto [output, element] : llvm::zip_equal(stage.outputs, elements))
+        output.store(b, element, at(row, position));
+    });
+  };
+  nest.trace = [&](Trace &trace, ArrayRef<Index> row) {
+    Indices index = at(row, b.indices.counter(length));
+    trace.repeats = estimate(length) * sorter.getCost();
+    trace.apply(op.getComparator());
+    trace.repeats = estimate(length);
+    for (auto [input, result] : llvm::zip_equal(op.getInputs(), op.getResults())) {
+      trace.read(input, index);
+      trace.write(result, index);
+    }
+  };
+  emitNest(b, stage, nest);
+}
