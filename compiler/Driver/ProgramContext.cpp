@@ -1,11 +1,11 @@
 #include "Driver/ProgramContext.h"
 
-#include "Base/Library/Replace.h"
 #include "Base/Support/DeepStack.h"
 #include "Base/Support/Progress.h"
 #include "Core/Ops/FirstError.h"
 #include "Core/Ops/Locations.h"
 #include "Dialect/Tenon/KernelTable.h"
+#include "Driver/DumpFolder.h"
 #include "Phases/Dispatch/Claims.h"
 #include "Phases/Import/Import.h"
 #include "Phases/Specialize/Entry.h"

@@ -1,6 +1,7 @@
 // tests/python/test_cache.py has the tests that need no C++.
 #include "Driver/Cache/BuildIds.h"
 #include "Driver/Cache/Key.h"
+#include "tenon/Compiler.h"
 
 #include "llvm/Support/FileSystem.h"
 

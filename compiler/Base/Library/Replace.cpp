@@ -2,14 +2,11 @@
 
 #include "Base/Library/Patches.h"
 #include "Base/Library/SideFile.h"
-#include "Phases.h"
 
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace tenon;
@@ -83,35 +80,4 @@ Error tenon::checkDataOutput(StringRef output, ArrayRef<std::string> inputs) {
   return checkReplaceable(output, "data but a library or its weights", [](StringRef bytes) {
     return !Library::isLibrary(bytes) && !isSideFile(bytes);
   });
-}
-
-/// What MLIR's printer starts with: the module, or an alias.
-static bool isPrintedModule(StringRef text) {
-  static const Regex start(R"(^(module |"builtin\.module"|[#!][[:alnum:]_.$]+ = ))");
-  return start.match(text.take_front(256));
-}
-
-Error tenon::checkDumpFolder(const CompileOptions &options, StringRef source) {
-  std::vector<std::string> inputs = listInputs(options);
-  inputs.push_back(source.str());
-  static const Regex code(R"(^code[0-9]+\.(ll|s)$)");
-  std::error_code error;
-  for (fs::directory_iterator file(options.dumpFolder, error), end; !error && file != end;
-       file.increment(error)) {
-    StringRef path = file->path(), name = sys::path::filename(path);
-    bool isPhase = any_of(enumerate(getPhases()), [&](const auto &phase) {
-      return name == formatv("{0}-{1}.mlir", phase.index() + 1, phase.value().name).str();
-    });
-    if (!isPhase && !code.match(name))
-      continue;
-    if (Error refusal = checkIsNoInput(path, inputs))
-      return refusal;
-    // LLVM's IR and assembly start by naming their module.
-    std::string quoted = "\"" + sys::path::stem(name).str() + "\"";
-    if (Error refusal = checkReplaceable(path, "a dump that Tenon wrote", [&](StringRef text) {
-          return isPhase ? isPrintedModule(text) : text.take_front(256).contains(quoted);
-        }))
-      return refusal;
-  }
-  return Error::success();
 }

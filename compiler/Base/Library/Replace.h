@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Base/Support/Files.h"
-#include "tenon/Compiler.h"
+#include "tenon/Options.h"
 
 namespace tenon {
 
@@ -22,9 +22,5 @@ bool isOwnCode(llvm::StringRef bytes);
 
 /// Fails if results or text at `output` would replace an input, native code or a side file.
 llvm::Error checkDataOutput(llvm::StringRef output, llvm::ArrayRef<std::string> inputs);
-
-/// Does `checkIsNoInput` and `checkReplaceable` for each file that dumping the program `source` may
-/// write.
-llvm::Error checkDumpFolder(const CompileOptions &options, llvm::StringRef source);
 
 } // namespace tenon

@@ -1,22 +1,15 @@
-// What libTenon knows of the file in runtime/weights.h.
+// Recognising and loading the file in runtime/weights.h.
 #pragma once
 
-#include "Codegen/Link/Constant.h"
 #include "runtime/weights.h"
+
+#include "llvm/Support/Error.h"
 
 namespace tenon {
 
 struct LoadedImage;
 
-/// What a library holds in order to know its side file.
-struct SideFileSummary {
-  static SideFileSummary make(const ConstantPool &constants);
-
-  void write(const ConstantPool &constants, llvm::raw_ostream &out) const;
-
-  tenon_weights_header header = {};
-  tenon_checksum checksum = {};
-};
+constexpr size_t kIdentityBytes = sizeof(tenon_weights_header::identity);
 
 bool isSideFile(llvm::StringRef start);
 

@@ -1,4 +1,5 @@
-tenon_base_sources(AvailableMemory.cpp DeepStack.cpp Files.cpp Memory.cpp MemoryFile.cpp
-                   OutOfMemory.cpp Printable.cpp Progress.cpp TemporaryPath.cpp)
-set_source_files_properties(OutOfMemory.cpp TARGET_DIRECTORY TenonBase PROPERTIES
+tenon_base_sources(Abandon.cpp AvailableMemory.cpp DeepStack.cpp DispatchReport.cpp Files.cpp
+                   Memory.cpp MemoryFile.cpp OutOfMemory.cpp Printable.cpp Progress.cpp
+                   TemporaryPath.cpp)
+set_source_files_properties(Abandon.cpp OutOfMemory.cpp TARGET_DIRECTORY TenonBase PROPERTIES
                             COMPILE_OPTIONS -fexceptions)

@@ -1,7 +1,7 @@
 #include "Base/Support/DeepStack.h"
 
+#include "Base/Support/Abandon.h"
 #include "Base/Support/Memory.h"
-#include "Core/Ops/Invariant.h"
 
 #include "llvm/Support/Errno.h"
 
@@ -25,7 +25,7 @@ llvm::Error tenon::runOnDeepStack(llvm::function_ref<llvm::Error()> work, llvm::
     (void)runWithinMemory([&] {
       if (isCapped)
         cap.emplace();
-      result.emplace(runWithInvariants(work, source));
+      result.emplace(runAbandonable(work, source));
     });
   };
   auto start = [](void *closure) -> void * {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Base/Arrays/Array.h"
-#include "tenon/Compiler.h"
+#include "tenon/Options.h"
 
 namespace tenon {
 

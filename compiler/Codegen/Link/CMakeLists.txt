@@ -1,6 +1,7 @@
 tenon_passes(Link)
 tenon_upstream_sources(Architecture.cpp Archive.cpp CodeObject.cpp Constant.cpp DataObject.cpp
-                       Exports.cpp Header.cpp Interface.cpp Linker.cpp Output.cpp)
+                       Exports.cpp Header.cpp Interface.cpp Linker.cpp Output.cpp
+                       SideFileSummary.cpp)
 tenon_sources(Descriptor.cpp Link.cpp LinkPass.cpp Partition.cpp Sites.cpp)
 
 target_link_libraries(Tenon PRIVATE TenonEmbedded TenonRuntime lldELF lldCommon)

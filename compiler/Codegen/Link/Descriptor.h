@@ -1,9 +1,9 @@
 // The tables of runtime/program.h, from which the runtime answers `tenon_query`.
 #pragma once
 
-#include "Base/Library/SideFile.h"
 #include "Codegen/Link/DataObject.h"
 #include "Codegen/Link/Interface.h"
+#include "Codegen/Link/SideFileSummary.h"
 #include "Codegen/Processor.h"
 #include "Dialect/Tenon/Tenon.h"
 

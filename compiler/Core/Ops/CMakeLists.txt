@@ -1,5 +1,3 @@
 tenon_upstream_sources(ArgumentNames.cpp FirstError.cpp Invariant.cpp Locations.cpp Steering.cpp)
 tenon_sources(Builder.cpp Effects.cpp LoopBuilder.cpp PlatformIndex.cpp Queries.cpp Reducers.cpp
               RuntimeCall.cpp SmallConstants.cpp Tuples.cpp)
-set_source_files_properties(Invariant.cpp TARGET_DIRECTORY TenonUpstream PROPERTIES
-                            COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "mlir/IR/Location.h"
-#include "llvm/Support/Error.h"
 
 #include <source_location>
 
@@ -27,8 +26,5 @@ T ensure(std::optional<T> value, mlir::Location loc, const char *expected,
   ensure(value.has_value(), loc, expected, check);
   return std::move(*value);
 }
-
-/// What `work` returns, or else the internal error that ended it. `source` names the program.
-llvm::Error runWithInvariants(llvm::function_ref<llvm::Error()> work, llvm::StringRef source);
 
 } // namespace tenon

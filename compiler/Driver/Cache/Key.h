@@ -1,7 +1,8 @@
 // Everything that a compiled library follows from, as BLAKE3 digests.
 #pragma once
 
-#include "tenon/Compiler.h"
+#include "tenon/CallingConvention.h"
+#include "tenon/Options.h"
 
 #include "llvm/Support/BLAKE3.h"
 

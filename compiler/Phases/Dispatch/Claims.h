@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Core/Registry/Offer.h"
-#include "tenon/Compiler.h"
+#include "tenon/Options.h"
 
 namespace tenon {
 

@@ -5,7 +5,7 @@
 #include "Phases/Rules/Rules.h"
 #include "Phases/Rules/Script.h"
 #include "Targets/Cpu/Foreign/Foreign.h"
-#include "tenon/Compiler.h"
+#include "tenon/Options.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"

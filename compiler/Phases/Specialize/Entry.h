@@ -2,7 +2,8 @@
 #pragma once
 
 #include "Phases/Specialize/Passes.h"
-#include "tenon/Compiler.h"
+#include "tenon/Options.h"
+#include "tenon/Signature.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
