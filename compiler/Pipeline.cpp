@@ -8,6 +8,7 @@
 #include "Codegen/Math/Passes.h"
 #include "Codegen/Probes/Passes.h"
 #include "Core/Linalg/Passes.h"
+#include "Core/Scalar/Passes.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "Phases.h"
 #include "Phases/Dispatch/Passes.h"
@@ -209,6 +210,7 @@ void tenon::registerPasses() {
   registerSimplifyPasses();
   registerPartitionPasses();
   registerPrecomputePasses();
+  registerScalarPasses();
   registerMathPasses();
   registerFusePasses();
   registerPlanPasses();

@@ -1,6 +1,6 @@
 #include "tenon/Conversion/ScalarsToArith.h"
 
-#include "Codegen/Math/Passes.h"
+#include "Core/Scalar/Passes.h"
 #include "Pipeline.h"
 
 #include "mlir/IR/Verifier.h"

@@ -1,5 +1,7 @@
 #include "Codegen/Host/Passes.h"
 
+#include "Targets/Cpu/Passes.h"
+
 using namespace mlir;
 
 void tenon::addHostPasses(OpPassManager &passes) {

@@ -25,13 +25,6 @@ def LowerBuffersPass : Pass<"tenon-lower-buffers", "mlir::ModuleOp"> {
                            "mlir::complex::ComplexDialect", "mlir::LLVM::LLVMDialect"];
 }
 
-def LowerParallelPass : Pass<"tenon-lower-parallel", "mlir::ModuleOp"> {
-  let summary = "Outlines parallel bodies as tasks and lays out scratch memory";
-  let description = [{Each function's last argument must be the frame.}];
-  let dependentDialects = ["mlir::arith::ArithDialect", "mlir::complex::ComplexDialect",
-                           "mlir::LLVM::LLVMDialect", "mlir::vector::VectorDialect"];
-}
-
 def LowerToLLVMPass : Pass<"tenon-lower-to-llvm", "mlir::ModuleOp"> {
   let summary = "Converts all code to the LLVM dialect";
   let dependentDialects = ["mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",

@@ -5,7 +5,6 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/DialectConversion.h"
 
 namespace tenon {
 
@@ -14,10 +13,6 @@ namespace tenon {
 
 #define GEN_PASS_REGISTRATION
 #include "Codegen/Math/Passes.h.inc"
-
-/// Makes integers and tensors of integers signless, through unrealized casts, and keeps every other
-/// type: what `populateScalarHloToArithConversionPatterns` expects of its converter.
-void addScalarTypeConversions(mlir::TypeConverter &converter);
 
 /// Adds module passes that leave only scalar and vector arithmetic that LLVM turns into
 /// instructions for `target`, and calls to libm.

@@ -24,14 +24,6 @@ void checkDataOperands(mlir::Operation *op, ShapeArithmetic &shapes);
 /// Builds before `op` the same value without shape operands, or returns null.
 mlir::Value foldShapeOperands(mlir::Operation *op, ExtentSolver &solver, ShapeArithmetic &shapes);
 
-/// The same for JAX's `stablehlo.dynamic_*` custom calls, with no values if it cannot.
-llvm::SmallVector<mlir::Value> foldSizedCall(stablehlo::CustomCallOp call, ExtentSolver &solver,
-                                             ShapeArithmetic &shapes);
-
-/// Inlining leaves no function to call, so this gives the reducer of each dynamic_reduce_window to
-/// a `reduce` of its initial values, whose results become its last operands.
-void carryReducers(mlir::ModuleOp module, const mlir::SymbolTable &symbols);
-
 /// Notes on the arguments of `entry` what JAX calls their dimensions.
 void nameExtents(mlir::func::FuncOp entry, const mlir::SymbolTable &symbols);
 

@@ -1,9 +1,10 @@
-// The static ops that the dynamic_* ops and JAX's `stablehlo.dynamic_*` custom calls stand for.
+#include "Core/Extents/StaticForms.h"
+
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
-#include "Phases/Specialize/Refine.h"
 #include "tenon/Dialect/CHLO.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -12,6 +13,22 @@ namespace tenon {
 using namespace stablehlo;
 
 using Values = SmallVector<Value>;
+
+bool isDynamicType(Type type) {
+  if (auto tuple = dyn_cast<TupleType>(type))
+    return llvm::any_of(tuple, isDynamicType);
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && !tensor.hasStaticShape();
+}
+
+std::optional<Dims> matchSizes(Value value) {
+  DenseIntElementsAttr constant;
+  if (!matchPattern(value, m_Constant(&constant)) || !isSmall(value) ||
+      !getElementType(value).isIntOrIndex())
+    return std::nullopt;
+  return llvm::map_to_vector(
+      constant, [&](const APInt &size) { return toInt64(size, constant.getElementType()); });
+}
 
 static std::optional<int64_t> matchSize(Value value) {
   std::optional<Dims> sizes = matchSizes(value);

@@ -4,11 +4,11 @@
 #include "Core/Linalg/Passes.h"
 #include "Core/Ops/Refuse.h"
 #include "Core/Ops/RuntimeCall.h"
+#include "Core/Rewrites/ExpandSwitches.h"
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Fuse/Passes.h"
 #include "Phases/Simplify/Passes.h"
 #include "Phases/Specialize/Passes.h"
-#include "Targets/Cpu/Foreign/Foreign.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinDialect.h"

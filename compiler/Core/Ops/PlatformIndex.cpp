@@ -1,9 +1,17 @@
-#include "Phases/Specialize/Entry.h"
+#include "Core/Ops/PlatformIndex.h"
+
 #include "tenon/Dialect/StableHLO.h"
 
 using namespace mlir;
 
 namespace tenon {
+
+bool takesPlatformIndex(func::FuncOp entry) {
+  auto constant = entry.getNumArguments() != 0
+                      ? entry.getArgAttrOfType<StringAttr>(0, "jax.global_constant")
+                      : nullptr;
+  return constant && constant == "_platform_index";
+}
 
 LogicalResult fixPlatformIndex(func::FuncOp entry, unsigned index) {
   auto type = entry.getNumArguments() ? dyn_cast<RankedTensorType>(entry.getArgumentTypes()[0])

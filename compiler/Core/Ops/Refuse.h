@@ -1,4 +1,4 @@
-// The limits on programs that the simplify phase enforces.
+// Errors for the ops, types and functions that Tenon does not compile.
 #pragma once
 
 #include "Base/Support/Limits.h"

@@ -1,5 +1,6 @@
-#include "Core/Ops/Builder.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
+#include "Core/Ops/SmallConstants.h"
+
+#include "Core/Ops/Queries.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -223,22 +224,6 @@ DenseElementsAttr computeSmallConstant(Operation *op) {
     return computeElement(op, operands);
   });
   return elements ? DenseElementsAttr::get(getType(result), *elements) : nullptr;
-}
-
-namespace {
-struct FoldSmallConstants : RewritePattern {
-  explicit FoldSmallConstants(MLIRContext *context)
-      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/2, context) {}
-
-  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
-    DenseElementsAttr value = computeSmallConstant(op);
-    return value ? replace(rewriter, op, TensorBuilder(rewriter, op).constant(value)) : failure();
-  }
-};
-} // namespace
-
-void populateConstantPatterns(RewritePatternSet &patterns) {
-  patterns.add<FoldSmallConstants>(patterns.getContext());
 }
 
 } // namespace tenon

@@ -1,4 +1,4 @@
-#include "Targets/Cpu/Foreign/Foreign.h"
+#include "Core/Rewrites/ExpandSwitches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

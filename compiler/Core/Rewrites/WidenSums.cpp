@@ -3,16 +3,13 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Reducers.h"
-#include "Phases/Simplify/Expand/RecognizeScans.h"
-#include "Phases/Simplify/Passes.h"
+#include "Core/Ops/Scans.h"
+#include "Dialect/Tenon/Tenon.h"
 
 using namespace mlir;
 
 namespace tenon {
 using namespace stablehlo;
-
-#define GEN_PASS_DEF_WIDENSUMSPASS
-#include "Phases/Simplify/Passes.h.inc"
 
 /// The wider type of each element type that has one.
 using Widening = llvm::SmallDenseMap<Type, Type>;
@@ -76,15 +73,6 @@ static void widenOp(Operation *op, const Widening &types) {
   }
 }
 
-/// Whether the emitter can widen `op`, and converting the whole tensor would cost more than that.
-static bool isSparse(ScatterOp op) {
-  constexpr double kElementsPerUpdate = 4;
-  IndexContext context;
-  return Reducer(op.getUpdateComputation()).getCombiner() &&
-         estimate(context.sizeOf(op.getResult(0))) >
-             kElementsPerUpdate * estimate(context.sizeOf(op.getUpdates().front()));
-}
-
 static bool haveOverlappingWindows(SelectAndScatterOp op) {
   IndexContext context;
   for (auto [dim, size] : llvm::enumerate(getTermShape(op, context)))
@@ -125,18 +113,5 @@ void widenSums(Operation *op) {
   if (!types.empty())
     widenOp(op, types);
 }
-
-namespace {
-struct WidenSumsPass : impl::WidenSumsPassBase<WidenSumsPass> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    getOperation().walk([&](Operation *op) {
-      if (auto scatter = dyn_cast<ScatterOp>(op); !scatter || sparseScatters || !isSparse(scatter))
-        widenSums(op);
-    });
-  }
-};
-} // namespace
 
 } // namespace tenon

@@ -1,2 +1,3 @@
-tenon_sources(Apply.cpp Complex.cpp ElementOps.cpp Exact.cpp Expr.cpp Lanes.cpp Rules.cpp
-              ScalarsToArith.cpp Special.cpp)
+tenon_passes(Scalar)
+tenon_sources(Apply.cpp Complex.cpp ComplexOps.cpp ElementOps.cpp Exact.cpp Expr.cpp Lanes.cpp
+              Rules.cpp ScalarsToArith.cpp Special.cpp)

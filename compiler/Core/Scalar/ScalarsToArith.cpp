@@ -1,7 +1,7 @@
 #include "tenon/Conversion/ScalarsToArith.h"
 
-#include "Codegen/Math/Passes.h"
 #include "Core/Scalar/ElementOps.h"
+#include "Core/Scalar/Passes.h"
 #include "Core/Scalar/Rules.h"
 #include "tenon/Dialect/StableHLO.h"
 
@@ -11,7 +11,7 @@
 
 namespace tenon {
 #define GEN_PASS_DEF_SCALARSTOARITHPASS
-#include "Codegen/Math/Passes.h.inc"
+#include "Core/Scalar/Passes.h.inc"
 } // namespace tenon
 
 using namespace mlir;

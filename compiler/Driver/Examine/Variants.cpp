@@ -1,12 +1,12 @@
 #include "Driver/Examine/Variants.h"
 
+#include "Core/Ops/Foreign.h"
 #include "Core/Ops/Tuples.h"
 #include "Driver/Examine/Recorder.h"
 #include "Driver/ProgramContext.h"
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Rules/Rules.h"
 #include "Phases/Specialize/Entry.h"
-#include "Targets/Cpu/Foreign/Foreign.h"
 #include "tenon/TargetRegistry.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"

@@ -1,10 +1,10 @@
+#include "Core/Extents/StaticForms.h"
 #include "Core/Ops/Locations.h"
 #include "Core/Registry/Driver.h"
 #include "Core/Registry/KernelRecord.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "Phases/Dispatch/Claims.h"
 #include "Phases/Dispatch/Passes.h"
-#include "Phases/Specialize/Refine.h"
 #include "tenon/Dialect/CHLO.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

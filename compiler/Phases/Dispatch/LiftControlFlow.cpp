@@ -1,4 +1,6 @@
-#include "Targets/Cpu/Foreign/Foreign.h"
+#include "Phases/Dispatch/LiftControlFlow.h"
+
+#include "Phases/Dispatch/Scalars.h"
 
 #include "tenon/Dialect/StableHLO.h"
 

@@ -23,4 +23,17 @@ def DecomposeCompositesPass : Pass<"stablehlo-decompose-composites"> {
   let dependentDialects = ["mlir::func::FuncDialect"];
 }
 
+def OutlineForeignPass : Pass<"tenon-outline-foreign", "::mlir::ModuleOp"> {
+  let summary = "Move what handlers wrote in upstream dialects into foreign kernels";
+  let description = [{
+    Each run of `arith`, `math`, `complex`, `scf`, `tensor`, `linalg` and `affine` ops becomes a
+    kernel that the later phases only launch. An `scf` op that holds StableHLO becomes StableHLO's
+    control flow instead.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect", "::tenon::TenonDialect",
+    "::tenon::stablehlo::StablehloDialect"
+  ];
+}
+
 #endif // TENON_DISPATCH_PASSES

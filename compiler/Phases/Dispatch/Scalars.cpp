@@ -1,5 +1,4 @@
-// How scalars pass between foreign code and StableHLO.
-#include "Targets/Cpu/Foreign/Foreign.h"
+#include "Phases/Dispatch/Scalars.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

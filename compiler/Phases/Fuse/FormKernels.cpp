@@ -1,4 +1,5 @@
 #include "Core/Index/IndexMaps.h"
+#include "Core/Index/KernelKind.h"
 #include "Phases/Fuse/Outlining.h"
 #include "Phases/Fuse/Passes.h"
 

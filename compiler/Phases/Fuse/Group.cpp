@@ -1,5 +1,6 @@
 #include "Phases/Fuse/Group.h"
 
+#include "Core/Index/KernelKind.h"
 #include "Core/Index/ProductShape.h"
 #include "Core/Index/Trace.h"
 #include "Core/Ops/Invariant.h"

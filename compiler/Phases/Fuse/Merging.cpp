@@ -1,6 +1,7 @@
 #include "Phases/Fuse/Merging.h"
 
 #include "Core/Index/IndexMaps.h"
+#include "Core/Index/KernelKind.h"
 
 #include <deque>
 

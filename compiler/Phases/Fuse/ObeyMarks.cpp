@@ -1,3 +1,4 @@
+#include "Core/Index/KernelKind.h"
 #include "Core/Ops/Steering.h"
 #include "Phases/Fuse/Outlining.h"
 #include "Phases/Fuse/Passes.h"

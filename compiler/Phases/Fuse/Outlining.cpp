@@ -1,6 +1,7 @@
 #include "Phases/Fuse/Outlining.h"
 
 #include "Core/Index/IndexMaps.h"
+#include "Core/Index/KernelKind.h"
 #include "Core/Ops/Locations.h"
 #include "Dialect/Tenon/Extents.h"
 

@@ -1,10 +1,10 @@
 #include "Core/Index/IndexMaps.h"
+#include "Core/Index/KernelKind.h"
 #include "Core/Ops/Steering.h"
 #include "Core/Scalar/Apply.h"
 #include "Core/Scalar/ElementOps.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "Phases/Fuse/Passes.h"
-#include "Phases/Fuse/Storage.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"

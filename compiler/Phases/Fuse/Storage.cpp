@@ -3,6 +3,7 @@
 #include "Phases/Fuse/Storage.h"
 
 #include "Core/Index/IndexMaps.h"
+#include "Core/Index/KernelKind.h"
 #include "Core/Scalar/ElementOps.h"
 #include "Dialect/Tenon/Extents.h"
 
@@ -16,25 +17,6 @@ using namespace tenon;
 static constexpr size_t kMaxCopies = 16, kMaxKernelOps = 768;
 /// Stands for the trips of a loop, and for a cost that is never worth paying twice.
 static constexpr double kMany = 1e6;
-
-std::optional<KernelKind> tenon::getKernelKind(Operation *op) {
-  using namespace stablehlo;
-  if (isa<DotGeneralOp, ConvolutionOp>(op))
-    return KernelKind::Contraction;
-  if (isa<ScatterOp, DynamicUpdateSliceOp, SelectAndScatterOp>(op))
-    return KernelKind::Scatter;
-  if (isa<ReduceOp>(op) && !isShortReduction(op))
-    return KernelKind::Reduce;
-  if (isa<tenon::ScanOp>(op))
-    return KernelKind::Scan;
-  if (isa<SortOp>(op))
-    return KernelKind::Sort;
-  if (isa<DftOp>(op))
-    return KernelKind::Fourier;
-  if (isElementOp(op) || movesData(op) || accumulates(op) || isa<IotaOp, stablehlo::ConstantOp>(op))
-    return KernelKind::Loop;
-  return std::nullopt;
-}
 
 Value tenon::lookThroughReshapes(Value tensor) {
   while (isa_and_present<stablehlo::ReshapeOp, tenon::ReshapeOp>(tensor.getDefiningOp()))

@@ -6,9 +6,6 @@
 
 namespace tenon {
 
-/// The kind of kernel that `op` needs; nothing for an op that stays outside kernels.
-std::optional<KernelKind> getKernelKind(mlir::Operation *op);
-
 /// The tensor whose buffer `tensor` is a reshape of, or `tensor` itself.
 mlir::Value lookThroughReshapes(mlir::Value tensor);
 

@@ -1,9 +1,9 @@
+#include "Core/Ops/PlatformIndex.h"
 #include "Phases/Import/Formats.h"
 #include "Phases/Import/JaxExport_generated.h"
 
 #include "Base/Support/Limits.h"
 #include "Core/Ops/ArgumentNames.h"
-#include "Phases/Specialize/Entry.h"
 #include "tenon/Library.h"
 
 #include "mlir/AsmParser/AsmParser.h"

@@ -1,8 +1,8 @@
 // A weight is a constant that is too large for the peepholes. The values that follow from weights
 // and that the rest of the program reads are stored in their place, unless that takes more room.
 #include "Core/Index/IndexMaps.h"
+#include "Core/Index/KernelKind.h"
 #include "Dialect/Tenon/Tenon.h"
-#include "Phases/Fuse/Storage.h"
 #include "Phases/Precompute/Evaluate.h"
 #include "Phases/Precompute/Panels.h"
 #include "Phases/Precompute/Passes.h"

@@ -1,10 +1,10 @@
 #include "Base/Support/Files.h"
+#include "Core/Ops/Foreign.h"
 #include "Core/Ops/Locations.h"
 #include "Phases/Rules/Messages.h"
 #include "Phases/Rules/Observe.h"
 #include "Phases/Rules/Rules.h"
 #include "Phases/Rules/Script.h"
-#include "Targets/Cpu/Foreign/Foreign.h"
 #include "tenon/Options.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

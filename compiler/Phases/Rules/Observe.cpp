@@ -1,9 +1,9 @@
 #include "Phases/Rules/Observe.h"
 
+#include "Core/Ops/Foreign.h"
 #include "Phases/Rules/Races.h"
 #include "Phases/Rules/Sizes.h"
 #include "Phases/Rules/Trust.h"
-#include "Targets/Cpu/Foreign/Foreign.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"

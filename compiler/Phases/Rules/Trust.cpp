@@ -1,7 +1,7 @@
 // The lists of ops. docs/rules.md repeats those of the script.
 #include "Phases/Rules/Trust.h"
 
-#include "Targets/Cpu/Foreign/Foreign.h"
+#include "Core/Ops/Foreign.h"
 
 #include "mlir/Dialect/IRDL/IR/IRDL.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -5,7 +5,6 @@
 #include "Phases/Simplify/Passes.h"
 
 #include "mlir/Transforms/RegionUtils.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
 
@@ -31,45 +30,6 @@ static bool isExtentOp(Operation *op) {
     return getRank(op->getResult(0)) == 0;
   return isa<ExtentOp, CheckOp, arith::ConstantOp, arith::CmpIOp, arith::TruncIOp>(op) &&
          llvm::all_of(op->getResultTypes(), llvm::IsaPred<IntegerType>);
-}
-
-InFlightDiagnostic refuse(Operation *op) {
-  InFlightDiagnostic error = emitError(op->getLoc());
-  if (auto function = dyn_cast<func::FuncOp>(op))
-    error << "function '" << function.getName() << "'";
-  else if (auto call = dyn_cast<CustomCallOp>(op))
-    error << "custom call '" << call.getCallTargetName() << "'";
-  else if (auto native = dyn_cast<NativeCallOp>(op))
-    error << native.getSubject();
-  else
-    error << "'" << op->getName() << "'";
-  return error;
-}
-
-static bool isSupportedElement(Type element) {
-  if (auto complex = dyn_cast<ComplexType>(element))
-    return complex.getElementType().isF32() || complex.getElementType().isF64();
-  return element.isIntOrFloat() && element.getIntOrFloatBitWidth() <= 64;
-}
-
-LogicalResult checkTensorType(Operation *op, Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  if (!tensor)
-    return refuse(op) << " is not supported on " << type << "; expected a ranked tensor";
-  if (!isSupportedElement(tensor.getElementType()))
-    return refuse(op) << " is not supported on elements of type " << tensor.getElementType()
-                      << "; expected booleans, integers, floats or complex numbers";
-  if (tensor.getRank() > kMaxRank)
-    return refuse(op) << " has a tensor of rank " << tensor.getRank() << "; the limit is "
-                      << kMaxRank;
-  std::optional<int64_t> bytes = getElementBytes(tensor.getElementType());
-  for (int64_t size : tensor.getShape())
-    if (bytes && size > 0)
-      bytes = llvm::checkedMul(*bytes, size);
-  if (!bytes || *bytes > kMaxTensorBytes)
-    return refuse(op) << " has a tensor that is too large: " << type << "; the limit is "
-                      << kMaxTensorBytes << " bytes";
-  return success();
 }
 
 static LogicalResult checkTypes(Operation *op, TypeRange types) {

@@ -2,6 +2,7 @@
 #include "Base/Weights/Match.h"
 #include "Core/Ops/ArgumentNames.h"
 #include "Core/Ops/Arguments.h"
+#include "Core/Ops/PlatformIndex.h"
 #include "Core/Ops/Tuples.h"
 #include "Phases/Specialize/Entry.h"
 #include "Phases/Specialize/Passes.h"

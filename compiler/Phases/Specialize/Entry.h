@@ -14,12 +14,6 @@ namespace tenon {
 mlir::FailureOr<mlir::func::FuncOp> findEntry(mlir::ModuleOp module,
                                               const SpecializeOptions &options);
 
-/// Whether the first argument is the one by which JAX chooses among an export's platforms.
-bool takesPlatformIndex(mlir::func::FuncOp entry);
-
-/// Replaces the first argument by the constant `index`.
-mlir::LogicalResult fixPlatformIndex(mlir::func::FuncOp entry, unsigned index);
-
 /// Callers pass a quantized tensor as the integers that it stores.
 mlir::Type getStoredType(mlir::Type type);
 

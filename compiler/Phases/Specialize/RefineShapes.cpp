@@ -1,10 +1,11 @@
 // One pass over the program in the order in which it runs. Each op meets its operands' final types
 // and constants, so nothing is visited twice, and a function once for each distinct way to call it.
+#include "Core/Extents/StaticForms.h"
 #include "Core/Mesh/Mesh.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Refuse.h"
+#include "Core/Ops/SmallConstants.h"
 #include "Core/Ops/Tuples.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
 #include "Phases/Specialize/Passes.h"
 #include "Phases/Specialize/Refine.h"
 

@@ -1,4 +1,5 @@
 // Most ops infer their own result types. This file applies that, and has rules for the rest.
+#include "Core/Extents/StaticForms.h"
 #include "Core/Mesh/Grid.h"
 #include "Core/Mesh/Groups.h"
 #include "Core/Ops/Queries.h"
@@ -19,15 +20,6 @@ constexpr StringLiteral kShapeOperands = "indices_of_shape_operands";
 LogicalResult verifyAlone(Operation *op) {
   return success(succeeded(op->getName().verifyInvariants(op)) &&
                  succeeded(op->getName().verifyRegionInvariants(op)));
-}
-
-std::optional<Dims> matchSizes(Value value) {
-  DenseIntElementsAttr constant;
-  if (!matchPattern(value, m_Constant(&constant)) || !isSmall(value) ||
-      !getElementType(value).isIntOrIndex())
-    return std::nullopt;
-  return llvm::map_to_vector(
-      constant, [&](const APInt &size) { return toInt64(size, constant.getElementType()); });
 }
 
 static Type refineShape(Operation *op, RankedTensorType declared, ArrayRef<int64_t> known) {
@@ -238,13 +230,6 @@ LogicalResult refineResults(Operation *op) {
            : llvm::any_of(before, isDynamicType) && failed(inferResults(op)))
     return failure();
   return llvm::equal(before, op->getResultTypes()) ? success() : verifyAlone(op);
-}
-
-bool isDynamicType(Type type) {
-  if (auto tuple = dyn_cast<TupleType>(type))
-    return llvm::any_of(tuple, isDynamicType);
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && !tensor.hasStaticShape();
 }
 
 } // namespace tenon

@@ -1,4 +1,5 @@
 #include "Core/Mesh/Grid.h"
+#include "Core/Ops/PlatformIndex.h"
 #include "Phases/Specialize/Entry.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -34,13 +35,6 @@ static FailureOr<func::FuncOp> findFunction(ModuleOp module, StringRef requested
     });
   }
   return error;
-}
-
-bool takesPlatformIndex(func::FuncOp entry) {
-  auto constant = entry.getNumArguments() != 0
-                      ? entry.getArgAttrOfType<StringAttr>(0, "jax.global_constant")
-                      : nullptr;
-  return constant && constant == "_platform_index";
 }
 
 FailureOr<func::FuncOp> findEntry(ModuleOp module, const SpecializeOptions &options) {

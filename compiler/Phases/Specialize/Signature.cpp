@@ -1,5 +1,6 @@
 #include "Base/Library/Elements.h"
 #include "Core/Mesh/Grid.h"
+#include "Core/Ops/PlatformIndex.h"
 #include "Core/Ops/Refuse.h"
 #include "Core/Ops/Tuples.h"
 #include "Phases/Specialize/Entry.h"

@@ -3,7 +3,10 @@
 #include "Core/Ops/Steering.h"
 #include "Targets/Cpu/Contraction/Contraction.h"
 #include "Targets/Cpu/Emitters.h"
+#include "Targets/Cpu/Fourier/Fourier.h"
+#include "Targets/Cpu/Loops/Stages.h"
 #include "Targets/Cpu/Passes.h"
+#include "Targets/Cpu/Sort/SortStage.h"
 
 #include "tenon/Dialect/StableHLO.h"
 

@@ -1,8 +1,8 @@
 #include "Codegen/Host/Frame.h"
-#include "Codegen/Host/Passes.h"
 #include "Codegen/Kernel/Memory.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
+#include "Targets/Cpu/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -14,7 +14,7 @@
 
 namespace tenon {
 #define GEN_PASS_DEF_LOWERPARALLELPASS
-#include "Codegen/Host/Passes.h.inc"
+#include "Targets/Cpu/Passes.h.inc"
 } // namespace tenon
 
 using namespace mlir;

@@ -15,3 +15,10 @@ def EmitKernelsPass : Pass<"tenon-emit-kernels", "::mlir::ModuleOp"> {
     "::mlir::vector::VectorDialect"
   ];
 }
+
+def LowerParallelPass : Pass<"tenon-lower-parallel", "mlir::ModuleOp"> {
+  let summary = "Outlines parallel bodies as tasks and lays out scratch memory";
+  let description = [{Each function's last argument must be the frame.}];
+  let dependentDialects = ["mlir::arith::ArithDialect", "mlir::complex::ComplexDialect",
+                           "mlir::LLVM::LLVMDialect", "mlir::vector::VectorDialect"];
+}

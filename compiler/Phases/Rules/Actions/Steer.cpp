@@ -1,7 +1,7 @@
 // The actions that only mark an op, for a later phase to obey.
+#include "Core/Index/KernelKind.h"
 #include "Core/Ops/Queries.h"
 #include "Core/Ops/Steering.h"
-#include "Phases/Fuse/Storage.h"
 #include "Phases/Rules/Actions/Ops.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"

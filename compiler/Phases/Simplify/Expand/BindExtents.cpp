@@ -1,6 +1,7 @@
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Refuse.h"
+#include "Phases/Simplify/Expand/SizedCalls.h"
 #include "Phases/Simplify/Passes.h"
 
 #include "mlir/IR/Verifier.h"

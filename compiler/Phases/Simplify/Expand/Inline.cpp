@@ -4,6 +4,7 @@
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Refuse.h"
 #include "Dialect/Tenon/Tenon.h"
+#include "Phases/Simplify/Expand/SizedCalls.h"
 #include "Phases/Simplify/Passes.h"
 #include "tenon/Dialect/Sdy.h"
 
@@ -22,16 +23,6 @@ static int64_t getNesting(Operation *op) {
   while (!isa<func::FuncOp>(op = op->getParentOp()))
     ++depth;
   return depth;
-}
-
-LogicalResult checkBody(func::FuncOp function, Location use) {
-  if (function.isExternal())
-    return emitError(use) << "function '" << function.getName() << "' has no body";
-  if (!function.getBody().hasOneBlock())
-    return emitError(function.getLoc())
-           << "function '" << function.getName()
-           << "' has several blocks; use stablehlo.if, case and while for control flow";
-  return success();
 }
 
 namespace {

@@ -1,4 +1,5 @@
 #include "Phases/Simplify/Expand/RecognizeScans.h"
+
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Ops/Steering.h"
@@ -15,29 +16,6 @@ using namespace stablehlo;
 
 #define GEN_PASS_DEF_RECOGNIZESCANSPASS
 #include "Phases/Simplify/Passes.h.inc"
-
-/// Matches windows that each cover one whole prefix, or one whole suffix, of a single dimension.
-static std::optional<ScanAxis> matchCumulativeWindow(ReduceWindowOp op) {
-  auto isOne = [](int64_t value) { return value == 1; };
-  for (auto steps : {op.getWindowStrides(), op.getBaseDilations(), op.getWindowDilations()})
-    if (steps && !llvm::all_of(*steps, isOne))
-      return std::nullopt;
-  if (!op.getPadding())
-    return std::nullopt;
-
-  auto padding = op.getPadding()->getValues<int64_t>();
-  std::optional<ScanAxis> axis;
-  for (auto [dim, window] : llvm::enumerate(op.getWindowDimensions())) {
-    int64_t low = padding[2 * dim], high = padding[2 * dim + 1];
-    if (window == 1 && low == 0 && high == 0)
-      continue;
-    if (axis || window != getSizes(op.getInputs()[0])[dim] || std::min(low, high) != 0 ||
-        std::max(low, high) != window - 1)
-      return std::nullopt;
-    axis = {int64_t(dim), low == 0};
-  }
-  return axis;
-}
 
 static bool isPositiveZero(Value value) {
   auto isPart = [](Attribute part) { return matchPattern(part, m_PosZeroFloat()); };
@@ -84,15 +62,6 @@ Value buildFromScans(OpBuilder &builder, Operation *op, Region &reducer, Value i
   if (axis.reverse)
     return b.map(reducer, {elements, padding}).front();
   return b.map(reducer, {padding, elements}).front();
-}
-
-bool isScannedInBlocks(ReduceWindowOp op) {
-  if (!Reducer(op.getBody()).isLogSum() || !isStatic(op.getInputs()[0]))
-    return false;
-  std::optional<APFloat> init = getSplatFloat(op.getInitValues()[0]);
-  std::optional<ScanAxis> axis = matchCumulativeWindow(op);
-  return init && init->isNegInfinity() && axis &&
-         getSizes(op.getInputs()[0])[axis->dim] > kMaxChain;
 }
 
 /// Scans blocks of `input`, then their totals in the same way, and joins each block with the total

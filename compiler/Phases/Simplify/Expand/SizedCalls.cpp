@@ -1,4 +1,6 @@
 // The custom calls that JAX writes where an attribute of an op would hold a symbolic size.
+#include "Phases/Simplify/Expand/SizedCalls.h"
+
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
 #include "Phases/Simplify/Expand/Patterns.h"

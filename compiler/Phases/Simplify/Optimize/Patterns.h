@@ -4,9 +4,6 @@
 
 namespace tenon {
 
-/// The result of `op`, if it is small, the operands are constants, and it is exactly specified.
-mlir::DenseElementsAttr computeSmallConstant(mlir::Operation *op);
-
 /// Computes the ops whose operands are small constants, where the result is exactly specified.
 void populateConstantPatterns(mlir::RewritePatternSet &patterns);
 

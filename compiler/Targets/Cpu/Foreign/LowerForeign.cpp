@@ -1,3 +1,5 @@
+#include "Core/Ops/Foreign.h"
+#include "Core/Rewrites/ExpandSwitches.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "Targets/Cpu/Foreign/Foreign.h"
 #include "Targets/Cpu/Foreign/Passes.h"

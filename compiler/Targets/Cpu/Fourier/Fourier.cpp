@@ -1,8 +1,10 @@
 // The kernel of a tenon.dft: each task brings a block of lines into scratch memory, computing them
 // on the way, transforms them there and writes them out.
+#include "Targets/Cpu/Fourier/Fourier.h"
+
 #include "Core/Index/Trace.h"
 #include "Dialect/Tenon/Extents.h"
-#include "Targets/Cpu/Emitters.h"
+#include "Dialect/Tenon/Tenon.h"
 #include "Targets/Cpu/Fourier/Block.h"
 #include "Targets/Cpu/Loops/Vectors.h"
 

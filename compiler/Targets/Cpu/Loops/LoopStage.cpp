@@ -1,5 +1,5 @@
-#include "Targets/Cpu/Emitters.h"
 #include "Targets/Cpu/Loops/Nest.h"
+#include "Targets/Cpu/Loops/Stages.h"
 
 using namespace mlir;
 using namespace tenon;

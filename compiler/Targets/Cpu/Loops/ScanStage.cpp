@@ -1,8 +1,9 @@
 #include "Codegen/Kernel/Sums.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/ElementOps.h"
-#include "Targets/Cpu/Emitters.h"
+#include "Dialect/Tenon/Tenon.h"
 #include "Targets/Cpu/Loops/Nest.h"
+#include "Targets/Cpu/Loops/Stages.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

@@ -2,8 +2,8 @@
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/Apply.h"
 #include "Dialect/Tenon/Extents.h"
-#include "Targets/Cpu/Emitters.h"
 #include "Targets/Cpu/Loops/Nest.h"
+#include "Targets/Cpu/Loops/Stages.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -1,6 +1,7 @@
+#include "Targets/Cpu/Sort/SortStage.h"
+
 #include "Dialect/Tenon/Attributes.h"
 #include "Dialect/Tenon/Extents.h"
-#include "Targets/Cpu/Emitters.h"
 #include "Targets/Cpu/Loops/Nest.h"
 #include "Targets/Cpu/Sort/Sorts.h"
 
