@@ -1,16 +1,11 @@
-// The way from StableHLO to a library. docs/architecture.md gives the reasons.
+// Every pass on the way from StableHLO to a library, in order.
 #include "Pipeline.h"
 
-#include "Base/Support/Files.h"
 #include "Codegen/Host/Passes.h"
 #include "Codegen/Link/Link.h"
-#include "Codegen/Link/Passes.h"
 #include "Codegen/Math/Passes.h"
 #include "Codegen/Probes/Passes.h"
 #include "Core/Linalg/Passes.h"
-#include "Core/Scalar/Passes.h"
-#include "Dialect/Tenon/Tenon.h"
-#include "Phases.h"
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Fuse/Passes.h"
 #include "Phases/Partition/Passes.h"
@@ -21,29 +16,127 @@
 #include "Targets/Cpu/Foreign/Passes.h"
 #include "Targets/Cpu/Passes.h"
 
-#include "tenon/Dialect/CHLO.h"
-#include "tenon/Dialect/Sdy.h"
-#include "tenon/Dialect/StableHLO.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Quant/IR/Quant.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Pass/PassInstrumentation.h"
-#include "mlir/Pass/PassManager.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Process.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace tenon;
+
+void tenon::addSpecializePasses(OpPassManager &pm, const SpecializeOptions &options) {
+  if (options.checkDialects)
+    pm.addPass(createCheckDialectsPass());
+  pm.addPass(createFollowJaxPass());
+  pm.addPass(createSelectEntryPass(
+      {options.function, options.platformIndex ? int64_t(*options.platformIndex) : -1}));
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createBindPass(options.function, options.bind));
+  pm.addPass(createRefineShapesPass({options.extents}));
+  pm.addPass(createSymbolDCEPass());
+}
+
+void tenon::addRulesPasses(OpPassManager &pm, const RulesOptions &options) {
+  if (!options.files.empty() || !options.paths.empty())
+    pm.addPass(createApplyRulesPass(options));
+}
+
+/// After: no composite remains. Custom calls that nobody took stay until simplification shows which
+/// are live.
+static void addDispatchPasses(OpPassManager &pm, const DispatchOptions &options) {
+  pm.addPass(createOfferNamedOpsPass(options));
+  pm.addPass(createSymbolDCEPass());
+}
+
+static void addOptimizations(OpPassManager &pm) {
+  pm.addPass(createUnrollLoopsPass());
+  pm.addPass(createMergeDuplicatesPass());
+  pm.addPass(createPeepholePass());
+  // Folding decides branches and shows more carries to be invariant.
+  pm.addPass(createPrunePass());
+
+  // These two wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
+  pm.addPass(createChannelsLastPass());
+  pm.addPass(createDropUnitDimsPass());
+  pm.addPass(createMergeDuplicatesPass());
+  pm.addPass(createPeepholePass());
+
+  pm.addPass(createHoistInvariantsPass());
+  pm.addPass(createMergeDuplicatesPass());
+}
+
+static void addFinish(OpPassManager &pm) {
+  pm.addPass(createPrunePass());
+  pm.addPass(createPlaceConstantsPass());
+  pm.addPass(createCheckCorePass());
+}
+
+/// After: the module is one function on ranked tensors with known extents, written in the core
+/// that CheckCore.cpp lists. `optimize` adds rewrites that keep every value.
+static void addSimplifyPasses(OpPassManager &pm, bool optimize) {
+  pm.addPass(createInlinePass());
+  pm.addNestedPass<func::FuncOp>(createFlattenPass());
+  // Only live code may be refused.
+  pm.addNestedPass<func::FuncOp>(createPrunePass());
+  pm.addNestedPass<func::FuncOp>(createRefuseUnclaimedPass());
+  // Its count is an effect, which one device then has for all that hold the same values.
+  pm.addNestedPass<func::FuncOp>(createExpandRngPass());
+  pm.addPass(createLowerDevicesPass());
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  function.addPass(createLowerQuantizedPass());
+  function.addPass(createBindExtentsPass());
+  function.addPass(createMeetAccuracyPass());
+  function.addPass(createExpandPass());
+  function.addPass(createRegionsToLoopsPass());
+  function.addPass(createExpandRandomPass());
+  function.addPass(createExpandFftPass());
+  function.addPass(createRemoveEmptyTensorsPass());
+  function.addPass(createWidenSumsPass({.sparseScatters = !optimize}));
+  function.addPass(createRecognizeScansPass());
+  addFinish(function);
+  pm.addPass(createObeyMarksPass());
+  // The optimisations see only the core, and accept the same programs as -O0.
+  if (optimize) {
+    OpPassManager &core = pm.nest<func::FuncOp>();
+    addOptimizations(core);
+    addFinish(core);
+    pm.addPass(createPrecomputePass(compileForHost));
+    pm.addNestedPass<func::FuncOp>(createPrunePass());
+  }
+}
+
+static void addFusePasses(OpPassManager &pm, bool optimize) {
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  // Upstream's passes, run between the phases, take the constants out of reducers.
+  function.addPass(createPlaceConstantsPass());
+  function.addPass(createControlFlowToScfPass());
+  if (optimize) {
+    function.addPass(createScalarizePass());
+    function.addPass(createSplitReductionsPass());
+    function.addPass(createMergeDuplicatesPass());
+  }
+  pm.addPass(createFormKernelsPass({.fuse = optimize}));
+}
+
+void tenon::addPlanPasses(OpPassManager &pm) {
+  pm.addPass(createDescribeEntryPass());
+  pm.addNestedPass<func::FuncOp>(createReadersFirstPass());
+  pm.addNestedPass<func::FuncOp>(createBufferizePass());
+  pm.addPass(createPlaceBuffersPass());
+}
+
+void tenon::addHostPasses(OpPassManager &pm) {
+  pm.addPass(createInlineKernelsPass());
+  pm.addPass(createSplitFunctionsPass());
+  pm.addPass(createLowerBuffersPass());
+  pm.addPass(createLowerParallelPass());
+}
+
+/// Adds module passes that leave only scalar and vector arithmetic that LLVM turns into
+/// instructions for `target`, and calls to libm.
+static void addScalarLoweringPasses(OpPassManager &pm, const CpuTarget &target) {
+  pm.addPass(createExpandComplexPass());
+  pm.addPass(createExpandMathPass({.fma = target.hasFma}));
+  pm.addPass(createEmulateNarrowFloatsPass({.nativeHalf = target.convertsHalves()}));
+}
 
 using Request = Phase::Request;
 
@@ -75,71 +168,13 @@ static constexpr Phase kPhases[] = {
     {"lower", "Only the LLVM dialect is left, with elementary functions inline",
      [](OpPassManager &pm, const Request &r) {
        addScalarLoweringPasses(pm, r.target);
-       addLowerToLLVMPasses(pm);
+       pm.addPass(createLowerToLLVMPass());
      }},
 };
 
 ArrayRef<Phase> tenon::getPhases() { return kPhases; }
 
-static LogicalResult dump(ModuleOp module, StringRef folder, size_t number, StringRef phase) {
-  std::string path = llvm::formatv("{0}/{1}-{2}.mlir", folder, number, phase);
-  llvm::Error error = llvm::errorCodeToError(llvm::sys::fs::create_directories(folder));
-  auto print = [&](raw_ostream &out) {
-    module.print(out);
-    return llvm::Error::success();
-  };
-  if (!error)
-    error = writeFiles(NewFile{path, print});
-  if (!error)
-    return success();
-  return emitError(UnknownLoc::get(module.getContext()), "cannot dump to ")
-         << folder << ": " << llvm::toString(std::move(error));
-}
-
-static FailureOr<CpuTarget> getTarget(ModuleOp module, const PipelineOptions &options) {
-  llvm::Expected<CpuTarget> target = CpuTarget::get(options.cpu, options.triple);
-  if (!target)
-    return emitError(UnknownLoc::get(module.getContext()), llvm::toString(target.takeError()));
-  return *target;
-}
-
-namespace {
-
-/// Reports phases to `onProgress`, and remembers if it has ever asked to stop.
-struct Progress {
-  bool mayGoOn(StringRef phase) {
-    isStopped = isStopped || (options.onProgress && !options.onProgress(phase));
-    return !isStopped;
-  }
-
-  LogicalResult explainFailure(MLIRContext *context) const {
-    if (isStopped)
-      emitError(UnknownLoc::get(context), "the compilation was cancelled");
-    return failure();
-  }
-
-  const PipelineOptions &options;
-  bool isStopped = false;
-};
-
-struct ReportEachPass : PassInstrumentation {
-  ReportEachPass(Progress &progress, StringRef phase) : progress(progress), phase(phase) {}
-
-  void runBeforePass(Pass *pass, Operation *) override {
-    if (!progress.mayGoOn(phase))
-      signalPassFailure(pass);
-  }
-
-  Progress &progress;
-  StringRef phase;
-};
-
-} // namespace
-
-LogicalResult tenon::checkProgram(ModuleOp module, const PipelineOptions &options) {
-  PassManager pm(module.getContext());
-  // Claimed composites stay, and inlining takes their decompositions away.
-  pm.enableVerifier(false);
+void tenon::addCheckPasses(OpPassManager &pm, const PipelineOptions &options) {
   DispatchOptions dispatch = options.dispatch;
   dispatch.rehearse = true;
   addSpecializePasses(pm, options.specialize);
@@ -154,70 +189,26 @@ LogicalResult tenon::checkProgram(ModuleOp module, const PipelineOptions &option
     pm.addNestedPass<func::FuncOp>(createPrunePass());
     pm.addPass(createRefuseUnclaimedPass({/*onlyCertain=*/true}));
   }
-  return success(succeeded(getTarget(module, options)) && succeeded(pm.run(module)));
 }
 
-FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options) {
-  FailureOr<CpuTarget> target = getTarget(module, options);
-  if (failed(target))
+void tenon::addLinalgExportPasses(OpPassManager &pm) {
+  addSpecializePasses(pm);
+  addDispatchPasses(pm, {});
+  // The optimisations choose layouts for Tenon's emitter; the reader has its own.
+  addSimplifyPasses(pm, /*optimize=*/false);
+  pm.addNestedPass<func::FuncOp>(createControlFlowToScfPass());
+  pm.addPass(createCoreToLinalgPass());
+  pm.addPass(createCSEPass());
+}
+
+FailureOr<std::unique_ptr<llvm::MemoryBuffer>> tenon::compileForHost(ModuleOp module) {
+  CpuTarget host = llvm::cantFail(CpuTarget::get(""));
+  PassManager pm(module.getContext());
+  pm.enableVerifier(false);
+  ArrayRef<Phase> phases = getPhases();
+  for (const Phase &phase : phases.drop_until([](const Phase &p) { return p.name == "fuse"; }))
+    phase.add(pm, {{}, host});
+  if (failed(pm.run(module)))
     return failure();
-  LibraryBuilder builder(*target);
-  if (failed(compileInto(builder, /*name=*/"", module, options)))
-    return failure();
-  auto library = builder.link();
-  if (!library)
-    return emitError(module.getLoc(), llvm::toString(library.takeError()));
-  return std::move(*library);
-}
-
-LogicalResult tenon::compileInto(LibraryBuilder &builder, StringRef name, ModuleOp module,
-                                 const PipelineOptions &options) {
-  Progress progress{options};
-  for (auto [number, phase] : llvm::enumerate(kPhases)) {
-    PassManager pm(module.getContext());
-    pm.addInstrumentation(std::make_unique<ReportEachPass>(progress, phase.name));
-    // Verifying after each pass is too slow for users. The tests turn it on.
-    pm.enableVerifier(llvm::sys::Process::GetEnv("TENON_VERIFY_EACH").has_value());
-    phase.add(pm, {options, builder.getTarget()});
-    if (failed(pm.run(module)))
-      return progress.explainFailure(module.getContext());
-    if (!options.dumpFolder.empty() &&
-        failed(dump(module, options.dumpFolder, number + 1, phase.name)))
-      return failure();
-  }
-  if (failed(builder.add(module, {options.optimize, options.dumpFolder, options.dispatch.source,
-                                  [&] { return progress.mayGoOn("link"); }, name.str()})))
-    return progress.explainFailure(module.getContext());
-  return success();
-}
-
-void tenon::registerDialects(DialectRegistry &registry) {
-  registry.insert<stablehlo::StablehloDialect, chlo::ChloDialect, sdy::SdyDialect, TenonDialect,
-                  arith::ArithDialect, cf::ControlFlowDialect, quant::QuantDialect,
-                  complex::ComplexDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
-                  scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
-  registerForeignDialects(registry);
-  registerRuleDialects(registry);
-  func::registerInlinerExtension(registry);
-}
-
-void tenon::registerPasses() {
-  registerSpecializePasses();
-  registerRulesPasses();
-  registerDispatchPasses();
-  registerForeignPasses();
-  registerSimplifyPasses();
-  registerPartitionPasses();
-  registerPrecomputePasses();
-  registerScalarPasses();
-  registerMathPasses();
-  registerFusePasses();
-  registerPlanPasses();
-  registerCpuPasses();
-  registerHostPasses();
-  registerProbesPasses();
-  registerLinalgExport();
-  registerLinkPasses();
-  registerPhasePipelines();
+  return linkLibrary(module, host);
 }

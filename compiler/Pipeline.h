@@ -1,18 +1,19 @@
+// What runs when. docs/architecture.md gives the reasons.
 #pragma once
 
+#include "Codegen/Processor.h"
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Rules/Rules.h"
 #include "Phases/Specialize/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <string>
 
 namespace tenon {
 
-class LibraryBuilder;
 struct Probes;
 
 struct PipelineOptions {
@@ -34,22 +35,47 @@ struct PipelineOptions {
   std::function<bool(llvm::StringRef phase)> onProgress;
 };
 
-/// Compiles verified StableHLO to the bytes of a shared library, using `module` up.
-mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToLibrary(mlir::ModuleOp module, const PipelineOptions &options);
+struct Phase {
+  struct Request {
+    const PipelineOptions &options;
+    const CpuTarget &target;
+  };
 
-/// Adds the program to a library instead, for that library's target. `name` is as in `LinkOptions`.
-mlir::LogicalResult compileInto(LibraryBuilder &builder, llvm::StringRef name,
-                                mlir::ModuleOp module, const PipelineOptions &options);
+  llvm::StringLiteral name;
+  /// What is true afterwards.
+  llvm::StringLiteral promise;
+  /// The passes must keep no reference to the request.
+  void (*add)(mlir::OpPassManager &, const Request &);
+};
 
-/// Reports what is wrong whatever the shapes of the arguments, as far as that shows without running
-/// a handler. Uses `module` up.
-mlir::LogicalResult checkProgram(mlir::ModuleOp module, const PipelineOptions &options);
+llvm::ArrayRef<Phase> getPhases();
 
-/// Adds every dialect that a program may use or the pipeline may create.
-void registerDialects(mlir::DialectRegistry &registry);
+// Parts of the pipeline that are also run alone.
 
-/// Makes Tenon's passes available by name, and each phase as `--tenon-<phase>`.
-void registerPasses();
+/// After: the entry is the module's only public function, and it reaches all the others. Bound
+/// arguments are constants, other platforms' branches are gone, and every shape that follows from
+/// the entry's is static.
+void addSpecializePasses(mlir::OpPassManager &pm, const SpecializeOptions &options = {});
+
+/// After: each file's `@__transform_main` has run, and has left a valid program with the same
+/// entry.
+void addRulesPasses(mlir::OpPassManager &pm, const RulesOptions &options);
+
+/// Adds the module passes after which no tensor is left outside kernels: every buffer is an
+/// argument, a result, a constant or an offset in one arena.
+void addPlanPasses(mlir::OpPassManager &pm);
+
+/// Adds the module passes that follow the emission of kernels and leave no op of Tenon's dialect
+/// but `tenon.entry` and `tenon.site`.
+void addHostPasses(mlir::OpPassManager &pm);
+
+/// Adds the passes that find what is wrong whatever the shapes, and run no handler.
+void addCheckPasses(mlir::OpPassManager &pm, const PipelineOptions &options);
+
+/// Adds `--stablehlo-to-linalg`: the main path as far as the core, and then upstream's dialects.
+void addLinalgExportPasses(mlir::OpPassManager &pm);
+
+/// Takes a program of core ops from the phase `fuse` to a library for this machine.
+mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>> compileForHost(mlir::ModuleOp module);
 
 } // namespace tenon

@@ -3,11 +3,9 @@
 #include "Base/Library/Replace.h"
 #include "Base/Support/DeepStack.h"
 #include "Base/Support/Files.h"
-#include "Core/Ops/FirstError.h"
-#include "Phases/Import/Formats.h"
-#include "Pipeline.h"
+#include "Driver/OptInput.h"
+#include "Driver/Registration.h"
 
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
@@ -17,34 +15,6 @@
 using namespace llvm;
 
 namespace {
-
-/// Whether this release of MLIR wrote the bytecode, which may then hold the IR of any phase. The
-/// producer's name follows the magic number and one byte of version.
-bool isOwnBytecode(StringRef content) {
-  return content.substr(5).split('\0').first == "MLIR" LLVM_VERSION_STRING;
-}
-
-/// The file at `path` in a form that MLIR's own reader takes.
-Expected<std::unique_ptr<MemoryBuffer>> readInput(StringRef path, mlir::DialectRegistry &registry) {
-  Expected<std::unique_ptr<MemoryBuffer>> file = tenon::readFile(path);
-  if (!file)
-    return file;
-  StringRef content = (*file)->getBuffer(), name = (*file)->getBufferIdentifier();
-  if (tenon::isText(content))
-    return tenon::prepareText(**file);
-  if (isOwnBytecode(content))
-    return file;
-
-  mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
-  context.printOpOnDiagnostic(false);
-  tenon::FirstError error(context, name);
-  mlir::OwningOpRef<mlir::ModuleOp> module = tenon::importModule(**file, context);
-  std::string bytecode;
-  raw_string_ostream stream(bytecode);
-  if (!module || failed(writeBytecodeToFile(*module, stream)))
-    return error.take();
-  return MemoryBuffer::getMemBufferCopy(bytecode, name);
-}
 
 Error run(int argc, char **argv, mlir::LogicalResult &result) {
   mlir::DialectRegistry registry;
@@ -61,7 +31,7 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
     return Error::success();
   }
 
-  Expected<std::unique_ptr<MemoryBuffer>> input = readInput(inputPath, registry);
+  Expected<std::unique_ptr<MemoryBuffer>> input = tenon::readOptInput(inputPath, registry);
   if (!input)
     return input.takeError();
   if (outputPath == "-") {

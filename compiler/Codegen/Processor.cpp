@@ -98,3 +98,7 @@ Expected<CpuTarget> CpuTarget::get(StringRef cpu, StringRef triple) {
   return createStringError("unknown target '" + triple +
                            "'; expected x86_64-linux-gnu or aarch64-linux-gnu");
 }
+
+bool CpuTarget::convertsHalves() const {
+  return llvm::is_contained(llvm::split(features, ','), "+f16c") || isAArch64();
+}

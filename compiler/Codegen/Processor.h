@@ -18,6 +18,8 @@ struct CpuTarget {
   bool hasFma = false;
 
   bool isAArch64() const { return triple.starts_with("aarch64"); }
+  /// Whether it has instructions that convert between f16 and f32.
+  bool convertsHalves() const;
 
   /// Describes the processor that LLVM calls `cpu`, or this machine's for "" and "native". An empty
   /// `triple` is this machine's too.

@@ -1,2 +1,2 @@
-tenon_upstream_sources(Build.cpp Compiler.cpp ProgramContext.cpp)
-tenon_sources(DumpFolder.cpp Inline.cpp PhasePipelines.cpp)
+tenon_upstream_sources(Build.cpp Compiler.cpp OptInput.cpp ProgramContext.cpp)
+tenon_sources(DumpFolder.cpp Inline.cpp PhasePipelines.cpp Registration.cpp RunPhases.cpp)

@@ -1,7 +1,8 @@
 #include "Driver/DumpFolder.h"
 
 #include "Base/Library/Replace.h"
-#include "Phases.h"
+#include "Base/Support/Files.h"
+#include "Pipeline.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -41,4 +42,20 @@ Error tenon::checkDumpFolder(const CompileOptions &options, StringRef source) {
       return refusal;
   }
   return Error::success();
+}
+
+mlir::LogicalResult tenon::dumpPhase(mlir::ModuleOp module, StringRef folder, size_t number,
+                                     StringRef phase) {
+  std::string path = formatv("{0}/{1}-{2}.mlir", folder, number, phase);
+  Error error = errorCodeToError(sys::fs::create_directories(folder));
+  auto print = [&](raw_ostream &out) {
+    module.print(out);
+    return Error::success();
+  };
+  if (!error)
+    error = writeFiles(NewFile{path, print});
+  if (!error)
+    return success();
+  return mlir::emitError(mlir::UnknownLoc::get(module.getContext()), "cannot dump to ")
+         << folder << ": " << toString(std::move(error));
 }

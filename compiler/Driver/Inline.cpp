@@ -4,6 +4,7 @@
 #include "Core/Ops/Tuples.h"
 #include "Phases/Import/Import.h"
 #include "Phases/Specialize/Passes.h"
+#include "Pipeline.h"
 #include "tenon/Dialect/StableHLO.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -1,5 +1,7 @@
 // The phases as MLIR's named pipelines, with the options of `tenon compile`.
-#include "Phases.h"
+#include "Driver/PhasePipelines.h"
+
+#include "Pipeline.h"
 
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"

@@ -6,10 +6,11 @@
 #include "Core/Ops/Locations.h"
 #include "Dialect/Tenon/KernelTable.h"
 #include "Driver/DumpFolder.h"
+#include "Driver/Registration.h"
+#include "Driver/RunPhases.h"
 #include "Phases/Dispatch/Claims.h"
 #include "Phases/Import/Import.h"
 #include "Phases/Specialize/Entry.h"
-#include "Pipeline.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"

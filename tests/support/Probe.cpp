@@ -1,7 +1,7 @@
 // What the support page asks of the compiler. Prints one JSON object: the ops of the dialects, the
 // keys of the shipped registry, and a verdict on each program in the JSON array on standard input.
 #include "Core/Ops/FirstError.h"
-#include "Pipeline.h"
+#include "Driver/Registration.h"
 #include "plugins/Shipped.h"
 
 #include "mlir/Parser/Parser.h"

@@ -2,7 +2,8 @@
 
 #include "Codegen/Host/Passes.h"
 #include "Codegen/Link/Link.h"
-#include "Phases/Plan/Passes.h"
+#include "Dialect/Tenon/Tenon.h"
+#include "Driver/Registration.h"
 #include "Pipeline.h"
 
 #include "mlir/Parser/Parser.h"
@@ -25,7 +26,8 @@ compile(MLIRContext &context, StringRef program, StringRef kernelCode, const Cpu
   for (KernelOp kernel : llvm::make_early_inc_range(module->getOps<KernelOp>()))
     kernel.erase();
   if (failed(parseSourceString(kernelCode, module->getBody(), {&context, /*verify=*/false})) ||
-      failed(runPasses(*module, addHostPasses)) || failed(runPasses(*module, addLowerToLLVMPasses)))
+      failed(runPasses(*module, addHostPasses)) ||
+      failed(runPasses(*module, [](OpPassManager &pm) { pm.addPass(createLowerToLLVMPass()); })))
     return failure();
   return linkLibrary(*module, target);
 }

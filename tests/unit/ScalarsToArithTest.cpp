@@ -1,7 +1,7 @@
 #include "tenon/Conversion/ScalarsToArith.h"
+#include "Driver/Registration.h"
 
 #include "Core/Scalar/Passes.h"
-#include "Pipeline.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"

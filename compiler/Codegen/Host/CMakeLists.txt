@@ -1,3 +1,2 @@
 tenon_passes(Host)
-tenon_sources(Frame.cpp InlineKernels.cpp LowerBuffers.cpp LowerToLLVM.cpp Passes.cpp
-              SplitFunctions.cpp)
+tenon_sources(Frame.cpp InlineKernels.cpp LowerBuffers.cpp LowerToLLVM.cpp SplitFunctions.cpp)

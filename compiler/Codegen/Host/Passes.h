@@ -2,7 +2,6 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
-#include "mlir/Pass/PassManager.h"
 
 namespace tenon {
 
@@ -13,12 +12,5 @@ namespace tenon {
 /// A constant becomes an external `llvm.mlir.global` with its elements under this name. The link
 /// phase writes them to the library without showing them to LLVM.
 constexpr llvm::StringLiteral kContentsAttrName = "tenon.contents";
-
-/// Adds the module passes that follow the emission of kernels and leave no op of Tenon's dialect
-/// but `tenon.entry` and `tenon.site`.
-void addHostPasses(mlir::OpPassManager &passes);
-
-/// Adds the module passes that leave only the LLVM dialect and those two.
-void addLowerToLLVMPasses(mlir::OpPassManager &passes);
 
 } // namespace tenon

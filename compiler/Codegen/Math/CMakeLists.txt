@@ -1,3 +1,3 @@
 tenon_passes(Math)
 tenon_sources(Elementary.cpp EmulateNarrowFloats.cpp ExpandComplex.cpp ExpandMath.cpp
-              NarrowFloats.cpp Passes.cpp)
+              NarrowFloats.cpp)

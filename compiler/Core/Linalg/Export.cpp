@@ -1,18 +1,14 @@
-// --stablehlo-to-linalg: the main path as far as the core, and then each op in upstream's dialects.
+// The last step of --stablehlo-to-linalg: each op of the core in upstream's dialects.
 #include "Core/Linalg/Builder.h"
 #include "Core/Linalg/Linalg.h"
 #include "Core/Linalg/Passes.h"
 #include "Core/Ops/Refuse.h"
 #include "Core/Ops/RuntimeCall.h"
 #include "Core/Rewrites/ExpandSwitches.h"
-#include "Phases/Dispatch/Passes.h"
-#include "Phases/Fuse/Passes.h"
-#include "Phases/Simplify/Passes.h"
-#include "Phases/Specialize/Passes.h"
+#include "Dialect/Tenon/Tenon.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinDialect.h"
-#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -117,22 +113,5 @@ struct CoreToLinalgPass : impl::CoreToLinalgPassBase<CoreToLinalgPass> {
   }
 };
 } // namespace
-
-static void addExportPasses(OpPassManager &pm) {
-  addSpecializePasses(pm);
-  addDispatchPasses(pm, {});
-  // The optimisations choose layouts for Tenon's emitter; the reader has its own.
-  addSimplifyPasses(pm, /*optimize=*/false);
-  pm.addNestedPass<func::FuncOp>(createControlFlowToScfPass());
-  pm.addPass(createCoreToLinalgPass());
-  pm.addPass(createCSEPass());
-}
-
-void registerLinalgExport() {
-  registerLinalgPasses();
-  PassPipelineRegistration<>("stablehlo-to-linalg",
-                             "Export a static StableHLO program in upstream's dialects",
-                             addExportPasses);
-}
 
 } // namespace tenon

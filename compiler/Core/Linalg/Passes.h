@@ -9,7 +9,4 @@ namespace tenon {
 #define GEN_PASS_REGISTRATION
 #include "Core/Linalg/Passes.h.inc"
 
-/// Makes `--stablehlo-to-linalg` available, and its last step alone.
-void registerLinalgExport();
-
 } // namespace tenon

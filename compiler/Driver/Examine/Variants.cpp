@@ -7,6 +7,7 @@
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Rules/Rules.h"
 #include "Phases/Specialize/Entry.h"
+#include "Pipeline.h"
 #include "tenon/TargetRegistry.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"

@@ -9,8 +9,6 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -170,9 +168,8 @@ struct RefuseUnclaimedPass : impl::RefuseUnclaimedPassBase<RefuseUnclaimedPass> 
 };
 } // namespace
 
-void addDispatchPasses(OpPassManager &pm, const DispatchOptions &options) {
-  pm.addPass(std::make_unique<OfferNamedOpsPass>(options));
-  pm.addPass(createSymbolDCEPass());
+std::unique_ptr<Pass> createOfferNamedOpsPass(const DispatchOptions &options) {
+  return std::make_unique<OfferNamedOpsPass>(options);
 }
 
 } // namespace tenon

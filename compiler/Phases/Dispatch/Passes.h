@@ -27,9 +27,7 @@ struct DispatchOptions {
   std::vector<std::string> kernels, plugins;
 };
 
-/// After: no composite remains. Custom calls that nobody took stay until simplification shows which
-/// are live.
-void addDispatchPasses(mlir::OpPassManager &pm, const DispatchOptions &options);
+std::unique_ptr<mlir::Pass> createOfferNamedOpsPass(const DispatchOptions &options);
 
 /// Replaces `op` with a call to its decomposition.
 void decompose(stablehlo::CompositeOp op, mlir::RewriterBase &rewriter);

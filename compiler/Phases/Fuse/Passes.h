@@ -9,6 +9,4 @@ namespace tenon {
 #define GEN_PASS_REGISTRATION
 #include "Phases/Fuse/Passes.h.inc"
 
-void addFusePasses(mlir::OpPassManager &pm, bool optimize);
-
 } // namespace tenon

@@ -3,9 +3,7 @@
 
 #include "Base/Arrays/Array.h"
 #include "Base/Support/Memory.h"
-#include "Codegen/Link/Link.h"
 #include "Core/Ops/Queries.h"
-#include "Phases.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -70,18 +68,6 @@ static SmallVector<Value> outline(ArrayRef<Value> values, ModuleOp module) {
   return weights;
 }
 
-static FailureOr<std::unique_ptr<llvm::MemoryBuffer>> compileForHost(ModuleOp module) {
-  CpuTarget host = llvm::cantFail(CpuTarget::get(""));
-  PassManager pm(module.getContext());
-  pm.enableVerifier(false);
-  ArrayRef<Phase> phases = getPhases();
-  for (const Phase &phase : phases.drop_until([](const Phase &p) { return p.name == "fuse"; }))
-    phase.add(pm, {{}, host});
-  if (failed(pm.run(module)))
-    return failure();
-  return linkLibrary(module, host);
-}
-
 static llvm::Expected<std::vector<Array>> run(StringRef bytes, ArrayRef<Value> weights) {
   llvm::Expected<std::shared_ptr<Library>> library = Library::load(bytes);
   if (!library)
@@ -109,11 +95,12 @@ static llvm::Expected<std::vector<Array>> run(StringRef bytes, ArrayRef<Value> w
   return results;
 }
 
-FailureOr<SmallVector<DenseElementsAttr>> tenon::evaluate(ArrayRef<Value> values) {
+FailureOr<SmallVector<DenseElementsAttr>> tenon::evaluate(ArrayRef<Value> values,
+                                                          HostCompiler compile) {
   Location loc = values.front().getLoc();
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   SmallVector<Value> weights = outline(values, *module);
-  FailureOr<std::unique_ptr<llvm::MemoryBuffer>> library = compileForHost(*module);
+  FailureOr<std::unique_ptr<llvm::MemoryBuffer>> library = compile(*module);
   if (failed(library))
     return failure();
   llvm::Expected<std::vector<Array>> results = run((*library)->getBuffer(), weights);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Phases/Precompute/Passes.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Value.h"
 
@@ -13,6 +15,6 @@ bool canEvaluate(mlir::Type tensor);
 
 /// The contents of `values`, which follow from constants through core ops without control flow.
 mlir::FailureOr<llvm::SmallVector<mlir::DenseElementsAttr>>
-evaluate(llvm::ArrayRef<mlir::Value> values);
+evaluate(llvm::ArrayRef<mlir::Value> values, HostCompiler compile);
 
 } // namespace tenon

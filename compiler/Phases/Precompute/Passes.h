@@ -2,11 +2,13 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace tenon {
 
-#define GEN_PASS_DECL
-#define GEN_PASS_REGISTRATION
-#include "Phases/Precompute/Passes.h.inc"
+/// Turns a program of core ops into the bytes of a library for this machine.
+using HostCompiler = mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>> (*)(mlir::ModuleOp);
+
+std::unique_ptr<mlir::Pass> createPrecomputePass(HostCompiler compile);
 
 } // namespace tenon

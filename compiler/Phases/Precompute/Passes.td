@@ -6,5 +6,7 @@ def PrecomputePass : Pass<"tenon-precompute", "::mlir::ModuleOp"> {
     Takes core ops. The work is compiled for this machine and run, so it has the speed and the
     values that it would have had in a call.
   }];
+  // Only the pipeline has a compiler to give it.
+  let constructor = "createPrecomputePass(compileForHost)";
   let dependentDialects = ["::tenon::TenonDialect"];
 }

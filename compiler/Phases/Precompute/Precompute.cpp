@@ -58,6 +58,8 @@ struct Family {
 
 class Precomputer {
 public:
+  explicit Precomputer(HostCompiler compile) : compile(compile) {}
+
   LogicalResult run(func::FuncOp function) {
     SmallVector<OpOperand *> uses;
     function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -163,7 +165,7 @@ private:
         }
       }
     }
-    FailureOr<SmallVector<DenseElementsAttr>> contents = evaluate(values);
+    FailureOr<SmallVector<DenseElementsAttr>> contents = evaluate(values, compile);
     if (failed(contents))
       return failure();
     builder.setInsertionPointToStart(&function.front());
@@ -176,6 +178,7 @@ private:
     return success();
   }
 
+  HostCompiler compile;
   /// For each value that follows from constants, about how many bytes of weights go into it.
   DenseMap<Value, int64_t> sourceBytes;
   SmallVector<Operation *> known;
@@ -186,12 +189,21 @@ private:
 };
 
 struct PrecomputePass : impl::PrecomputePassBase<PrecomputePass> {
+  explicit PrecomputePass(HostCompiler compile) : compile(compile) {}
+
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>())
-      if (failed(Precomputer().run(function)))
+      if (failed(Precomputer(compile).run(function)))
         return signalPassFailure();
   }
+
+  HostCompiler compile;
 };
 
 } // namespace
+
+std::unique_ptr<Pass> createPrecomputePass(HostCompiler compile) {
+  return std::make_unique<PrecomputePass>(compile);
+}
+
 } // namespace tenon

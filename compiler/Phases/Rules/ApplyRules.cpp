@@ -132,9 +132,8 @@ struct ApplyRulesPass : PassWrapper<ApplyRulesPass, OperationPass<ModuleOp>> {
 };
 } // namespace
 
-void tenon::addRulesPasses(OpPassManager &pm, const RulesOptions &options) {
-  if (!options.files.empty() || !options.paths.empty())
-    pm.addPass(std::make_unique<ApplyRulesPass>(options));
+std::unique_ptr<Pass> tenon::createApplyRulesPass(const RulesOptions &options) {
+  return std::make_unique<ApplyRulesPass>(options);
 }
 
 void tenon::registerRulesPasses() { PassRegistration<ApplyRulesPass>(); }

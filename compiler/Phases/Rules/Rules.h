@@ -1,7 +1,7 @@
 // The phase that runs the user's Transform scripts. docs/rules.md is its manual.
 #pragma once
 
-#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/Pass.h"
 
 namespace tenon {
 
@@ -23,9 +23,7 @@ struct RulesOptions {
   bool trusted = false;
 };
 
-/// After: each file's `@__transform_main` has run, and has left a valid program with the same
-/// entry.
-void addRulesPasses(mlir::OpPassManager &pm, const RulesOptions &options);
+std::unique_ptr<mlir::Pass> createApplyRulesPass(const RulesOptions &options);
 
 void registerRulesPasses();
 

@@ -1,2 +1,2 @@
 tenon_passes(Simplify)
-tenon_sources(CheckCore.cpp MergeDuplicates.cpp Passes.cpp PlaceConstants.cpp Prune.cpp)
+tenon_sources(CheckCore.cpp MergeDuplicates.cpp PlaceConstants.cpp Prune.cpp)

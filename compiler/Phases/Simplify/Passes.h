@@ -15,8 +15,4 @@ namespace tenon {
 #define GEN_PASS_REGISTRATION
 #include "Phases/Simplify/Passes.h.inc"
 
-/// After: the module is one function on ranked tensors with known extents, written in the core
-/// that CheckCore.cpp lists. `optimize` adds rewrites that keep every value.
-void addSimplifyPasses(mlir::OpPassManager &pm, bool optimize);
-
 } // namespace tenon

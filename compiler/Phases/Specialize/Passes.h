@@ -24,9 +24,4 @@ struct SpecializeOptions {
   BindOptions bind;
 };
 
-/// After: the entry is the module's only public function, and it reaches all the others. Bound
-/// arguments are constants, other platforms' branches are gone, and every shape that follows from
-/// the entry's is static.
-void addSpecializePasses(mlir::OpPassManager &pm, const SpecializeOptions &options = {});
-
 } // namespace tenon

@@ -3,8 +3,6 @@
 #include "Phases/Specialize/Entry.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -76,17 +74,5 @@ struct SelectEntryPass : impl::SelectEntryPassBase<SelectEntryPass> {
   }
 };
 } // namespace
-
-void addSpecializePasses(OpPassManager &pm, const SpecializeOptions &options) {
-  if (options.checkDialects)
-    pm.addPass(createCheckDialectsPass());
-  pm.addPass(createFollowJaxPass());
-  pm.addPass(createSelectEntryPass(
-      {options.function, options.platformIndex ? int64_t(*options.platformIndex) : -1}));
-  pm.addPass(createSymbolDCEPass());
-  pm.addPass(createBindPass(options.function, options.bind));
-  pm.addPass(createRefineShapesPass({options.extents}));
-  pm.addPass(createSymbolDCEPass());
-}
 
 } // namespace tenon

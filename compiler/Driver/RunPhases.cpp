@@ -1,0 +1,93 @@
+#include "Driver/RunPhases.h"
+
+#include "Codegen/Link/Link.h"
+#include "Driver/DumpFolder.h"
+
+#include "mlir/Pass/PassInstrumentation.h"
+#include "llvm/Support/Process.h"
+
+using namespace mlir;
+using namespace tenon;
+
+static FailureOr<CpuTarget> getTarget(ModuleOp module, const PipelineOptions &options) {
+  llvm::Expected<CpuTarget> target = CpuTarget::get(options.cpu, options.triple);
+  if (!target)
+    return emitError(UnknownLoc::get(module.getContext()), llvm::toString(target.takeError()));
+  return *target;
+}
+
+namespace {
+
+/// Reports phases to `onProgress`, and remembers if it has ever asked to stop.
+struct Progress {
+  bool mayGoOn(StringRef phase) {
+    isStopped = isStopped || (options.onProgress && !options.onProgress(phase));
+    return !isStopped;
+  }
+
+  LogicalResult explainFailure(MLIRContext *context) const {
+    if (isStopped)
+      emitError(UnknownLoc::get(context), "the compilation was cancelled");
+    return failure();
+  }
+
+  const PipelineOptions &options;
+  bool isStopped = false;
+};
+
+struct ReportEachPass : PassInstrumentation {
+  ReportEachPass(Progress &progress, StringRef phase) : progress(progress), phase(phase) {}
+
+  void runBeforePass(Pass *pass, Operation *) override {
+    if (!progress.mayGoOn(phase))
+      signalPassFailure(pass);
+  }
+
+  Progress &progress;
+  StringRef phase;
+};
+
+} // namespace
+
+LogicalResult tenon::checkProgram(ModuleOp module, const PipelineOptions &options) {
+  PassManager pm(module.getContext());
+  // Claimed composites stay, and inlining takes their decompositions away.
+  pm.enableVerifier(false);
+  addCheckPasses(pm, options);
+  return success(succeeded(getTarget(module, options)) && succeeded(pm.run(module)));
+}
+
+FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
+tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options) {
+  FailureOr<CpuTarget> target = getTarget(module, options);
+  if (failed(target))
+    return failure();
+  LibraryBuilder builder(*target);
+  if (failed(compileInto(builder, /*name=*/"", module, options)))
+    return failure();
+  auto library = builder.link();
+  if (!library)
+    return emitError(module.getLoc(), llvm::toString(library.takeError()));
+  return std::move(*library);
+}
+
+LogicalResult tenon::compileInto(LibraryBuilder &builder, StringRef name, ModuleOp module,
+                                 const PipelineOptions &options) {
+  Progress progress{options};
+  for (auto [number, phase] : llvm::enumerate(getPhases())) {
+    PassManager pm(module.getContext());
+    pm.addInstrumentation(std::make_unique<ReportEachPass>(progress, phase.name));
+    // Verifying after each pass is too slow for users. The tests turn it on.
+    pm.enableVerifier(llvm::sys::Process::GetEnv("TENON_VERIFY_EACH").has_value());
+    phase.add(pm, {options, builder.getTarget()});
+    if (failed(pm.run(module)))
+      return progress.explainFailure(module.getContext());
+    if (!options.dumpFolder.empty() &&
+        failed(dumpPhase(module, options.dumpFolder, number + 1, phase.name)))
+      return failure();
+  }
+  if (failed(builder.add(module, {options.optimize, options.dumpFolder, options.dispatch.source,
+                                  [&] { return progress.mayGoOn("link"); }, name.str()})))
+    return progress.explainFailure(module.getContext());
+  return success();
+}

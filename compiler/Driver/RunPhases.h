@@ -1,0 +1,22 @@
+// Takes a program through the pipeline, with reports of progress and dumps on the way.
+#pragma once
+
+#include "Pipeline.h"
+
+namespace tenon {
+
+class LibraryBuilder;
+
+/// Compiles verified StableHLO to the bytes of a shared library, using `module` up.
+mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
+compileToLibrary(mlir::ModuleOp module, const PipelineOptions &options);
+
+/// Adds the program to a library instead, for that library's target. `name` is as in `LinkOptions`.
+mlir::LogicalResult compileInto(LibraryBuilder &builder, llvm::StringRef name,
+                                mlir::ModuleOp module, const PipelineOptions &options);
+
+/// Reports what is wrong whatever the shapes of the arguments, as far as that shows without running
+/// a handler. Uses `module` up.
+mlir::LogicalResult checkProgram(mlir::ModuleOp module, const PipelineOptions &options);
+
+} // namespace tenon
