@@ -39,6 +39,7 @@ test: build
 
 lint: build
 	@echo clang-format-22 --dry-run -Werror; clang-format-22 --dry-run -Werror $(C_SOURCES)
+	$(BIN)/python scripts/check_layers.py
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
