@@ -21,7 +21,7 @@ Figures = dict[str, Any]
 Row = dict[str, Any]
 
 # Tenon called directly, and as a backend of JAX. The other systems are its peers.
-OURS = ("tenon", "pjrt")
+OURS = ("tenon", "inexact", "pjrt")
 
 
 def in_child(step: str, workload: Workload, timeout: int) -> Figures:

@@ -77,11 +77,13 @@ def timed(function: Callable[[], Any]) -> tuple[Any, float]:
     return function(), time.perf_counter() - start
 
 
-def prepare_tenon(workload: Workload) -> Prepared:
+def prepare_tenon(workload: Workload, inexact: bool = False) -> Prepared:
     import tenon
 
     program, inputs = workload.file("mlirbc").read_bytes(), workload.arrays("inputs")
-    executable, seconds = timed(lambda: tenon.compile(program, cache=False))
+    executable, seconds = timed(
+        lambda: tenon.compile(program, cache=False, inexact_convolutions=inexact)
+    )
 
     def overwrite(others: list[np.ndarray]) -> None:
         for array, other in zip(inputs, others, strict=True):
@@ -129,6 +131,7 @@ def prepare_iree(workload: Workload, tuning: Sequence[str] = IREE_TUNING) -> Pre
 
 SYSTEMS: dict[str, Callable[[Workload], Prepared]] = {
     "tenon": prepare_tenon,
+    "inexact": functools.partial(prepare_tenon, inexact=True),
     "pjrt": prepare_jax,
     "xla": prepare_jax,
     "iree": prepare_iree,
