@@ -15,6 +15,7 @@
 #include "Phases/Specialize/Passes.h"
 #include "Targets/Cpu/Foreign/Passes.h"
 #include "Targets/Cpu/Passes.h"
+#include "Targets/Cpu/Tuning.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
@@ -71,7 +72,7 @@ static void addFinish(OpPassManager &pm) {
 
 /// After: the module is one function on ranked tensors with known extents, written in the core
 /// that CheckCore.cpp lists. `optimize` adds rewrites that keep every value.
-static void addSimplifyPasses(OpPassManager &pm, bool optimize) {
+static void addSimplifyPasses(OpPassManager &pm, const Tuning &tuning, bool optimize) {
   pm.addPass(createInlinePass());
   pm.addNestedPass<func::FuncOp>(createFlattenPass());
   // Only live code may be refused.
@@ -79,17 +80,17 @@ static void addSimplifyPasses(OpPassManager &pm, bool optimize) {
   pm.addNestedPass<func::FuncOp>(createRefuseUnclaimedPass());
   // Its count is an effect, which one device then has for all that hold the same values.
   pm.addNestedPass<func::FuncOp>(createExpandRngPass());
-  pm.addPass(createLowerDevicesPass());
+  pm.addPass(createLowerDevicesPass(tuning));
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createLowerQuantizedPass());
   function.addPass(createBindExtentsPass());
   function.addPass(createMeetAccuracyPass());
-  function.addPass(createExpandPass());
+  function.addPass(createExpandPass(tuning));
   function.addPass(createRegionsToLoopsPass());
   function.addPass(createExpandRandomPass());
-  function.addPass(createExpandFftPass());
+  function.addPass(createExpandFftPass(tuning));
   function.addPass(createRemoveEmptyTensorsPass());
-  function.addPass(createWidenSumsPass({.sparseScatters = !optimize}));
+  function.addPass(createWidenSumsPass(tuning, {.sparseScatters = !optimize}));
   function.addPass(createRecognizeScansPass());
   addFinish(function);
   pm.addPass(createObeyMarksPass());
@@ -103,17 +104,17 @@ static void addSimplifyPasses(OpPassManager &pm, bool optimize) {
   }
 }
 
-static void addFusePasses(OpPassManager &pm, bool optimize) {
+static void addFusePasses(OpPassManager &pm, const Tuning &tuning, bool optimize) {
   OpPassManager &function = pm.nest<func::FuncOp>();
   // Upstream's passes, run between the phases, take the constants out of reducers.
   function.addPass(createPlaceConstantsPass());
   function.addPass(createControlFlowToScfPass());
   if (optimize) {
-    function.addPass(createScalarizePass());
-    function.addPass(createSplitReductionsPass());
+    function.addPass(createScalarizePass(tuning));
+    function.addPass(createSplitReductionsPass(tuning));
     function.addPass(createMergeDuplicatesPass());
   }
-  pm.addPass(createFormKernelsPass({.fuse = optimize}));
+  pm.addPass(createFormKernelsPass(tuning, {.fuse = optimize}));
 }
 
 void tenon::addPlanPasses(OpPassManager &pm) {
@@ -150,10 +151,12 @@ static constexpr Phase kPhases[] = {
     {"simplify", "One function holds only core ops, on tensors of known extents",
      [](OpPassManager &pm, const Request &r) {
        pm.addPass(createOutlineForeignPass());
-       addSimplifyPasses(pm, r.options.optimize);
+       addSimplifyPasses(pm, kCpuTuning, r.options.optimize);
      }},
     {"fuse", "Array arithmetic is in kernels, tiny tensors are scalars, control flow is scf",
-     [](OpPassManager &pm, const Request &r) { addFusePasses(pm, r.options.optimize); }},
+     [](OpPassManager &pm, const Request &r) {
+       addFusePasses(pm, kCpuTuning, r.options.optimize);
+     }},
     {"plan", "Each tensor has a buffer, and each buffer an offset in one arena",
      [](OpPassManager &pm, const Request &) { addPlanPasses(pm); }},
     {"emit", "Kernels and the entry are functions of loops, vectors and pointers",
@@ -195,7 +198,7 @@ void tenon::addLinalgExportPasses(OpPassManager &pm) {
   addSpecializePasses(pm);
   addDispatchPasses(pm, {});
   // The optimisations choose layouts for Tenon's emitter; the reader has its own.
-  addSimplifyPasses(pm, /*optimize=*/false);
+  addSimplifyPasses(pm, kCpuTuning, /*optimize=*/false);
   pm.addNestedPass<func::FuncOp>(createControlFlowToScfPass());
   pm.addPass(createCoreToLinalgPass());
   pm.addPass(createCSEPass());

@@ -18,6 +18,7 @@
 #include "Pipeline.h"
 #include "Targets/Cpu/Foreign/Passes.h"
 #include "Targets/Cpu/Passes.h"
+#include "Targets/Cpu/Tuning.h"
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
 #include "tenon/Dialect/StableHLO.h"
@@ -36,6 +37,18 @@
 
 using namespace mlir;
 using namespace tenon;
+
+/// A pass that runs alone gets the CPU. The constructors in the Passes.td below call this.
+static const Tuning &getDefaultTuning() { return kCpuTuning; }
+
+namespace {
+#define GEN_PASS_REGISTRATION
+#include "Phases/Fuse/Passes.h.inc"
+#define GEN_PASS_REGISTRATION
+#include "Phases/Partition/Passes.h.inc"
+#define GEN_PASS_REGISTRATION
+#include "Phases/Simplify/Passes.h.inc"
+} // namespace
 
 void tenon::registerDialects(DialectRegistry &registry) {
   registry.insert<stablehlo::StablehloDialect, chlo::ChloDialect, sdy::SdyDialect, TenonDialect,

@@ -1,4 +1,3 @@
-#include "Dialect/Tenon/Fourier.h"
 #include "Dialect/Tenon/Tenon.h"
 
 using namespace mlir;
@@ -60,10 +59,8 @@ LogicalResult DftOp::verify() {
   if (dim < 0 || dim >= signal.getRank() ||
       !ShapedType::isStaticShape(signal.getShape().drop_front(dim)))
     return emitOpError("expected static dimensions from ") << dim << " on, found " << signal;
-  if (getLength() < 1 || getLength() > kMaxLength || !isSmooth(getLength(), kMaxPrime))
-    return emitOpError("expected a length of 1 to ")
-           << kMaxLength << " without prime factors above " << kMaxPrime << ", found "
-           << getLength();
+  if (getLength() < 1)
+    return emitOpError("expected a length of at least 1, found ") << getLength();
   SmallVector<int64_t> shape(signal.getShape());
   Type element = signal.getElementType();
   if (isReal()) {

@@ -88,8 +88,8 @@ def Tenon_DftOp : Tenon_Op<"dft", [Pure]> {
     of an inverse one may be real; the other side then has the first `length / 2 + 1` frequencies.
     An inverse transform ignores the imaginary parts that real data cannot have.
 
-    The dimensions from `dimension` on are static. The length is at most `kMaxLength` and has no
-    prime factor above `kMaxPrime`.
+    The dimensions from `dimension` on are static. A target's `Tuning` bounds the length and its
+    prime factors.
   }];
   let arguments = (ins AnyRankedTensor:$input, I64Prop:$dimension, UnitProp:$inverse);
   let results = (outs AnyRankedTensor:$result);
@@ -97,8 +97,6 @@ def Tenon_DftOp : Tenon_Op<"dft", [Pure]> {
     $input `along` $dimension (`inverse` $inverse^)? attr-dict `:` type($input) `to` type($result)
   }];
   let extraClassDeclaration = [{
-    static constexpr int64_t kMaxLength = 4096, kMaxPrime = 127;
-
     /// The side that is not the spectrum.
     ::mlir::RankedTensorType getSignalType() {
       return (getInverse() ? getResult() : getInput()).getType();

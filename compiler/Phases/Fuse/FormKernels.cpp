@@ -55,8 +55,8 @@ static void prepareBuffers(func::FuncOp function) {
 namespace {
 class KernelFormer {
 public:
-  KernelFormer(func::FuncOp function, bool fuse)
-      : fuse(fuse), storage(Storage::decide(function, fuse)), grouper(storage),
+  KernelFormer(func::FuncOp function, const Tuning &tuning, bool fuse)
+      : fuse(fuse), storage(Storage::decide(function, tuning, fuse)), grouper(storage, tuning),
         outliner(function, storage) {}
 
   /// Inner blocks go first, so that what they read of the outer one is plain to see.
@@ -78,14 +78,22 @@ private:
 };
 
 struct FormKernels : tenon::impl::FormKernelsPassBase<FormKernels> {
-  using Base::Base;
+  FormKernels(const Tuning &tuning, FormKernelsPassOptions options)
+      : Base(options), tuning(tuning) {}
 
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       separateDataConstants(function);
       prepareBuffers(function);
-      KernelFormer(function, fuse).run(function);
+      KernelFormer(function, tuning, fuse).run(function);
     }
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> tenon::createFormKernelsPass(const Tuning &tuning,
+                                                   FormKernelsPassOptions options) {
+  return std::make_unique<FormKernels>(tuning, options);
+}

@@ -14,10 +14,6 @@
 using namespace mlir;
 using namespace tenon;
 
-/// Beyond these, a stage runs out of registers or prefetch streams, or is slow to compile.
-static constexpr size_t kMaxReads = 24, kMaxStages = 8;
-static constexpr double kMaxStageCost = 1024;
-
 /// The operands that a stage walks point by point for `root`, or else its results.
 static ValueRange getWalkedValues(Operation *root) {
   if (getKernelKind(root) == KernelKind::Loop)
@@ -131,7 +127,7 @@ bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
 
 bool Grouper::canShareStage(const Group &earlier, const Group &later) {
   const StagePlan &first = earlier.stages.front(), &second = later.stages.front();
-  if (first.cost + second.cost > kMaxStageCost ||
+  if (first.cost + second.cost > tuning.kernels.maxStageInstructions ||
       !(fitsSpace(first, second) || fitsSpace(second, first)))
     return false;
   size_t reads = first.reads.size();
@@ -146,7 +142,7 @@ bool Grouper::canShareStage(const Group &earlier, const Group &later) {
   }
   bool hasContraction =
       first.kind == KernelKind::Contraction || second.kind == KernelKind::Contraction;
-  return reads <= kMaxReads && (isConsumer || !hasContraction);
+  return reads <= tuning.kernels.maxStageReads && (isConsumer || !hasContraction);
 }
 
 void Grouper::shareStage(Group &earlier, Group &later) {
@@ -165,8 +161,9 @@ void Grouper::shareStage(Group &earlier, Group &later) {
 
 bool Grouper::hasRows(const Group &group, const Index &rows) {
   // A row must fit the cache, and threads must have rows to share unless the whole is small.
-  constexpr double kMaxRowElements = 1 << 16, kEnoughRows = 8, kSmallTensor = 1 << 15;
-  double limit = estimate(rows) >= kEnoughRows ? kMaxRowElements * estimate(rows) : kSmallTensor;
+  double limit = estimate(rows) >= tuning.tasks.enoughRows
+                     ? tuning.kernels.maxRowElements * estimate(rows)
+                     : tuning.tasks.maxSerialElements;
   auto fits = [&](Value tensor) {
     Indices shape = context.shapeOf(tensor);
     return getRowRank(shape, rows) && estimate(product(shape)) <= limit;
@@ -195,22 +192,18 @@ bool Grouper::canShareRows(const Group &earlier, const Group &later) {
 }
 
 /// Whether tiles do well on a block of rows at a time, and there are blocks for many threads.
-static bool suitsRowBlocks(const ProductShape &shape) {
-  constexpr int64_t kMinRows = 32, kMinColumns = 16, kMinTotalRows = 1024;
-  return estimate(shape.rows) >= kMinRows && estimate(shape.columns) >= kMinColumns &&
-         estimate(shape.batch * shape.rows) >= kMinTotalRows;
+static bool suitsRowBlocks(const ProductShape &shape, const Tuning::RowBlocks &blocks) {
+  return estimate(shape.rows) >= blocks.minRows && estimate(shape.columns) >= blocks.minColumns &&
+         estimate(shape.batch * shape.rows) >= blocks.minTotalRows;
 }
 
 bool Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later) {
-  constexpr double kLargeBytes = 8 << 20;
-  // About as many rows as this share one packing of rhs.
-  constexpr double kRowsPerPacking = 128;
   double passed = 0;
   for (const StagePlan &stage : later.stages)
     for (Value tensor : stage.reads.keys()) {
       double size = estimate(context.sizeOf(tensor));
       if (computes(earlier, tensor) &&
-          size * getElementBytes(getElementTypeOrSelf(tensor)) >= kLargeBytes)
+          size * getElementBytes(getElementTypeOrSelf(tensor)) >= tuning.memory.farCacheBytes)
         passed = std::max(passed, size);
     }
 
@@ -221,9 +214,10 @@ bool Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later)
     if (shape && !shape->rows.getConstant() && shape->batch == 1)
       return false;
     // All the products have the same blocks, and none spans two members of a batch.
-    return shape && !TileSizes::of(op) && suitsRowBlocks(*shape) &&
+    return shape && !TileSizes::of(op) && suitsRowBlocks(*shape, tuning.rowBlocks) &&
            shape->rows == getProductShape(ops.front(), context)->rows &&
-           estimate(shape->batch * shape->rows * shape->depth * shape->columns) / kRowsPerPacking <=
+           estimate(shape->batch * shape->rows * shape->depth * shape->columns) /
+                   tuning.rowBlocks.rowsPerPacking <=
                passed;
   };
   return passed > 0 && !ops.empty() && llvm::all_of(ops, isRepaid) && staysInRows(earlier, later);
@@ -231,7 +225,7 @@ bool Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later)
 
 bool Grouper::staysInRows(const Group &earlier, const Group &later) {
   std::optional<Index> rows = earlier.rows ? earlier.rows : later.rows;
-  if (!rows || earlier.stages.size() + later.stages.size() > kMaxStages ||
+  if (!rows || earlier.stages.size() + later.stages.size() > tuning.kernels.maxStages ||
       !hasRows(earlier, *rows) || !hasRows(later, *rows))
     return false;
   bool staysInRow = true;

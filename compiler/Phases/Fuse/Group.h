@@ -31,7 +31,7 @@ struct Group {
 /// caller's concern.
 class Grouper {
 public:
-  explicit Grouper(const Storage &storage) : storage(storage) {}
+  Grouper(const Storage &storage, const Tuning &tuning) : storage(storage), tuning(tuning) {}
 
   Group start(mlir::Operation *root);
 
@@ -57,6 +57,7 @@ private:
   bool staysInRows(const Group &earlier, const Group &later);
 
   const Storage &storage;
+  const Tuning &tuning;
   IndexContext context;
 };
 

@@ -9,6 +9,7 @@ def ControlFlowToScfPass : Pass<"stablehlo-control-flow-to-scf", "::mlir::func::
 
 def ScalarizePass : Pass<"tenon-scalarize", "::mlir::func::FuncOp"> {
   let summary = "Compute and carry tensors of a few elements as scalars";
+  let constructor = "createScalarizePass(getDefaultTuning())";
   let description = [{
     Applies the element mapping of `--stablehlo-scalars-to-arith` to each element of a tiny
     tensor, looks through the ops that only move data, and gives scf ops one scalar for each
@@ -22,6 +23,7 @@ def ScalarizePass : Pass<"tenon-scalarize", "::mlir::func::FuncOp"> {
 
 def SplitReductionsPass : Pass<"tenon-split-reductions", "::mlir::func::FuncOp"> {
   let summary = "Reduce long dimensions in two steps";
+  let constructor = "createSplitReductionsPass(getDefaultTuning())";
   let description = [{
     Partial results give threads something to share, keep column sums in the cache and bound the
     rounding error of long sums. The split depends on the shape alone, so the bits of the result do
@@ -31,6 +33,7 @@ def SplitReductionsPass : Pass<"tenon-split-reductions", "::mlir::func::FuncOp">
 
 def FormKernelsPass : Pass<"tenon-form-kernels", "::mlir::ModuleOp"> {
   let summary = "Put all array arithmetic into kernels, equal ones being one";
+  let constructor = "createFormKernelsPass(getDefaultTuning())";
   let options = [Option<"fuse", "fuse", "bool", "true", "Off, each op is a kernel of its own">];
   let dependentDialects = ["::tenon::TenonDialect"];
 }

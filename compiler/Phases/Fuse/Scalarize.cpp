@@ -22,17 +22,6 @@ namespace tenon {
 using namespace mlir;
 using namespace tenon;
 
-/// Up to a 3x3 matrix is tiny. Up to a 3-vector, no vector unit could do better.
-static constexpr int64_t kMaxElements = 9, kBelowAnyVector = 3;
-/// The instructions that one op may turn into.
-static constexpr int64_t kMaxInstructions = 64;
-
-static bool isTiny(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && tensor.hasStaticShape() && tensor.getNumElements() > 0 &&
-         tensor.getNumElements() <= kMaxElements;
-}
-
 static int64_t countElements(Value value) {
   return cast<ShapedType>(value.getType()).getNumElements();
 }
@@ -56,7 +45,8 @@ static ValueRange getStarts(Operation *op) {
 namespace {
 class Scalarizer {
 public:
-  explicit Scalarizer(func::FuncOp function) : b(function.getLoc(), function.getContext()) {}
+  Scalarizer(func::FuncOp function, Tuning::Scalars limits)
+      : b(function.getLoc(), function.getContext()), limits(limits) {}
 
   void run(Block &block) {
     for (Operation &op : llvm::make_early_inc_range(block)) {
@@ -76,6 +66,12 @@ public:
   }
 
 private:
+  bool isTiny(Type type) const {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.hasStaticShape() && tensor.getNumElements() > 0 &&
+           tensor.getNumElements() <= limits.maxElements;
+  }
+
   bool readsKernelResult(Operation *op) const {
     return llvm::any_of(op->getOperands(),
                         [&](Value operand) { return computed.contains(operand.getDefiningOp()); });
@@ -88,7 +84,7 @@ private:
   }
 
   /// Storing scalars side by side needs no kernel.
-  static bool joinsScalars(Operation *op) {
+  bool joinsScalars(Operation *op) {
     auto holdsScalars = [](Value piece) {
       Operation *source = piece.getDefiningOp();
       while (source && isView(source))
@@ -96,7 +92,7 @@ private:
       return isa_and_present<tensor::FromElementsOp>(source);
     };
     return isa<stablehlo::ConcatenateOp>(op) && movesStatically(op) &&
-           countElements(op->getResult(0)) <= kMaxInstructions &&
+           countElements(op->getResult(0)) <= limits.maxInstructions &&
            llvm::all_of(op->getOperands(), holdsScalars);
   }
 
@@ -106,19 +102,20 @@ private:
     int64_t elements = countElements(op->getResult(0));
     // The positions in a tiny tensor fit any index of a byte or more.
     if (ValueRange starts = getStarts(op); !starts.empty())
-      return isTiny(op->getOperand(0).getType()) && llvm::all_of(op->getOperandTypes(), isTiny) &&
+      return isTiny(op->getOperand(0).getType()) &&
+             llvm::all_of(op->getOperandTypes(), [&](Type type) { return isTiny(type); }) &&
              getElementTypeOrSelf(starts[0]).getIntOrFloatBitWidth() >= 8;
     // An op that follows a kernel is better fused into it.
     if (stablehlo::isElementOp(op))
-      return elements <= kBelowAnyVector ||
-             (!readsKernelResult(op) && elements * getElementOpCost(op) <= kMaxInstructions);
+      return elements <= limits.maxSubvectorElements ||
+             (!readsKernelResult(op) && elements * getElementOpCost(op) <= limits.maxInstructions);
     Type element = getElementTypeOrSelf(op->getResult(0));
     bool isPlainDot = isa<stablehlo::DotGeneralOp>(op) && (element.isF32() || element.isF64()) &&
                       element == getElementTypeOrSelf(op->getOperand(0));
     if ((!isPlainDot && !isa<stablehlo::ReduceOp>(op)) || readsKernelResult(op))
       return false;
     std::optional<int64_t> terms = product(getTermShape(op, context)).getConstant();
-    return terms && *terms <= kMaxElements && 2 * elements * *terms <= kMaxInstructions;
+    return terms && *terms <= limits.maxElements && 2 * elements * *terms <= limits.maxInstructions;
   }
 
   Value getElement(Value tensor, Indices index) {
@@ -178,7 +175,7 @@ private:
     return expanded;
   }
 
-  static SmallVector<Type> expand(TypeRange types) {
+  SmallVector<Type> expand(TypeRange types) {
     SmallVector<Type> expanded;
     for (Type type : types) {
       if (isTiny(type))
@@ -309,19 +306,28 @@ private:
   }
 
   ImplicitLocOpBuilder b;
+  Tuning::Scalars limits;
   IndexContext context;
   /// The ops whose results will come out of kernels' arithmetic.
   DenseSet<Operation *> computed;
 };
 
 struct Scalarize : tenon::impl::ScalarizePassBase<Scalarize> {
+  explicit Scalarize(const Tuning &tuning) : tuning(tuning) {}
+
   void runOnOperation() override {
     for (Block &block : getOperation().getBody())
-      Scalarizer(getOperation()).run(block);
+      Scalarizer(getOperation(), tuning.scalars).run(block);
     getOperation().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
       if (isOpTriviallyDead(op))
         op->erase();
     });
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> tenon::createScalarizePass(const Tuning &tuning) {
+  return std::make_unique<Scalarize>(tuning);
+}

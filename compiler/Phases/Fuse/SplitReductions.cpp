@@ -18,31 +18,29 @@ using namespace mlir;
 using namespace tenon;
 using namespace tenon::stablehlo;
 
-static constexpr int64_t kEnoughRows = 8, kMinElementsPerPart = 1 << 14, kMinTermsPerPart = 32;
-
 /// How many partial results each result should be made from, for threads to have work to share.
-static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
-  constexpr int64_t kMaxParts = 64;
-  if (ShapedType::getNumElements(shape.take_front(dims.front())) >= kEnoughRows)
+static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims, const Tuning &tuning) {
+  if (ShapedType::getNumElements(shape.take_front(dims.front())) >= tuning.tasks.enoughRows)
     return 1;
-  return std::min({kMaxParts, ShapedType::getNumElements(shape) / kMinElementsPerPart,
-                   llvm::product_of(pick(shape, dims)) / kMinTermsPerPart});
+  return std::min({tuning.parts.maxCount,
+                   ShapedType::getNumElements(shape) / tuning.parts.minElements,
+                   llvm::product_of(pick(shape, dims)) / tuning.parts.minTerms});
 }
 
 /// A size near `wanted` that divides `extent`, or else one that whole vectors fill.
-static int64_t choosePartSize(int64_t extent, int64_t wanted) {
-  constexpr int64_t kVector = 64;
+static int64_t choosePartSize(int64_t extent, int64_t wanted, int64_t vector) {
   for (int64_t size = wanted; size <= 2 * wanted; ++size)
     if (extent % size == 0)
       return size;
-  return wanted > kVector ? wanted / kVector * kVector : wanted;
+  return wanted > vector ? wanted / vector * vector : wanted;
 }
 
 /// The size of the parts to cut the first reduced dimension into, if it has a run-time extent.
-static std::optional<int64_t> chooseRunTimePartSize(Value input, ArrayRef<int64_t> dims) {
+static std::optional<int64_t> chooseRunTimePartSize(Value input, ArrayRef<int64_t> dims,
+                                                    const Tuning &tuning) {
   ArrayRef<int64_t> sizes = getSizes(input), rows = sizes.take_front(dims.front());
   if (ShapedType::isStatic(sizes[dims.front()]) || ShapedType::isDynamicShape(rows) ||
-      ShapedType::getNumElements(rows) >= kEnoughRows)
+      ShapedType::getNumElements(rows) >= tuning.tasks.enoughRows)
     return std::nullopt;
   IndexContext context;
   double elements = 1, terms = 1;
@@ -52,7 +50,7 @@ static std::optional<int64_t> chooseRunTimePartSize(Value input, ArrayRef<int64_
     terms *= llvm::is_contained(dims, dim) ? estimate(extent) : 1;
   }
   return llvm::bit_ceil(
-      uint64_t(std::max(kMinElementsPerPart / elements, kMinTermsPerPart / terms)));
+      uint64_t(std::max(tuning.parts.minElements / elements, tuning.parts.minTerms / terms)));
 }
 
 namespace {
@@ -110,21 +108,24 @@ private:
 };
 
 struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
+  explicit SplitReductions(const Tuning &tuning) : tuning(tuning) {}
+
   void runOnOperation() override {
-    getOperation().walk([](ReduceOp op) {
+    getOperation().walk([&](ReduceOp op) {
       auto type = cast<ShapedType>(op.getInputs().front().getType());
       Dims dims(op.getDimensions());
       if (dims.empty() || !Reducer(op.getBody()).mayReorder())
         return;
       llvm::sort(dims);
       if (!type.hasStaticShape()) {
-        if (std::optional<int64_t> size = chooseRunTimePartSize(op.getInputs().front(), dims)) {
+        if (std::optional<int64_t> size =
+                chooseRunTimePartSize(op.getInputs().front(), dims, tuning)) {
           op.getResult(0).replaceAllUsesWith(Splitter(op).split(dims, 0, *size));
           op.erase();
         }
         return;
       }
-      int64_t parts = countParts(type.getShape(), dims);
+      int64_t parts = countParts(type.getShape(), dims, tuning);
       if (parts < 4)
         return;
       // Only one dimension is cut, so that broadcasts along the others stay plain strides.
@@ -132,10 +133,17 @@ struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
       while (position + 1 < dims.size() && type.getDimSize(dims[position]) < parts)
         parts /= type.getDimSize(dims[position++]);
       int64_t extent = type.getDimSize(dims[position]);
-      int64_t size = choosePartSize(extent, std::max<int64_t>(extent / parts, 1));
+      int64_t size =
+          choosePartSize(extent, std::max<int64_t>(extent / parts, 1), tuning.parts.vectorElements);
       op.getResult(0).replaceAllUsesWith(Splitter(op).split(dims, position, size));
       op.erase();
     });
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> tenon::createSplitReductionsPass(const Tuning &tuning) {
+  return std::make_unique<SplitReductions>(tuning);
+}

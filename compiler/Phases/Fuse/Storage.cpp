@@ -56,7 +56,7 @@ using Reads = llvm::MapVector<std::pair<Operation *, size_t>, Read>;
 
 class Decider {
 public:
-  explicit Decider(bool fuse) : fuse(fuse) {}
+  Decider(Tuning::Memory memory, bool fuse) : memory(memory), fuse(fuse) {}
 
   Storage run(func::FuncOp function) {
     SmallVector<Operation *> ops;
@@ -81,9 +81,11 @@ private:
   /// In instructions, by the level of the memory hierarchy that the tensor fits.
   double getLoadCost(Value tensor) {
     double bytes = countElements(tensor) * getElementBytes(getElementTypeOrSelf(tensor));
-    return bytes <= 1 << 18 ? 2 : bytes <= 1 << 23 ? 4 : 12;
+    return bytes <= memory.nearCacheBytes  ? memory.nearLoadCost
+           : bytes <= memory.farCacheBytes ? memory.farLoadCost
+                                           : memory.mainLoadCost;
   }
-  double getStoreCost(Value tensor) { return 1.5 * getLoadCost(tensor); }
+  double getStoreCost(Value tensor) { return memory.loadsPerStore * getLoadCost(tensor); }
 
   /// What one more copy of a user has to pay for `operand`.
   double getOperandCost(Value operand) {
@@ -217,6 +219,7 @@ private:
     }
   }
 
+  Tuning::Memory memory;
   bool fuse;
   IndexContext context;
   Storage storage;
@@ -228,4 +231,6 @@ private:
 };
 } // namespace
 
-Storage Storage::decide(func::FuncOp function, bool fuse) { return Decider(fuse).run(function); }
+Storage Storage::decide(func::FuncOp function, const Tuning &tuning, bool fuse) {
+  return Decider(tuning.memory, fuse).run(function);
+}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Core/Ops/Tuning.h"
 #include "Dialect/Tenon/Tenon.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -13,7 +14,7 @@ mlir::Value lookThroughReshapes(mlir::Value tensor);
 /// inside each kernel that reads them. A view can be both.
 struct Storage {
   /// Without `fuse`, nothing but constants and reshapes is inlined.
-  static Storage decide(mlir::func::FuncOp function, bool fuse);
+  static Storage decide(mlir::func::FuncOp function, const Tuning &tuning, bool fuse);
 
   llvm::DenseSet<mlir::Operation *> stored;
   llvm::DenseSet<mlir::Operation *> inlined;

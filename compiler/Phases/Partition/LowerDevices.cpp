@@ -104,7 +104,7 @@ static uint64_t hash(func::FuncOp function) {
   return llvm::xxh3_64bits(text);
 }
 
-static LogicalResult spread(func::FuncOp function, ModuleOp module) {
+static LogicalResult spread(func::FuncOp function, ModuleOp module, const Tuning &tuning) {
   bool isPerDevice = module->hasAttr(kPerDeviceAttrName);
   Operation *manual = nullptr;
   function.walk([&](sdy::ManualComputationOp op) { manual = op; });
@@ -117,7 +117,7 @@ static LogicalResult spread(func::FuncOp function, ModuleOp module) {
     return refuse(function) << " is for " << count << " devices; the limit is "
                             << TENON_MAX_DEVICES;
 
-  Network network(function);
+  Network network(function, tuning.transfers);
   if (isPerDevice && failed(stackSignature(function, network)))
     return failure();
   if (!isPerDevice)
@@ -132,6 +132,8 @@ static LogicalResult spread(func::FuncOp function, ModuleOp module) {
 
 namespace {
 struct LowerDevicesPass : impl::LowerDevicesPassBase<LowerDevicesPass> {
+  explicit LowerDevicesPass(const Tuning &tuning) : tuning(tuning) {}
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     module->removeAttr(kFingerprintAttrName);
@@ -141,13 +143,20 @@ struct LowerDevicesPass : impl::LowerDevicesPassBase<LowerDevicesPass> {
       SmallVector<AsyncStartOp> starts;
       function.walk([&](AsyncStartOp start) { starts.push_back(start); });
       llvm::for_each(starts, runAtOnce);
-      if (failed(Grid(module).size() == 1 ? lowerForOneDevice(function) : spread(function, module)))
+      if (failed(Grid(module).size() == 1 ? lowerForOneDevice(function)
+                                          : spread(function, module, tuning)))
         return signalPassFailure();
     }
     for (auto mesh : llvm::make_early_inc_range(module.getOps<sdy::MeshOp>()))
       mesh.erase();
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> createLowerDevicesPass(const Tuning &tuning) {
+  return std::make_unique<LowerDevicesPass>(tuning);
+}
 
 } // namespace tenon

@@ -10,14 +10,11 @@ using namespace mlir;
 namespace tenon {
 using namespace stablehlo;
 
-/// Past this, it pays to have each member reduce only a piece, although that takes two transfers.
-constexpr int64_t kLeastBytesToReduceInPieces = 64 << 10;
-
 static int64_t countBytes(Type tensor) {
   return cast<ShapedType>(tensor).getNumElements() * getElementBytes(getElementTypeOrSelf(tensor));
 }
 
-Network::Network(func::FuncOp function) : grid(function) {
+Network::Network(func::FuncOp function, Tuning::Transfers tuning) : grid(function), tuning(tuning) {
   auto builder = OpBuilder::atBlockBegin(&function.front());
   id = callRuntime(builder, function.getLoc(), "the id of one of several devices",
                    RuntimeKernel::DeviceId, builder.getDictionaryAttr({}), {},
@@ -151,7 +148,7 @@ Value TransferBuilder::fold(Value pieces, Combiner combine) {
 
 Value TransferBuilder::allReduceEqual(Value value, const Groups &groups, Combiner combine) {
   int64_t size = groups.front().size(), count = getType(value).getNumElements();
-  if (size == 1 || count < size || countBytes(value.getType()) < kLeastBytesToReduceInPieces)
+  if (size == 1 || count < size || countBytes(value.getType()) < network.tuning.minPiecewiseBytes)
     return fold(gather(value, groups), combine);
   Value flat = reshapeTo(value, count);
   // The filling is real data, since a reducer need not end on every input.

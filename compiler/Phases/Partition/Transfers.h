@@ -4,15 +4,17 @@
 #include "Core/Mesh/Grid.h"
 #include "Core/Mesh/Groups.h"
 #include "Core/Ops/Builder.h"
+#include "Core/Ops/Tuning.h"
 #include "Dialect/Tenon/KernelTable.h"
 
 namespace tenon {
 
 /// What all the transfers of one function share.
 struct Network {
-  explicit Network(mlir::func::FuncOp function);
+  Network(mlir::func::FuncOp function, Tuning::Transfers tuning);
 
   Grid grid;
+  Tuning::Transfers tuning;
   /// This device's number, an i32.
   mlir::Value id;
   int64_t collectiveCount = 0;

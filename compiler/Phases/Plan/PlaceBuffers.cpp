@@ -1,5 +1,6 @@
 #include "Dialect/Tenon/Extents.h"
 #include "Phases/Plan/Passes.h"
+#include "tenon/runtime.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -15,7 +16,7 @@ namespace tenon {
 using namespace mlir;
 using namespace tenon;
 
-static constexpr int64_t kAlignment = 64;
+static constexpr int64_t kAlignment = TENON_WORKSPACE_ALIGNMENT;
 /// No process can map more, and sums of two such sizes cannot overflow.
 static constexpr int64_t kMaxBytes = int64_t(1) << 60;
 

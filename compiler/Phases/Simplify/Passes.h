@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Core/Ops/Tuning.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "tenon/Dialect/StableHLO.h"
 
@@ -12,7 +13,11 @@
 namespace tenon {
 
 #define GEN_PASS_DECL
-#define GEN_PASS_REGISTRATION
 #include "Phases/Simplify/Passes.h.inc"
+
+std::unique_ptr<mlir::Pass> createExpandPass(const Tuning &tuning);
+std::unique_ptr<mlir::Pass> createWidenSumsPass(const Tuning &tuning,
+                                                WidenSumsPassOptions options = {});
+std::unique_ptr<mlir::Pass> createExpandFftPass(const Tuning &tuning);
 
 } // namespace tenon

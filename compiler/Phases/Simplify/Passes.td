@@ -44,6 +44,7 @@ def MeetAccuracyPass : FunctionPass<"tenon-meet-accuracy"> {
 
 def ExpandPass : FunctionPass<"tenon-expand"> {
   let summary = "Expresses rare ops by the core, and makes implicit broadcasts and converts explicit";
+  let constructor = "createExpandPass(getDefaultTuning())";
 }
 
 def RegionsToLoopsPass : FunctionPass<"tenon-regions-to-loops"> {
@@ -61,6 +62,7 @@ def ExpandRngPass : FunctionPass<"tenon-expand-rng"> {
 
 def WidenSumsPass : FunctionPass<"tenon-widen-sums"> {
   let summary = "Keeps the totals of reductions, windows, scans and scatters in a wider type";
+  let constructor = "createWidenSumsPass(getDefaultTuning())";
   let description = [{
     A reducer that rounds to a float narrower than f32 computes in f32 instead, between conversions
     of the op's operands and results. `Reducer::getSumType` has the whole rule.
@@ -72,6 +74,7 @@ def WidenSumsPass : FunctionPass<"tenon-widen-sums"> {
 
 def ExpandFftPass : FunctionPass<"tenon-expand-fft"> {
   let summary = "Expresses `fft` by transforms along one dimension that fit the cache";
+  let constructor = "createExpandFftPass(getDefaultTuning())";
   let dependentDialects = ["tenon::stablehlo::StablehloDialect", "tenon::TenonDialect"];
 }
 

@@ -1,12 +1,14 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Steering.h"
+#include "Dialect/Tenon/Fourier.h"
 #include "Targets/Cpu/Contraction/Contraction.h"
 #include "Targets/Cpu/Emitters.h"
 #include "Targets/Cpu/Fourier/Fourier.h"
 #include "Targets/Cpu/Loops/Stages.h"
 #include "Targets/Cpu/Passes.h"
 #include "Targets/Cpu/Sort/SortStage.h"
+#include "Targets/Cpu/Tuning.h"
 
 #include "tenon/Dialect/StableHLO.h"
 
@@ -70,6 +72,15 @@ static void returnConstantsToReducers(KernelOp kernel) {
   });
 }
 
+static WalkResult checkLength(DftOp op) {
+  const Tuning::Fourier &limits = kCpuTuning.fourier;
+  if (op.getLength() <= limits.maxPoints && isSmooth(op.getLength(), limits.maxRadix))
+    return success();
+  return op.emitOpError("expected a length of 1 to ")
+         << limits.maxPoints << " without prime factors above " << limits.maxRadix << ", found "
+         << op.getLength();
+}
+
 static void emitKernel(KernelOp kernel, const CpuTarget &target, Stage stage) {
   Evaluator b(kernel.getLoc(), target);
   b.setInsertionPoint(kernel);
@@ -115,6 +126,8 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
     for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
       if (kernel.getKind() == KernelKind::Foreign)
         continue;
+      if (kernel.walk(checkLength).wasInterrupted())
+        return signalPassFailure();
       returnConstantsToReducers(kernel);
       emitKernel(kernel, *target,
                  {.optimize = optimize, .inexactConvolutions = inexactConvolutions});

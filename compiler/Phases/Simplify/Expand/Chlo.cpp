@@ -113,7 +113,7 @@ static LogicalResult expandScan(chlo::ScanOp op, PatternRewriter &rewriter) {
 
 void populateChloPatterns(RewritePatternSet &patterns) {
   patterns.add(expandConstant).add(expandConstantLike).add(expandTopK).add(expandScan);
-  patterns.add(expandRaggedDot).add(expandCompare);
+  patterns.add(expandCompare);
   patterns.add(expandBroadcasting<chlo::BroadcastAddOp, AddOp>);
   patterns.add(expandBroadcasting<chlo::BroadcastAndOp, AndOp>);
   patterns.add(expandBroadcasting<chlo::BroadcastAtan2Op, Atan2Op>);

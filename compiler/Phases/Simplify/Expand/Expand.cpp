@@ -11,15 +11,26 @@ namespace tenon {
 
 namespace {
 struct ExpandPass : impl::ExpandPassBase<ExpandPass> {
+  explicit ExpandPass(const Tuning &tuning) : tuning(tuning) {}
+
   void runOnOperation() override {
-    for (auto populate : {populateRareOpPatterns, populateImplicitOperandPatterns,
-                          populateVariadicPatterns, populatePartialSortPatterns}) {
+    auto apply = [&](auto populate, const auto &...arguments) {
       RewritePatternSet patterns(&getContext());
-      populate(patterns);
+      populate(patterns, arguments...);
       walkAndApplyPatterns(getOperation(), std::move(patterns));
-    }
+    };
+    apply(populateRareOpPatterns, tuning);
+    apply(populateImplicitOperandPatterns);
+    apply(populateVariadicPatterns);
+    apply(populatePartialSortPatterns);
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> createExpandPass(const Tuning &tuning) {
+  return std::make_unique<ExpandPass>(tuning);
+}
 
 } // namespace tenon

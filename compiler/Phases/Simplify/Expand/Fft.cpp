@@ -20,12 +20,9 @@ static constexpr int64_t kMaxTableSize = 1 << 16;
 /// The chirp's exponents are squares, which must fit 63 bits.
 static constexpr int64_t kMaxChirpLength = int64_t(1) << 31;
 
-static bool isSmooth(int64_t length) { return isSmooth(length, DftOp::kMaxPrime); }
-
 /// The length of the second of two steps: about the square root of a smooth `length`.
-static int64_t chooseColumns(int64_t length) {
-  constexpr int64_t kMaxColumns = 1024;
-  int64_t columns = std::min<int64_t>(kMaxColumns, std::sqrt(length));
+static int64_t chooseColumns(int64_t length, const Tuning::Fourier &limits) {
+  int64_t columns = std::min<int64_t>(limits.maxSecondStepPoints, std::sqrt(length));
   while (length % columns != 0)
     --columns;
   return columns;
@@ -33,12 +30,11 @@ static int64_t chooseColumns(int64_t length) {
 
 /// Whether one kernel should transform `x` along `dim`. Its vectors run across lines, so a few long
 /// lines are better cut into many short ones.
-static bool suitsOneKernel(Value x, int64_t dim, int64_t length) {
-  constexpr int64_t kEnoughLines = 4, kShortLine = 256;
-  if (length > DftOp::kMaxLength || !isSmooth(length))
+static bool suitsOneKernel(Value x, int64_t dim, int64_t length, const Tuning::Fourier &limits) {
+  if (length > limits.maxPoints || !isSmooth(length, limits.maxRadix))
     return false;
-  return !isStatic(x) || getType(x).getNumElements() >= kEnoughLines * getSizes(x)[dim] ||
-         length < kShortLine;
+  return !isStatic(x) || getType(x).getNumElements() >= limits.enoughLines * getSizes(x)[dim] ||
+         length < limits.minSplitPoints;
 }
 
 /// A length of at least `least` that has only small factors.
@@ -52,8 +48,8 @@ static int64_t chooseFastLength(int64_t least) {
 namespace {
 class Expander : TensorBuilder {
 public:
-  Expander(OpBuilder &builder, FftOp op)
-      : TensorBuilder(builder, op), builder(builder), op(op),
+  Expander(OpBuilder &builder, FftOp op, const Tuning::Fourier &limits)
+      : TensorBuilder(builder, op), builder(builder), op(op), limits(limits),
         complex(cast<ComplexType>(
             getElementType(op.getFftType() == FftType::RFFT ? op.getResult() : op.getOperand()))),
         part(complex.getElementType()) {}
@@ -161,14 +157,16 @@ private:
     int64_t length = getSizes(x)[dim];
     if (length == 1)
       return x;
-    if (suitsOneKernel(x, dim, length))
+    if (suitsOneKernel(x, dim, length, limits))
       return createDft(x, dim, inverse, length, complex);
-    return isSmooth(length) ? transformInTwoSteps(x, dim, inverse) : convolveChirp(x, dim, inverse);
+    return isSmooth(length, limits.maxRadix) ? transformInTwoSteps(x, dim, inverse)
+                                             : convolveChirp(x, dim, inverse);
   }
 
   /// Sees each line as a matrix, and transforms its columns and then its rows.
   Value transformInTwoSteps(Value x, int64_t dim, bool inverse) {
-    int64_t length = getSizes(x)[dim], columns = chooseColumns(length), rows = length / columns;
+    int64_t length = getSizes(x)[dim], columns = chooseColumns(length, limits),
+            rows = length / columns;
     Value y = transform(reshape(x, resize(x, dim, {rows, columns})), dim, inverse);
     y = multiply(y, getTwiddles(rows, getOtherDims(columns, {}), length, inverse), {dim, dim + 1});
     Dims order = getOtherDims(getRank(y), {});
@@ -217,7 +215,7 @@ private:
 
   Value transformReal(Value x) {
     int64_t dim = getRank(x) - 1, length = getSizes(x)[dim], half = length / 2;
-    if (suitsOneKernel(x, dim, length))
+    if (suitsOneKernel(x, dim, length, limits))
       return createDft(x, dim, false, half + 1, complex);
     if (length % 2 != 0)
       return makeEndsReal(window(transform(convert(x, complex), dim, false), dim, 0, half + 1),
@@ -229,7 +227,7 @@ private:
 
   Value transformToReal(Value x, int64_t length) {
     int64_t dim = getRank(x) - 1, half = length / 2;
-    if (suitsOneKernel(x, dim, length))
+    if (suitsOneKernel(x, dim, length, limits))
       return createDft(x, dim, true, length, part);
     x = makeEndsReal(x, length);
     if (length % 2 != 0) {
@@ -242,38 +240,46 @@ private:
 
   OpBuilder &builder;
   FftOp op;
+  const Tuning::Fourier &limits;
   ComplexType complex;
   Type part;
 };
 } // namespace
 
-static LogicalResult checkLimits(FftOp op) {
+static LogicalResult checkLimits(FftOp op, const Tuning::Fourier &limits) {
   if (failed(checkTensorType(op, op.getOperand().getType())) ||
       failed(checkTensorType(op, op.getType())))
     return failure();
   for (int64_t length : op.getFftLength())
-    if (length > kMaxChirpLength && !isSmooth(length))
+    if (length > kMaxChirpLength && !isSmooth(length, limits.maxRadix))
       return refuse(op) << " has the length " << length << ", with a prime factor above "
-                        << DftOp::kMaxPrime << "; the limit for such lengths is "
-                        << kMaxChirpLength;
+                        << limits.maxRadix << "; the limit for such lengths is " << kMaxChirpLength;
   return success();
 }
 
 namespace {
 struct ExpandFftPass : impl::ExpandFftPassBase<ExpandFftPass> {
+  explicit ExpandFftPass(const Tuning &tuning) : tuning(tuning) {}
+
   void runOnOperation() override {
     OpBuilder builder(&getContext());
     WalkResult result = getOperation().walk([&](FftOp op) {
-      if (failed(checkLimits(op)))
+      if (failed(checkLimits(op, tuning.fourier)))
         return WalkResult::interrupt();
-      op.replaceAllUsesWith(Expander(builder, op).run());
+      op.replaceAllUsesWith(Expander(builder, op, tuning.fourier).run());
       op.erase();
       return WalkResult::advance();
     });
     if (result.wasInterrupted())
       signalPassFailure();
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> createExpandFftPass(const Tuning &tuning) {
+  return std::make_unique<ExpandFftPass>(tuning);
+}
 
 } // namespace tenon

@@ -1,6 +1,7 @@
 // Each pattern builds only core ops, so one walk applies a whole set.
 #pragma once
 
+#include "Core/Ops/Tuning.h"
 #include "tenon/Dialect/CHLO.h"
 
 #include "mlir/IR/PatternMatch.h"
@@ -8,7 +9,7 @@
 namespace tenon {
 
 /// Ops that the core expresses in a few steps: dot, einsum, map, top_k and the like.
-void populateRareOpPatterns(mlir::RewritePatternSet &patterns);
+void populateRareOpPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
 void populateBatchNormPatterns(mlir::RewritePatternSet &patterns);
 void populateBitcastPatterns(mlir::RewritePatternSet &patterns);
@@ -18,7 +19,7 @@ void populateChloPatterns(mlir::RewritePatternSet &patterns);
 /// along the last dimension and their positions.
 llvm::SmallVector<mlir::Value> buildTopK(mlir::OpBuilder &builder, mlir::Operation *op,
                                          mlir::Value values, mlir::AffineExpr k);
-mlir::LogicalResult expandRaggedDot(chlo::RaggedDotOp op, mlir::PatternRewriter &rewriter);
+void populateRaggedDotPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
 /// Sorts of which only the first few places are read, as in a top-k.
 void populatePartialSortPatterns(mlir::RewritePatternSet &patterns);

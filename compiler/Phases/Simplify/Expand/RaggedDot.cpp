@@ -11,8 +11,6 @@ namespace tenon {
 using namespace stablehlo;
 using Values = LoopBuilder::Values;
 
-constexpr int64_t kMaxTileRows = 256;
-
 static Dims join(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
   return llvm::to_vector(llvm::concat<const int64_t>(first, second));
 }
@@ -30,7 +28,7 @@ struct Tile {
 
 class RaggedProduct {
 public:
-  RaggedProduct(chlo::RaggedDotOp op, OpBuilder &builder)
+  RaggedProduct(chlo::RaggedDotOp op, OpBuilder &builder, int64_t maxHeight)
       : op(op), b(builder, op), element(getElementType(op.getResult())) {
     chlo::RaggedDotDimensionNumbersAttr numbers = op.getRaggedDotDimensionNumbers();
     dims.batch = {Dims(numbers.getLhsBatchingDimensions()),
@@ -40,7 +38,7 @@ public:
     ragged = numbers.getLhsRaggedDimensions().front();
     rows = getSizes(op.getLhs())[ragged];
     groups = getSizes(op.getGroupSizes()).back();
-    height = std::clamp<int64_t>(rows / std::max<int64_t>(groups, 1), 1, kMaxTileRows);
+    height = std::clamp<int64_t>(rows / std::max<int64_t>(groups, 1), 1, maxHeight);
   }
 
   Value build() {
@@ -159,9 +157,22 @@ Value RaggedProduct::sumWithinGroups() {
   return b.convert(sums, element);
 }
 
-LogicalResult expandRaggedDot(chlo::RaggedDotOp op, PatternRewriter &rewriter) {
-  rewriter.replaceOp(op, RaggedProduct(op, rewriter).build());
-  return success();
+namespace {
+struct ExpandRaggedDot : OpRewritePattern<chlo::RaggedDotOp> {
+  ExpandRaggedDot(MLIRContext *context, int64_t maxHeight)
+      : OpRewritePattern(context), maxHeight(maxHeight) {}
+
+  LogicalResult matchAndRewrite(chlo::RaggedDotOp op, PatternRewriter &rewriter) const override {
+    rewriter.replaceOp(op, RaggedProduct(op, rewriter, maxHeight).build());
+    return success();
+  }
+
+  int64_t maxHeight;
+};
+} // namespace
+
+void populateRaggedDotPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
+  patterns.add<ExpandRaggedDot>(patterns.getContext(), tuning.rowBlocks.maxRaggedRows);
 }
 
 } // namespace tenon

@@ -139,10 +139,11 @@ static LogicalResult expandEinsum(EinsumOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-void populateRareOpPatterns(RewritePatternSet &patterns) {
+void populateRareOpPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
   patterns.add(expandBroadcast).add(expandDot).add(expandMap).add(expandIndexSelect);
   patterns.add(expandUnaryEinsum).add(expandEinsum).add(expandResource);
   populateChloPatterns(patterns);
+  populateRaggedDotPatterns(patterns, tuning);
   populateBatchNormPatterns(patterns);
   populateBitcastPatterns(patterns);
 }

@@ -12,25 +12,32 @@ using namespace stablehlo;
 #include "Phases/Simplify/Passes.h.inc"
 
 /// Whether the emitter can widen `op`, and converting the whole tensor would cost more than that.
-static bool isSparse(ScatterOp op) {
-  constexpr double kElementsPerUpdate = 4;
+static bool isSparse(ScatterOp op, const Tuning &tuning) {
   IndexContext context;
   return Reducer(op.getUpdateComputation()).getCombiner() &&
          estimate(context.sizeOf(op.getResult(0))) >
-             kElementsPerUpdate * estimate(context.sizeOf(op.getUpdates().front()));
+             tuning.memory.elementsPerUpdate * estimate(context.sizeOf(op.getUpdates().front()));
 }
 
 namespace {
 struct WidenSumsPass : impl::WidenSumsPassBase<WidenSumsPass> {
-  using Base::Base;
+  WidenSumsPass(const Tuning &tuning, WidenSumsPassOptions options)
+      : Base(options), tuning(tuning) {}
 
   void runOnOperation() override {
     getOperation().walk([&](Operation *op) {
-      if (auto scatter = dyn_cast<ScatterOp>(op); !scatter || sparseScatters || !isSparse(scatter))
+      if (auto scatter = dyn_cast<ScatterOp>(op);
+          !scatter || sparseScatters || !isSparse(scatter, tuning))
         widenSums(op);
     });
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> createWidenSumsPass(const Tuning &tuning, WidenSumsPassOptions options) {
+  return std::make_unique<WidenSumsPass>(tuning, options);
+}
 
 } // namespace tenon
