@@ -23,7 +23,7 @@ def table(rows: dict[str, Row]) -> str:
         return [f"{float(f'{value * scale:.3g}'):g}" if value else "fails" for value in values]
 
     peers = list(PEERS.values())
-    lines = [["Program", "Run, ms", *peers, "Lead", "Compile, s", *peers, "Lead"]]
+    lines = [["Program", "Run, ms", *peers, "Speed-up", "Compile, s", *peers, "Speed-up"]]
     lines.append(["---", *["--:"] * (len(lines[0]) - 1)])
     for name, row in rows.items():
         run = [*cells(row, "run", 1e3), f"{lead(row):.2f}"]

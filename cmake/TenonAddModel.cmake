@@ -2,7 +2,7 @@
 #                 [CPU <cpu>] [TARGET <triple>] [OPTIONS <option>...] [DEPENDS <file>...])
 #
 # Runs `tenon compile` when the project is built. Linking the target <name> gives the library and
-# the header <name>.h. Tenon's docs/install.md describes the arguments.
+# the header <name>.h. Tenon's docs/guide/deploy.md describes the arguments.
 function(tenon_add_model name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SIDE_FILE" "CPU;TARGET"
                         "MODELS;BIND;OPTIONS;DEPENDS")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-# docs/linalg.md lists the same passes.
+# docs/internals/tenon-opt.md lists the same passes.
 PASSES = [
     "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops",
     "--convert-bufferization-to-memref",

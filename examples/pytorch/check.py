@@ -27,8 +27,11 @@ def run(*command: str) -> str:
 
 def check_guide() -> None:
     """Saves the guide's files and runs its commands, except the first, which install packages."""
-    page = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
-    for text, name in re.findall(r"^```\w+\n((?://|#) (\S+)\n.*?)^```", page, re.M | re.S):
+    start = Path(__file__).parents[2] / "docs/start"
+    page = (start / "pytorch.md").read_text()
+    # The guide takes main.c from the quick start, and replaces its export.py.
+    pages = (start / "quickstart.md").read_text() + page
+    for text, name in re.findall(r"^```\w+\n((?://|#) (\S+)\n.*?)^```", pages, re.M | re.S):
         Path(name).write_text(text)
     _, *sessions = re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)
     for session, rows in zip(sessions, (1, 3), strict=True):

@@ -1,1 +1,1 @@
-"""Seeded random StableHLO programs with their right results. docs/generator.md has the method."""
+"""Seeded random StableHLO programs with their right results. CONTRIBUTING.md has the method."""

@@ -84,7 +84,7 @@ def generate(seed: int) -> Program:
         x,
         story,
         is_bound=d.chance(0.3) and bool(d.weights),
-        # An ensemble's filter gradient divides the batch into groups, which docs/shapes.md rules out.
+        # An ensemble's filter gradient divides the batch into groups, which must not be dynamic.
         is_symbolic=d.chance(0.1) and not (d.convolves and "ensemble" in names),
         cpu=d.choice([None] * 15 + _OLDER_CPUS.get(platform.machine(), [])),
         optimize=d.chance(0.96) or x.size > 100_000,

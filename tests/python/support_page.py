@@ -1,4 +1,4 @@
-"""Writes docs/support.md from the compiler's own answers. `make support` runs it."""
+"""Writes the end of docs/reference/support.md from the compiler's answers. `make support` runs it."""
 
 import json
 import re
@@ -12,17 +12,23 @@ from samples import F32, I32, U32, dims, get_cases, region
 
 import tenon
 
-PAGE = Path(__file__).parents[2] / "docs" / "support.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/support.md"
+MARK = "<!-- `make support` writes the rest of this page. Edit tests/python/support_page.py instead. -->"
 PROBE = Path(tenon.__file__).parents[2] / "bin" / "tenon-probe"
 GROUPS = {"i1": "b", "signed": "i", "unsigned": "u", "float": "f", "complex": "c"}
 LAPACK = re.compile(r"lapack_([sdcz])(\w+)_ffi")
 LETTERS = {"s": "f32", "d": "f64", "c": "complex<f32>", "z": "complex<f64>"}
 CALLBACK = "xla_ffi_python_cpu_callback"
+# The samples are programs for one device, where these two have no peer.
+NOTES = dict.fromkeys(
+    ["stablehlo.recv", "stablehlo.send"],
+    " (except [between devices](../guide/devices.md#collectives))",
+)
 
 # What is refused whatever its type: the words for it, a part of the message, and a program.
 LIMITS = [
     (
-        "A collective among [devices](devices.md) that its module does not declare",
+        "A collective among [devices](../guide/devices.md) that its module does not declare",
         "needs mhlo.num_replicas",
         Case(
             "stablehlo.collective_broadcast",
@@ -33,7 +39,7 @@ LIMITS = [
         ),
     ),
     (
-        "A custom call that is not listed above, and that no [kernel](kernels.md) or [handler](handlers.md) claims",
+        "A custom call that is not listed above, and that no [kernel](../extend/kernels.md) or [handler](../extend/handlers.md) claims",
         "no kernel or handler takes it",
         Case("@unknown", F32[4], F32[4], None),
     ),
@@ -54,7 +60,7 @@ LIMITS = [
         ),
     ),
     (
-        "A `result_accuracy` that Tenon [cannot promise](operations.md#requested-accuracy)",
+        "A `result_accuracy` that Tenon [cannot promise](numerics.md#requested-accuracy)",
         "cannot promise",
         Case(
             "stablehlo.exponential",
@@ -84,10 +90,6 @@ LIMITS = [
 ]
 
 INTRODUCTION = """\
-# Supported ops
-
-<!-- `make support` writes this page. Edit tests/python/support_page.py instead. -->
-
 Every op of Tenon's StableHLO and CHLO dialects, and every custom call that it ships, with the
 element types that compile. The compiler was asked about a sample of each op on each type. A type in
 neither column is one that the op cannot have. The type is that of the op's data, not of its indices
@@ -149,7 +151,8 @@ def tabulate(heading, names, found):
         assert accepted or refused, f"samples.py needs a valid sample of {name}"
         # A custom call's handler, not the verifier, says which types it has.
         cells = [describe(accepted - refused)] + [describe(refused)] * (name[0] != "@")
-        rows[tuple(cells)].append(f"`{re.sub(r'^(@|stablehlo.|chlo.)', '', name)}`")
+        label = f"`{re.sub(r'^(@|stablehlo.|chlo.)', '', name)}`"
+        rows[tuple(cells)].append(label + NOTES.get(name, ""))
     lines = [f"| {' | '.join(heading)} |", "|---" * len(heading) + "|"]
     return lines + [
         f"| {', '.join(names)} | {' | '.join(cells)} |" for cells, names in rows.items()
@@ -177,25 +180,26 @@ def render(found):
     calls = [
         f"@{name}" for name in found.custom_calls if name not in [*lapack, *found.ops, CALLBACK]
     ]
-    lines = [INTRODUCTION.format(groups="\n".join(groups))]
+    written_by_hand, _ = PAGE.read_text().split(MARK)
+    lines = [f"{written_by_hand}{MARK}\n", INTRODUCTION.format(groups="\n".join(groups))]
     for title in ("StableHLO", "CHLO"):
         ops = [op for op in found.ops if op.startswith(title.lower())]
-        lines += [f"## {title}\n", *tabulate(["Ops", "Compile on", "Refused on"], ops, found), ""]
+        lines += [f"### {title}\n", *tabulate(["Ops", "Compile on", "Refused on"], ops, found), ""]
     lines += [
-        "## Custom calls\n",
+        "### Custom calls\n",
         *tabulate(["Targets", "Compile on"], calls, found),
-        f"\n`{CALLBACK}` is a [host callback](handlers.md), and `shape_assertion` is a",
-        "[check on extents](simplification.md#run-time-extents). `stablehlo.dynamic_top_k`,",
+        f"\n`{CALLBACK}` is a [host callback](../extend/handlers.md#callbacks), and `shape_assertion` is a",
+        "[check on dimensions](../guide/shapes.md). `stablehlo.dynamic_top_k`,",
         "`dynamic_approx_top_k`, `dynamic_reduce_window` and `dynamic_rng_bit_generator` become their",
         "static forms once the arguments' shapes are known. The targets of",
-        "[linear algebra](linear-algebra.md) are named `lapack_<letter><routine>_ffi`:\n",
+        "[linear algebra](#linear-algebra) are named `lapack_<letter><routine>_ffi`:\n",
         *tabulate_lapack(lapack),
-        "\n## Composites\n",
+        "\n### Composites\n",
         "Any composite runs as its decomposition. These have a shipped handler, which is asked first:",
         ", ".join(f"`{name}`" for name in found.composites) + ".",
-        "\n## Also refused\n",
+        "\n### Also unsupported\n",
         *(f"- {words}." for words, *_ in LIMITS),
-        "\n[Simplification](simplification.md) has the limits on size and on run-time extents.\n",
+        "",
     ]
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""Runs the examples of each page, from top to bottom, in a folder of its own.
+"""Runs the examples of each page, from top to bottom, in a process and a folder of its own.
 
 A block that opens with a comment holding only a file name is saved as that file. Otherwise `python`
 blocks run in one namespace, and in `console` blocks each `$` line runs and must print what follows
@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
-    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
     if any(language in ("python", "console") for language, _ in BLOCK.findall(page.read_text()))
 ]
 
@@ -39,9 +39,7 @@ def run_session(text):
         assert matches, f"$ {command}\n{done.stdout}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run_page(page):
     namespace = {}
     for language, text in BLOCK.findall(page.read_text()):
         if name := re.match(r"(?://|#) ([\w-]+\.\w+)\n", text):
@@ -50,3 +48,12 @@ def test_examples(page, tmp_path, monkeypatch):
             exec(compile(text, page.name, "exec"), namespace)
         elif language == "console":
             run_session(text)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples(page, tmp_path):
+    subprocess.run([sys.executable, __file__, page], cwd=tmp_path, check=True)
+
+
+if __name__ == "__main__":
+    run_page(Path(sys.argv[1]))

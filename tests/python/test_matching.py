@@ -34,7 +34,7 @@ def test_add_is_told_from_multiply():
 
 def test_the_manual_shows_the_example():
     _, code = (EXAMPLES / "add.mlir").read_text().split("\n", 1)
-    assert code in (ROOT / "docs/matching.md").read_text()
+    assert code in (ROOT / "docs/extend/rules.md").read_text()
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The CMake package. The examples of docs/plugins.md build a plug-in with the build tree's."""
+"""The CMake package. docs/extend/plugins.md builds a plug-in with the build tree's."""
 
 import os
 import re
@@ -20,9 +20,10 @@ def run(*command):
 
 
 def test_the_page_shows_the_example_as_it_is():
-    page = (ROOT / "docs/plugins.md").read_text()
-    for name in ("Example.cpp", "CMakeLists.txt"):
-        assert (ROOT / "examples/plugin" / name).read_text() in page
+    page = (ROOT / "docs/extend/plugins.md").read_text()
+    (listing,) = re.findall(r"^```cpp\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    for excerpt in listing.split("\n\n"):
+        assert excerpt in (ROOT / "examples/plugin/Example.cpp").read_text()
 
 
 def test_an_installation_is_whole_and_may_move(tmp_path):
@@ -136,5 +137,5 @@ def test_all_missing_packages_are_named_before_anything_is_compiled(tmp_path):
     named = set(re.search("apt-get install (.*)", done.stderr)[1].split())
     assert {"clang-22", "libmlir-22-dev", "libzip-dev", "python3-dev"} <= named
     assert named <= set((ROOT / "packages.txt").read_text().split()) - {"libgtest-dev", "ccache"}
-    page = (ROOT / "docs/install.md").read_text().replace("\\\n", "")
+    page = (ROOT / "docs/start/install.md").read_text().replace("\\\n", "")
     assert named <= set(re.search("apt-get install (.*)", page)[1].split())

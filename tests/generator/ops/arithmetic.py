@@ -1,4 +1,4 @@
-"""What the element ops compute. Where the specification is open, docs/numerics.md decides."""
+"""What the element ops compute. docs/reference/numerics.md decides what the spec leaves open."""
 
 import functools
 import math
