@@ -9,6 +9,9 @@ target_link_libraries(tenon-unit-tests PRIVATE TenonRuntime)
 target_compile_definitions(tenon-unit-tests PRIVATE
   TENON_C_COMPILER="${CMAKE_C_COMPILER}" TENON_CXX_COMPILER="${CMAKE_CXX_COMPILER}")
 target_sources(tenon-unit-tests PRIVATE ScalarsToArithTest.cpp)
+target_sources(tenon-unit-tests PRIVATE ScalarCasesTest.cpp)
+set_source_files_properties(ScalarCasesTest.cpp PROPERTIES COMPILE_DEFINITIONS
+  TENON_SCALAR_CASES="${PROJECT_SOURCE_DIR}/tests/lit/Core/Scalar/every-op.mlir")
 
 target_sources(tenon-unit-tests PRIVATE NativeKernelTest.cpp)
 target_link_libraries(tenon-unit-tests PRIVATE TenonXlaFfi)
