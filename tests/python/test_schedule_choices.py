@@ -1,0 +1,246 @@
+"""Each schedule of the emitters, on both sides of each threshold that chooses it.
+
+The two sides of a constant are adjacent. Those of a cost model lie further apart, so that it can
+be tuned. Nothing runs, so any machine can compile for the one processor.
+"""
+
+import functools
+import tempfile
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+import tenon
+from tests.networks.schedules import list_schedules, read_schedules
+
+CPU = "x86-64-v3"  # Its vectors hold 8 of f32.
+
+
+def array(*shape, dtype="float32"):
+    return jax.ShapeDtypeStruct(shape, jnp.dtype(dtype))
+
+
+def schedules_of(function, *inputs, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        dump = Path(folder, "dump")
+        lowered = jax.jit(function).lower(*inputs)
+        tenon.build(lowered, Path(folder, "model.a"), cpu=CPU, dump=dump, **options)
+        return read_schedules(dump)
+
+
+def negation(length, **options):
+    return schedules_of(jnp.negative, array(length), **options)
+
+
+def transposition(rows, columns):
+    return schedules_of(jnp.transpose, array(rows, columns))
+
+
+def total(rows, columns, axis, dtype="float32"):
+    return schedules_of(lambda x: x.sum(axis), array(rows, columns, dtype=dtype))
+
+
+def running_total(rows, columns, axis, dtype="float32", **options):
+    return schedules_of(lambda x: x.cumsum(axis), array(rows, columns, dtype=dtype), **options)
+
+
+def normalization(rows, columns):
+    return schedules_of(lambda x: x / x.sum(1, keepdims=True), array(rows, columns))
+
+
+def product(rows, depth, columns, layout="md,dn", **options):
+    extents = {"m": rows, "d": depth, "n": columns}
+    inputs = [array(*map(extents.get, operand)) for operand in layout.split(",")]
+    dimensions = tuple((operand.index("d"),) for operand in layout.split(",")), ((), ())
+    return schedules_of(lambda a, b: lax.dot_general(a, b, dimensions), *inputs, **options)
+
+
+def batched_product(depth):
+    return schedules_of(jnp.matmul, array(64, 2, depth), array(64, depth, 2))
+
+
+def weighted_product(depth, columns):
+    weight = np.arange(depth * columns, dtype=np.float32).reshape(depth, columns)
+    return schedules_of(lambda x: x @ weight, array(1, depth))
+
+
+def masked_product(by_position):
+    def masked(a, b, mask):
+        return jnp.where(jnp.tri(32, dtype=bool) if by_position else mask, a @ b, 0)
+
+    return schedules_of(masked, array(32, 16), array(16, 32), array(32, 32, dtype=bool))
+
+
+def two_products(batch, rows, hidden, columns=16):
+    inputs = array(batch, rows, 16), array(batch, 16, hidden), array(batch, hidden, columns)
+    return schedules_of(lambda a, b, c: jnp.maximum(a @ b, 0) @ c, *inputs)
+
+
+def convolution(
+    inputs, outputs, side=16, window=(3, 3), padding="SAME", groups=1, precision=None, **options
+):
+    convolve = functools.partial(
+        lax.conv_general_dilated,
+        window_strides=(1, 1),
+        padding=padding,
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        feature_group_count=groups,
+        precision=precision,
+    )
+    image, weight = array(1, side, side, inputs), array(*window, inputs // groups, outputs)
+    return schedules_of(convolve, image, weight, **options)
+
+
+def scatter(elements, dtype="bfloat16", unique=False):
+    def add(x, places, values):
+        return x.at[places].add(values, unique_indices=unique)
+
+    places, updates = array(8, dtype="int32"), array(8, dtype=dtype)
+    return schedules_of(add, array(elements, dtype=dtype), places, updates)
+
+
+def gather():
+    return schedules_of(lambda x, places: x[places], array(16), array(8, dtype="int32"))
+
+
+def pooling(gradient):
+    def pool(x):
+        return lax.reduce_window(x, -np.inf, lax.max, (3,), (2,), "VALID").sum()
+
+    return schedules_of(jax.grad(pool) if gradient else pool, array(33))
+
+
+def sort(length, keys=1, **options):
+    return schedules_of(lambda *x: lax.sort(x, num_keys=keys), *[array(length)] * keys, **options)
+
+
+def top(places, length):
+    return schedules_of(lambda x: lax.top_k(x, places), array(length))
+
+
+def case(program, *arguments, **options):
+    return program, arguments, tuple(options.items())
+
+
+@functools.cache
+def choose(program, arguments, options):
+    return program(*arguments, **dict(options))
+
+
+# By the schedule and what decides it: a program that has the schedule, and one that does not.
+THRESHOLDS = {
+    "tasks: work of a loop": (case(negation, 1 << 17), case(negation, 1 << 15)),
+    "tasks: work of a product": (case(product, 64, 128, 64), case(product, 64, 64, 64)),
+    "vector-loop: optimisation": (case(negation, 1 << 15), case(negation, 1 << 15, optimize=False)),
+    "vector-loop: the axis that is kept": (case(total, 64, 64, 0), case(total, 64, 64, 1)),
+    "vector-reduction: the axis summed": (case(total, 64, 64, 1), case(total, 64, 64, 0)),
+    "tiled-loop: lines": (case(transposition, 64, 16), case(transposition, 63, 16)),
+    "tiled-loop: a tile's side": (case(transposition, 64, 16), case(transposition, 64, 15)),
+    "blocked-sum: terms": (case(total, 65, 64, 0), case(total, 64, 64, 0)),
+    "blocked-sum: rounding": (case(total, 65, 64, 0), case(total, 65, 64, 0, "int32")),
+    "rows: a row's length": (case(normalization, 8, 1 << 16), case(normalization, 8, 65537)),
+    "rows: their number": (case(normalization, 8, 8192), case(normalization, 7, 8192)),
+    "rows: a small whole": (case(normalization, 4, 8192), case(normalization, 4, 8193)),
+    "scan-along-rows: adjacent elements": (
+        case(running_total, 64, 16, 1),
+        case(running_total, 64, 16, 0),
+    ),
+    "scan-in-order: optimisation": (
+        case(running_total, 64, 16, 1, optimize=False),
+        case(running_total, 64, 16, 1),
+    ),
+    "blocked-scan: steps": (case(running_total, 65, 16, 0), case(running_total, 64, 16, 0)),
+    "blocked-scan: vectors": (case(running_total, 1, 520, 1), case(running_total, 1, 519, 1)),
+    "blocked-scan: rounding": (
+        case(running_total, 65, 16, 0),
+        case(running_total, 65, 16, 0, "int32"),
+    ),
+    "rhs-in-place: bytes of rhs": (case(product, 64, 64, 64), case(product, 64, 65, 64)),
+    "rhs-in-place: work for tiles": (case(batched_product, 5), case(batched_product, 4)),
+    "rhs-in-place: optimisation": (
+        case(product, 64, 64, 64),
+        case(product, 64, 64, 64, optimize=False),
+    ),
+    "packed-rhs: bytes of rhs": (case(product, 64, 65, 64), case(product, 64, 64, 64)),
+    "packed-rhs: rows": (case(product, 13, 128, 64), case(product, 12, 128, 64)),
+    "streamed-rhs: rows": (case(product, 12, 128, 64), case(product, 13, 128, 64)),
+    "streamed-rhs: bytes of rhs": (case(product, 1, 65, 64), case(product, 1, 64, 64)),
+    "rhs-in-panels: bytes of a weight": (
+        case(weighted_product, 128, 64),
+        case(weighted_product, 127, 64),
+    ),
+    "packed-lhs: stride": (case(product, 129, 9, 64, "dm,dn"), case(product, 128, 9, 64, "dm,dn")),
+    "packed-lhs: depth": (case(product, 129, 9, 64, "dm,dn"), case(product, 129, 8, 64, "dm,dn")),
+    "along-depth: rows": (case(product, 12, 32, 32, "md,nd"), case(product, 13, 32, 32, "md,nd")),
+    "along-depth: depth": (case(product, 2, 4, 32, "md,nd"), case(product, 2, 3, 32, "md,nd")),
+    "split-depth: depth": (case(product, 4, 1 << 15, 16), case(product, 4, 512, 16)),
+    "blocked-depth: blocks": (case(product, 1024, 16385, 1024), case(product, 1024, 16384, 1024)),
+    "masked-tiles: a known mask": (case(masked_product, True), case(masked_product, False)),
+    "products-in-rows: bytes passed": (
+        case(two_products, 32, 32, 2048),
+        case(two_products, 32, 32, 2047),
+    ),
+    "products-in-rows: rows of a matrix": (
+        case(two_products, 32, 32, 2048),
+        case(two_products, 64, 31, 2048),
+    ),
+    "products-in-rows: rows in all": (
+        case(two_products, 32, 32, 2048),
+        case(two_products, 31, 32, 4096),
+    ),
+    "products-in-rows: columns": (
+        case(two_products, 32, 32, 2048),
+        case(two_products, 32, 32, 2048, 15),
+    ),
+    "padded-input: padding": (case(convolution, 4, 8), case(convolution, 4, 8, padding="VALID")),
+    "padded-input: a depthwise window": (
+        case(convolution, 8, 8, groups=8, window=(5, 10)),
+        case(convolution, 8, 8, groups=8, window=(7, 7)),
+    ),
+    "depthwise: outputs of a group": (
+        case(convolution, 2, 8, groups=2),
+        case(convolution, 2, 16, groups=2),
+    ),
+    "depthwise: inputs of a group": (
+        case(convolution, 32, 8, groups=8),
+        case(convolution, 40, 8, groups=8),
+    ),
+    "winograd: work saved": (case(convolution, 64, 64), case(convolution, 8, 16, side=6)),
+    "winograd: whole vectors": (case(convolution, 64, 64), case(convolution, 63, 64)),
+    "winograd: precision": (
+        case(convolution, 64, 64),
+        case(convolution, 64, 64, precision="highest"),
+    ),
+    "winograd-4x4: the option": (
+        case(convolution, 64, 64, inexact_convolutions=True),
+        case(convolution, 64, 64),
+    ),
+    "scatter: the op": (case(scatter, 33), case(gather)),
+    "widened-scatter: elements for each update": (case(scatter, 33), case(scatter, 32)),
+    "widened-scatter: narrow floats": (case(scatter, 33), case(scatter, 33, "float32")),
+    "widened-scatter: repeated places": (case(scatter, 33), case(scatter, 33, unique=True)),
+    "select-and-scatter: the op": (case(pooling, True), case(pooling, False)),
+    "insertion-sort: length": (case(sort, 32), case(sort, 33)),
+    "radix-sort: length": (case(sort, 33), case(sort, 32)),
+    "radix-sort: length for each byte of keys": (case(sort, 64, 2), case(sort, 63, 2)),
+    "merge-sort: length for each byte of keys": (case(sort, 63, 2), case(sort, 64, 2)),
+    "merge-sort: optimisation": (case(sort, 33, optimize=False), case(sort, 33)),
+    "selection: length": (case(top, 4, 256), case(top, 4, 255)),
+    "selection: places": (case(top, 64, 512), case(top, 65, 512)),
+}
+
+
+@pytest.mark.parametrize("threshold", THRESHOLDS)
+def test_a_schedule_is_chosen_on_one_side_only(threshold):
+    schedule = threshold.partition(":")[0]
+    inside, outside = THRESHOLDS[threshold]
+    assert schedule in choose(*inside)
+    assert schedule not in choose(*outside)
+
+
+def test_every_schedule_has_a_threshold():
+    assert list_schedules() <= {threshold.partition(":")[0] for threshold in THRESHOLDS}
