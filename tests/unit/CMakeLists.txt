@@ -31,6 +31,7 @@ endforeach()
 target_sources(tenon-unit-tests PRIVATE ForeignTest.cpp)
 target_sources(tenon-unit-tests PRIVATE MemoryTest.cpp)
 target_sources(tenon-unit-tests PRIVATE CacheTest.cpp)
+target_sources(tenon-unit-tests PRIVATE CompositeHandlerTest.cpp)
 
 # tests/python/test_mpi_transport.py starts each of these tests under mpirun.
 if(TARGET TenonMpi)
