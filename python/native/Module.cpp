@@ -11,6 +11,7 @@
 #include "Base/Support/Printable.h"
 #include "tenon/Build.h"
 #include "tenon/Examine.h"
+#include "tenon/Version.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -250,4 +251,5 @@ NB_MODULE(_native, m) {
       },
       withoutGil);
   m.attr("MAX_THREADS") = TENON_MAX_THREADS;
+  m.attr("VERSION") = TENON_VERSION_STRING;
 }

@@ -3,6 +3,7 @@ from os import PathLike
 from typing import Any
 
 MAX_THREADS: int
+VERSION: str
 
 class Error(Exception): ...
 

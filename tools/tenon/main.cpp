@@ -59,9 +59,6 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
                   "The CPU's position among the platforms of an export that does not name them")
       ->check(CLI::Range(0, INT32_MAX).description(""))
       ->type_name("N");
-  command.add_option("--threads", request.call.threads, "The most threads to use (all)")
-      ->check(CLI::Range(1, TENON_MAX_THREADS).description(""))
-      ->type_name("N");
   command
       .add_option_function<std::string>(
           "-O", [&](const std::string &) { request.compile.optimize = false; },
@@ -89,10 +86,19 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
       ->allow_extra_args(false)
       ->type_name("FILE");
   addHandlerOptions(command, request.compile);
+  return command;
+}
+
+void addThreadsOption(CLI::App &command, Request &request) {
+  command.add_option("--threads", request.call.threads, "The most threads to use (all)")
+      ->check(CLI::Range(1, TENON_MAX_THREADS).description(""))
+      ->type_name("N");
+}
+
+void addCacheOption(CLI::App &command, Request &request) {
   command.add_flag_callback(
       "--no-cache", [&] { request.compile.cache = false; },
       "Neither read nor fill the cache of compiled libraries");
-  return command;
 }
 
 void addInputOption(CLI::App &command, Request &request) {
@@ -137,6 +143,10 @@ int main(int argc, char **argv) {
       app, "inspect", "Show the signature, kernels, memory and who handles each named op", request);
   CLI::App &verify = addCommand(
       app, "verify", "Compare optimised and plugged-in code with the plain decomposition", request);
+  for (CLI::App *command : {&run, &bench, &profile, &inspect, &verify})
+    addThreadsOption(*command, request);
+  for (CLI::App *command : {&run, &compile, &bench})
+    addCacheOption(*command, request);
   addInputOption(inspect, request);
   addInputOption(verify, request);
   verify.add_option("--tolerance", request.tolerance, "The largest relative error to accept")
