@@ -5,16 +5,29 @@
 #include "Base/Support/Files.h"
 #include "Driver/OptInput.h"
 #include "Driver/Registration.h"
+#include "tenon/Plugin.h"
 
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
 using namespace llvm;
 
 namespace {
+
+/// The handlers that the registry's pass offers ops to.
+Expected<tenon::TargetRegistry> loadHandlers(ArrayRef<std::string> plugins) {
+  if (plugins.size() > 1)
+    return createStringError("found " + Twine(plugins.size()) +
+                             " of --plugin; expected one, so run tenon-opt once for each");
+  if (plugins.empty())
+    return tenon::TargetRegistry();
+  return tenon::loadPlugin(plugins.front());
+}
 
 Error run(int argc, char **argv, mlir::LogicalResult &result) {
   mlir::DialectRegistry registry;
@@ -23,6 +36,13 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::registerAllPasses();
+  static cl::list<std::string> plugins(
+      "plugin", cl::desc("The handlers of --rewrite-registered-custom-calls-and-composites"),
+      cl::value_desc("LIB.so"));
+  // Pipelines are built after the command line is read, and so see the plug-in's handlers.
+  static tenon::TargetRegistry handlers;
+  mlir::registerPass(
+      [] { return tenon::createRewriteRegisteredCustomCallsAndCompositesPass(handlers); });
   auto [inputPath, outputPath] =
       mlir::registerAndParseCLIOptions(argc, argv, "Tenon's pass driver\n", registry);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
@@ -31,6 +51,11 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
     return Error::success();
   }
 
+  std::vector<std::string> files(plugins.begin(), plugins.end());
+  if (Error error = loadHandlers(files).moveInto(handlers))
+    return error;
+  handlers.registerDependentDialects(registry);
+
   Expected<std::unique_ptr<MemoryBuffer>> input = tenon::readOptInput(inputPath, registry);
   if (!input)
     return input.takeError();
@@ -38,7 +63,8 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
     result = mlir::MlirOptMain(outs(), std::move(*input), registry, config);
     return Error::success();
   }
-  if (Error error = tenon::checkDataOutput(outputPath, inputPath))
+  files.push_back(inputPath);
+  if (Error error = tenon::checkDataOutput(outputPath, files))
     return error;
   std::string output;
   raw_string_ostream out(output);

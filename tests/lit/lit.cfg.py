@@ -17,3 +17,4 @@ config.test_exec_root = str(build / "lit")
 config.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm_tools, os.environ["PATH"]])
 config.environment["TENON_CACHE_SIZE"] = "0"
 config.substitutions.append(("%python", sys.executable))
+config.substitutions.append(("%fixtures", str(build / "bin" / "fixtures")))

@@ -28,6 +28,11 @@ foreach(fault NO_SYMBOL API TENON LLVM REGISTRATION)
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/fixtures)
   add_dependencies(tenon-unit-tests FaultyPlugin_${fault})
 endforeach()
+# For the lit test of `tenon-opt --plugin`.
+add_library(ExamplePlugin MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/Example.cpp)
+target_link_libraries(ExamplePlugin PRIVATE Tenon)
+set_target_properties(ExamplePlugin PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/fixtures)
 target_sources(tenon-unit-tests PRIVATE ForeignTest.cpp)
 target_sources(tenon-unit-tests PRIVATE MemoryTest.cpp)
 target_sources(tenon-unit-tests PRIVATE CacheTest.cpp)
