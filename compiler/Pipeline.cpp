@@ -3,7 +3,6 @@
 
 #include "Codegen/Host/Passes.h"
 #include "Codegen/Link/Link.h"
-#include "Codegen/Math/Passes.h"
 #include "Codegen/Probes/Passes.h"
 #include "Core/Linalg/Passes.h"
 #include "Phases/Dispatch/Passes.h"
@@ -13,9 +12,6 @@
 #include "Phases/Precompute/Passes.h"
 #include "Phases/Simplify/Passes.h"
 #include "Phases/Specialize/Passes.h"
-#include "Targets/Cpu/Foreign/Passes.h"
-#include "Targets/Cpu/Passes.h"
-#include "Targets/Cpu/Tuning.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
@@ -42,12 +38,13 @@ void tenon::addRulesPasses(OpPassManager &pm, const RulesOptions &options) {
 
 /// After: no composite remains. Custom calls that nobody took stay until simplification shows which
 /// are live.
-static void addDispatchPasses(OpPassManager &pm, const DispatchOptions &options) {
-  pm.addPass(createOfferNamedOpsPass(options));
+static void addDispatchPasses(OpPassManager &pm, const Target &target,
+                              const DispatchOptions &options) {
+  pm.addPass(createOfferNamedOpsPass(target.getRegistry(), options));
   pm.addPass(createSymbolDCEPass());
 }
 
-static void addOptimizations(OpPassManager &pm) {
+static void addOptimizations(OpPassManager &pm, const Target &target) {
   pm.addPass(createUnrollLoopsPass());
   pm.addPass(createMergeDuplicatesPass());
   pm.addPass(createPeepholePass());
@@ -55,7 +52,7 @@ static void addOptimizations(OpPassManager &pm) {
   pm.addPass(createPrunePass());
 
   // These two wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
-  pm.addPass(createChannelsLastPass());
+  target.addLayoutPasses(pm);
   pm.addPass(createDropUnitDimsPass());
   pm.addPass(createMergeDuplicatesPass());
   pm.addPass(createPeepholePass());
@@ -72,7 +69,8 @@ static void addFinish(OpPassManager &pm) {
 
 /// After: the module is one function on ranked tensors with known extents, written in the core
 /// that CheckCore.cpp lists. `optimize` adds rewrites that keep every value.
-static void addSimplifyPasses(OpPassManager &pm, const Tuning &tuning, bool optimize) {
+static void addSimplifyPasses(OpPassManager &pm, const Target &target, bool optimize) {
+  const Tuning &tuning = target.getTuning();
   pm.addPass(createInlinePass());
   pm.addNestedPass<func::FuncOp>(createFlattenPass());
   // Only live code may be refused.
@@ -97,9 +95,9 @@ static void addSimplifyPasses(OpPassManager &pm, const Tuning &tuning, bool opti
   // The optimisations see only the core, and accept the same programs as -O0.
   if (optimize) {
     OpPassManager &core = pm.nest<func::FuncOp>();
-    addOptimizations(core);
+    addOptimizations(core, target);
     addFinish(core);
-    pm.addPass(createPrecomputePass(compileForHost));
+    pm.addPass(createPrecomputePass(compileForHost, target.getWeightLayout()));
     pm.addNestedPass<func::FuncOp>(createPrunePass());
   }
 }
@@ -124,38 +122,32 @@ void tenon::addPlanPasses(OpPassManager &pm) {
   pm.addPass(createPlaceBuffersPass());
 }
 
-void tenon::addHostPasses(OpPassManager &pm) {
+void tenon::addHostPasses(OpPassManager &pm, const Target &target) {
   pm.addPass(createInlineKernelsPass());
   pm.addPass(createSplitFunctionsPass());
   pm.addPass(createLowerBuffersPass());
-  pm.addPass(createLowerParallelPass());
-}
-
-/// Adds module passes that leave only scalar and vector arithmetic that LLVM turns into
-/// instructions for `target`, and calls to libm.
-static void addScalarLoweringPasses(OpPassManager &pm, const CpuTarget &target) {
-  pm.addPass(createExpandComplexPass());
-  pm.addPass(createExpandMathPass({.fma = target.hasFma}));
-  pm.addPass(createEmulateNarrowFloatsPass({.nativeHalf = target.convertsHalves()}));
+  target.addTaskPasses(pm);
 }
 
 using Request = Phase::Request;
 
 static constexpr Phase kPhases[] = {
-    {"specialize", "One entry is left, with what it calls on the CPU, and shapes are refined",
+    {"specialize", "One entry is left, with what it calls on the target, and shapes are refined",
      [](OpPassManager &pm, const Request &r) { addSpecializePasses(pm, r.options.specialize); }},
     {"rules", "The user's Transform scripts have run",
      [](OpPassManager &pm, const Request &r) { addRulesPasses(pm, r.options.rules); }},
     {"dispatch", "Named ops have gone to their handlers, and the other composites are decomposed",
-     [](OpPassManager &pm, const Request &r) { addDispatchPasses(pm, r.options.dispatch); }},
+     [](OpPassManager &pm, const Request &r) {
+       addDispatchPasses(pm, r.target, r.options.dispatch);
+     }},
     {"simplify", "One function holds only core ops, on tensors of known extents",
      [](OpPassManager &pm, const Request &r) {
        pm.addPass(createOutlineForeignPass());
-       addSimplifyPasses(pm, kCpuTuning, r.options.optimize);
+       addSimplifyPasses(pm, r.target, r.options.optimize);
      }},
     {"fuse", "Array arithmetic is in kernels, tiny tensors are scalars, control flow is scf",
      [](OpPassManager &pm, const Request &r) {
-       addFusePasses(pm, kCpuTuning, r.options.optimize);
+       addFusePasses(pm, r.target.getTuning(), r.options.optimize);
      }},
     {"plan", "Each tensor has a buffer, and each buffer an offset in one arena",
      [](OpPassManager &pm, const Request &) { addPlanPasses(pm); }},
@@ -163,21 +155,20 @@ static constexpr Phase kPhases[] = {
      [](OpPassManager &pm, const Request &r) {
        if (r.options.probes)
          pm.addPass(createInsertProbesPass(*r.options.probes));
-       pm.addPass(createLowerForeignPass());
-       pm.addPass(createEmitKernelsPass(
-           {r.options.cpu, r.options.triple, r.options.optimize, r.options.inexactConvolutions}));
-       addHostPasses(pm);
+       r.target.addEmitPasses(pm, {r.options.optimize, r.options.inexactConvolutions});
+       addHostPasses(pm, r.target);
      }},
     {"lower", "Only the LLVM dialect is left, with elementary functions inline",
      [](OpPassManager &pm, const Request &r) {
-       addScalarLoweringPasses(pm, r.target);
+       r.target.addLowerPasses(pm);
        pm.addPass(createLowerToLLVMPass());
      }},
 };
 
 ArrayRef<Phase> tenon::getPhases() { return kPhases; }
 
-void tenon::addCheckPasses(OpPassManager &pm, const PipelineOptions &options) {
+void tenon::addCheckPasses(OpPassManager &pm, const PipelineOptions &options,
+                           const Target &target) {
   DispatchOptions dispatch = options.dispatch;
   dispatch.rehearse = true;
   addSpecializePasses(pm, options.specialize);
@@ -186,7 +177,7 @@ void tenon::addCheckPasses(OpPassManager &pm, const PipelineOptions &options) {
   addRulesPasses(pm, rules);
   // What rules match may depend on the shapes, and they may give any op to a handler.
   if (rules.files.empty()) {
-    addDispatchPasses(pm, dispatch);
+    addDispatchPasses(pm, target, dispatch);
     pm.addPass(createInlinePass());
     pm.addNestedPass<func::FuncOp>(createFlattenPass());
     pm.addNestedPass<func::FuncOp>(createPrunePass());
@@ -195,23 +186,24 @@ void tenon::addCheckPasses(OpPassManager &pm, const PipelineOptions &options) {
 }
 
 void tenon::addLinalgExportPasses(OpPassManager &pm) {
+  std::unique_ptr<Target> target = createDefaultTarget();
   addSpecializePasses(pm);
-  addDispatchPasses(pm, {});
+  addDispatchPasses(pm, *target, {});
   // The optimisations choose layouts for Tenon's emitter; the reader has its own.
-  addSimplifyPasses(pm, kCpuTuning, /*optimize=*/false);
+  addSimplifyPasses(pm, *target, /*optimize=*/false);
   pm.addNestedPass<func::FuncOp>(createControlFlowToScfPass());
   pm.addPass(createCoreToLinalgPass());
   pm.addPass(createCSEPass());
 }
 
 FailureOr<std::unique_ptr<llvm::MemoryBuffer>> tenon::compileForHost(ModuleOp module) {
-  CpuTarget host = llvm::cantFail(CpuTarget::get(""));
+  std::unique_ptr<Target> host = createDefaultTarget();
   PassManager pm(module.getContext());
   pm.enableVerifier(false);
   ArrayRef<Phase> phases = getPhases();
   for (const Phase &phase : phases.drop_until([](const Phase &p) { return p.name == "fuse"; }))
-    phase.add(pm, {{}, host});
+    phase.add(pm, {{}, *host});
   if (failed(pm.run(module)))
     return failure();
-  return linkLibrary(module, host);
+  return linkLibrary(module, host->getHost());
 }

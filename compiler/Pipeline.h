@@ -1,10 +1,10 @@
 // What runs when. docs/architecture.md gives the reasons.
 #pragma once
 
-#include "Codegen/Processor.h"
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Rules/Rules.h"
 #include "Phases/Specialize/Passes.h"
+#include "Targets.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
@@ -22,9 +22,6 @@ struct PipelineOptions {
   bool optimize = true;
   /// See `CompileOptions::inexactConvolutions`.
   bool inexactConvolutions = false;
-  /// Empty for this machine's.
-  std::string cpu;
-  std::string triple;
   /// If not empty, gets the IR after each phase, and LLVM's IR and assembly.
   std::string dumpFolder;
   RulesOptions rules;
@@ -38,7 +35,7 @@ struct PipelineOptions {
 struct Phase {
   struct Request {
     const PipelineOptions &options;
-    const CpuTarget &target;
+    const Target &target;
   };
 
   llvm::StringLiteral name;
@@ -67,10 +64,10 @@ void addPlanPasses(mlir::OpPassManager &pm);
 
 /// Adds the module passes that follow the emission of kernels and leave no op of Tenon's dialect
 /// but `tenon.entry` and `tenon.site`.
-void addHostPasses(mlir::OpPassManager &pm);
+void addHostPasses(mlir::OpPassManager &pm, const Target &target);
 
 /// Adds the passes that find what is wrong whatever the shapes, and run no handler.
-void addCheckPasses(mlir::OpPassManager &pm, const PipelineOptions &options);
+void addCheckPasses(mlir::OpPassManager &pm, const PipelineOptions &options, const Target &target);
 
 /// Adds `--stablehlo-to-linalg`: the main path as far as the core, and then upstream's dialects.
 void addLinalgExportPasses(mlir::OpPassManager &pm);

@@ -2,15 +2,14 @@
 
 using namespace mlir;
 
-LogicalResult tenon::registerShippedHandlers(TargetRegistry &registry) {
-  const std::vector<LogicalResult> results = {
-      registerAnnotationHandlers(registry),
-      registerCallbackHandlers(registry),
-      registerChloHandlers(registry),
-      // One line for each folder.
-      registerFactorHandlers(registry),
-      registerLapackHandlers(registry),
-      registerSparseHandlers(registry),
-  };
-  return success(llvm::all_of(results, succeeded));
+LogicalResult tenon::registerPortableHandlers(TargetRegistry &registry) {
+  return success(succeeded(registerAnnotationHandlers(registry)) &&
+                 succeeded(registerChloHandlers(registry)) &&
+                 succeeded(registerFactorHandlers(registry)) &&
+                 succeeded(registerSparseHandlers(registry)));
+}
+
+LogicalResult tenon::registerCpuHandlers(TargetRegistry &registry) {
+  return success(succeeded(registerCallbackHandlers(registry)) &&
+                 succeeded(registerLapackHandlers(registry)));
 }

@@ -5,14 +5,16 @@
 
 namespace tenon {
 
+/// Those that write StableHLO, and so serve every target. Fails if `registry` has one of their
+/// keys.
+mlir::LogicalResult registerPortableHandlers(TargetRegistry &registry);
+/// The same for those that call code on the CPU.
+mlir::LogicalResult registerCpuHandlers(TargetRegistry &registry);
+
+// One for each folder.
 mlir::LogicalResult registerAnnotationHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerCallbackHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerChloHandlers(TargetRegistry &registry);
-
-/// Fails if `registry` has one of their keys already.
-mlir::LogicalResult registerShippedHandlers(TargetRegistry &registry);
-
-// One for each folder.
 mlir::LogicalResult registerFactorHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerLapackHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerSparseHandlers(TargetRegistry &registry);

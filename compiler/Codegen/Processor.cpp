@@ -23,14 +23,14 @@ static StringMap<bool> getX86Features(StringRef cpu) {
   return features;
 }
 
-static CpuTarget describeX86(StringRef cpu, const StringMap<bool> &has) {
+static Processor describeX86(StringRef cpu, const StringMap<bool> &has) {
   SmallVector<std::string> features = {"+sse2"};
 #define TENON_FEATURE(name, ...)                                                                   \
   if (has.lookup(name))                                                                            \
     features.push_back("+" name);
 #include "runtime/cpu/x86_64.def"
 
-  CpuTarget target;
+  Processor target;
   target.triple = "x86_64-unknown-linux-gnu";
   target.cpu = cpu;
   target.features = join(features, ",");
@@ -44,10 +44,10 @@ static CpuTarget describeX86(StringRef cpu, const StringMap<bool> &has) {
   return target;
 }
 
-static Expected<CpuTarget> getX86(StringRef cpu) {
+static Expected<Processor> getX86(StringRef cpu) {
   if (cpu.empty() || cpu == "native") {
     // In a virtual machine, each question to the processor is a trap.
-    static const CpuTarget host = describeX86(sys::getHostCPUName(), sys::getHostCPUFeatures());
+    static const Processor host = describeX86(sys::getHostCPUName(), sys::getHostCPUFeatures());
     return host;
   }
   if (isX86Model(cpu))
@@ -60,7 +60,7 @@ static Expected<CpuTarget> getX86(StringRef cpu) {
                            "LLVM's name for an x86-64 model, such as znver4");
 }
 
-static Expected<CpuTarget> getAArch64(StringRef cpu) {
+static Expected<Processor> getAArch64(StringRef cpu) {
   std::optional<AArch64::CpuInfo> model = AArch64::parseCpu(cpu.empty() ? "generic" : cpu);
   if (!model)
     return createStringError("unknown AArch64 processor '" + cpu +
@@ -77,7 +77,7 @@ static Expected<CpuTarget> getAArch64(StringRef cpu) {
     features.push_back("+" name);
 #include "runtime/cpu/aarch64.def"
 
-  return CpuTarget{.triple = "aarch64-unknown-linux-gnu",
+  return Processor{.triple = "aarch64-unknown-linux-gnu",
                    .cpu = model->Name.str(),
                    .features = join(features, ","),
                    .vectorBytes = 16,
@@ -85,7 +85,7 @@ static Expected<CpuTarget> getAArch64(StringRef cpu) {
                    .hasFma = true};
 }
 
-Expected<CpuTarget> CpuTarget::get(StringRef cpu, StringRef triple) {
+Expected<Processor> Processor::get(StringRef cpu, StringRef triple) {
   if (triple.empty())
     return getX86(cpu);
   Triple system(Triple::normalize(triple));
@@ -99,6 +99,6 @@ Expected<CpuTarget> CpuTarget::get(StringRef cpu, StringRef triple) {
                            "'; expected x86_64-linux-gnu or aarch64-linux-gnu");
 }
 
-bool CpuTarget::convertsHalves() const {
+bool Processor::convertsHalves() const {
   return llvm::is_contained(llvm::split(features, ','), "+f16c") || isAArch64();
 }

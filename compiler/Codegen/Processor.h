@@ -8,7 +8,7 @@
 namespace tenon {
 
 /// What code generation knows about the processor that it compiles for.
-struct CpuTarget {
+struct Processor {
   std::string triple;
   std::string cpu;
   /// In LLVM's form: "+avx2,+fma".
@@ -23,7 +23,7 @@ struct CpuTarget {
 
   /// Describes the processor that LLVM calls `cpu`, or this machine's for "" and "native". An empty
   /// `triple` is this machine's too.
-  static llvm::Expected<CpuTarget> get(llvm::StringRef cpu, llvm::StringRef triple = "");
+  static llvm::Expected<Processor> get(llvm::StringRef cpu, llvm::StringRef triple = "");
 };
 
 } // namespace tenon

@@ -6,6 +6,7 @@
 #include "Codegen/Link/Link.h"
 #include "Codegen/Link/Output.h"
 #include "Driver/ProgramContext.h"
+#include "Targets.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -76,12 +77,12 @@ Error tenon::build(ArrayRef<BuildSource> sources, StringRef path, const CompileO
     return library ? output->write(**library) : library.takeError();
   }
 
-  Expected<CpuTarget> target = CpuTarget::get(options.cpu, options.target);
+  Expected<std::unique_ptr<tenon::Target>> target = resolveTarget(options.cpu, options.target);
   if (!target)
     return target.takeError();
   if (options.report)
     *options.report = {};
-  LibraryBuilder builder(*target, *output);
+  LibraryBuilder builder((*target)->getHost(), *output);
   // One program is in memory at a time, with the constants of those before it.
   std::optional<ProgramContext> program;
   for (const BuildSource &source : sources) {

@@ -102,7 +102,8 @@ llvm::Expected<OwningOpRef<ModuleOp>> tenon::readProgram(llvm::MemoryBufferRef s
                                                          MLIRContext &context,
                                                          const CallingConvention &convention) {
   FirstError error(context, source.getBufferIdentifier());
-  OwningOpRef<ModuleOp> program = importModule(source, context, convention);
+  OwningOpRef<ModuleOp> program =
+      importModule(source, context, createDefaultTarget()->getPlatform(), convention);
   PassManager pm(&context);
   pm.enableVerifier(false);
   addSpecializePasses(pm);

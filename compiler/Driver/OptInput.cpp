@@ -3,6 +3,7 @@
 #include "Base/Support/Files.h"
 #include "Core/Ops/FirstError.h"
 #include "Phases/Import/Formats.h"
+#include "Targets.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Config/llvm-config.h"
@@ -30,7 +31,8 @@ Expected<std::unique_ptr<MemoryBuffer>> tenon::readOptInput(StringRef path,
   mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   FirstError error(context, name);
-  mlir::OwningOpRef<mlir::ModuleOp> module = importModule(**file, context);
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      importModule(**file, context, createDefaultTarget()->getPlatform());
   std::string bytecode;
   raw_string_ostream stream(bytecode);
   if (!module || failed(writeBytecodeToFile(*module, stream)))

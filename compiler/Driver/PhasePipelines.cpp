@@ -33,14 +33,11 @@ struct PhaseOptions : detail::PassOptions {
   Option<bool> trustRules{*this, "trust-rules", desc("Lets the rules use ops that nothing checks")};
 
   LogicalResult add(OpPassManager &pm, ArrayRef<Phase> phases, Refuse refuse) const {
-    llvm::Expected<CpuTarget> target = CpuTarget::get(cpu, triple);
+    llvm::Expected<std::unique_ptr<Target>> target = resolveTarget(cpu, triple);
     if (!target)
       return refuse(toString(target.takeError()));
-    PipelineOptions options{.specialize = {function},
-                            .optimize = optimize,
-                            .inexactConvolutions = inexactConvolutions,
-                            .cpu = cpu,
-                            .triple = triple};
+    PipelineOptions options{
+        .specialize = {function}, .optimize = optimize, .inexactConvolutions = inexactConvolutions};
     if (platformIndex.hasValue())
       options.specialize.platformIndex = platformIndex;
     llvm::append_range(options.specialize.extents, extents);
@@ -50,7 +47,7 @@ struct PhaseOptions : detail::PassOptions {
     llvm::append_range(options.dispatch.kernels, kernels);
     llvm::append_range(options.dispatch.plugins, plugins);
     for (const Phase &phase : phases)
-      phase.add(pm, {options, *target});
+      phase.add(pm, {options, **target});
     return success();
   }
 };

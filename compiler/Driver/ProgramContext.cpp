@@ -30,7 +30,7 @@ llvm::Error ProgramContext::read(llvm::MemoryBufferRef source,
     DialectRegistry registry;
     registerProgramDialects(registry);
     context.appendDialectRegistry(registry);
-    module = importModule(source, context, convention);
+    module = importModule(source, context, createDefaultTarget()->getPlatform(), convention);
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     return success(bool(module));
@@ -64,15 +64,20 @@ llvm::Expected<Signature> ProgramContext::readSignature(const CompileOptions &op
   return std::move(*signature);
 }
 
-llvm::Error
-ProgramContext::runPipeline(const CompileOptions &options, bool keepProgram,
-                            function_ref<LogicalResult(ModuleOp, PipelineOptions)> work) {
+llvm::Error ProgramContext::runPipeline(
+    const CompileOptions &options, bool keepProgram,
+    function_ref<LogicalResult(ModuleOp, PipelineOptions, const Target &)> work) {
   if (options.report)
     *options.report = {};
   if (!options.dumpFolder.empty())
     if (llvm::Error error = checkDumpFolder(options, name))
       return error;
-  llvm::Expected<Claims> claims = Claims::gather(options);
+  llvm::Expected<std::unique_ptr<Target>> target = resolveTarget(options.cpu, options.target);
+  if (!target)
+    return run([&, why = toString(target.takeError())]() -> LogicalResult {
+      return emitError(UnknownLoc::get(&context), why);
+    });
+  llvm::Expected<Claims> claims = Claims::gather(options, (*target)->getRegistry());
   if (!claims)
     return claims.takeError();
   return run([&]() -> LogicalResult {
@@ -81,18 +86,18 @@ ProgramContext::runPipeline(const CompileOptions &options, bool keepProgram,
       return failure();
     specialize->checkDialects = !isOwn;
     OwningOpRef<ModuleOp> copy = keepProgram ? module->clone() : module.release();
-    return work(*copy, {.specialize = *specialize,
-                        .optimize = options.optimize,
-                        .inexactConvolutions = options.inexactConvolutions,
-                        .cpu = options.cpu,
-                        .triple = options.target,
-                        .dumpFolder = options.dumpFolder,
-                        .rules = {.files = options.rules,
-                                  .report = options.report,
-                                  .source = name,
-                                  .trusted = options.trustRules},
-                        .dispatch = {&*claims, options.report, name},
-                        .onProgress = options.onProgress});
+    return work(*copy,
+                {.specialize = *specialize,
+                 .optimize = options.optimize,
+                 .inexactConvolutions = options.inexactConvolutions,
+                 .dumpFolder = options.dumpFolder,
+                 .rules = {.files = options.rules,
+                           .report = options.report,
+                           .source = name,
+                           .trusted = options.trustRules},
+                 .dispatch = {&*claims, options.report, name},
+                 .onProgress = options.onProgress},
+                **target);
   });
 }
 
@@ -130,10 +135,11 @@ ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, P
   ProgressScope progress(options.onProgress, "specialize");
   FailureOr<std::unique_ptr<llvm::MemoryBuffer>> bytes;
   std::vector<NativeKernel> kernels;
-  auto compile = [&](ModuleOp program, PipelineOptions pipeline) -> LogicalResult {
+  auto compile = [&](ModuleOp program, PipelineOptions pipeline,
+                     const Target &target) -> LogicalResult {
     pipeline.probes = probes;
     ScopedDiagnosticHandler warnings = keepWarnings(options.report);
-    bytes = compileToLibrary(program, pipeline);
+    bytes = compileToLibrary(program, pipeline, target);
     kernels = KernelTable::get(&context).take();
     return bytes;
   };
@@ -145,9 +151,9 @@ ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, P
 llvm::Error ProgramContext::compileInto(LibraryBuilder &builder, StringRef function,
                                         const CompileOptions &options) {
   return runPipeline(options, /*keepProgram=*/false,
-                     [&](ModuleOp program, const PipelineOptions &pipeline) {
+                     [&](ModuleOp program, const PipelineOptions &pipeline, const Target &target) {
                        ScopedDiagnosticHandler warnings = keepWarnings(options.report);
-                       return tenon::compileInto(builder, function, program, pipeline);
+                       return tenon::compileInto(builder, function, program, pipeline, target);
                      });
 }
 

@@ -14,6 +14,7 @@ namespace tenon {
 class LibraryBuilder;
 struct PipelineOptions;
 struct Probes;
+class Target;
 
 /// A user's program, in an MLIR context of its own.
 class ProgramContext {
@@ -22,9 +23,10 @@ class ProgramContext {
   bool isOwn = false;
 
   /// Runs `work` on the program or a copy of it, as `run` does.
-  llvm::Error
-  runPipeline(const CompileOptions &options, bool keepProgram,
-              llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp, PipelineOptions)> work);
+  llvm::Error runPipeline(
+      const CompileOptions &options, bool keepProgram,
+      llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp, PipelineOptions, const Target &)>
+          work);
 
   /// Puts warnings into the report, if there is one, while it lives.
   mlir::ScopedDiagnosticHandler keepWarnings(DispatchReport *report);

@@ -18,7 +18,6 @@
 #include "Pipeline.h"
 #include "Targets/Cpu/Foreign/Passes.h"
 #include "Targets/Cpu/Passes.h"
-#include "Targets/Cpu/Tuning.h"
 #include "tenon/Dialect/CHLO.h"
 #include "tenon/Dialect/Sdy.h"
 #include "tenon/Dialect/StableHLO.h"
@@ -38,10 +37,12 @@
 using namespace mlir;
 using namespace tenon;
 
-/// A pass that runs alone gets the CPU. The constructors in the Passes.td below call this.
-static const Tuning &getDefaultTuning() { return kCpuTuning; }
+// A pass that runs alone gets the CPU: the constructors in the folders' Passes.td call this.
+static Tuning getDefaultTuning() { return createDefaultTarget()->getTuning(); }
 
 namespace {
+#define GEN_PASS_REGISTRATION
+#include "Phases/Dispatch/Passes.h.inc"
 #define GEN_PASS_REGISTRATION
 #include "Phases/Fuse/Passes.h.inc"
 #define GEN_PASS_REGISTRATION
@@ -67,7 +68,9 @@ void tenon::registerPasses() {
   registerForeignPasses();
   registerSimplifyPasses();
   registerPartitionPasses();
-  registerPass([] { return createPrecomputePass(compileForHost); });
+  registerPass([] {
+    return createPrecomputePass(compileForHost, createDefaultTarget()->getWeightLayout());
+  });
   registerScalarPasses();
   registerMathPasses();
   registerFusePasses();

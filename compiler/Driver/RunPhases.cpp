@@ -9,13 +9,6 @@
 using namespace mlir;
 using namespace tenon;
 
-static FailureOr<CpuTarget> getTarget(ModuleOp module, const PipelineOptions &options) {
-  llvm::Expected<CpuTarget> target = CpuTarget::get(options.cpu, options.triple);
-  if (!target)
-    return emitError(UnknownLoc::get(module.getContext()), llvm::toString(target.takeError()));
-  return *target;
-}
-
 namespace {
 
 /// Reports phases to `onProgress`, and remembers if it has ever asked to stop.
@@ -49,21 +42,19 @@ struct ReportEachPass : PassInstrumentation {
 
 } // namespace
 
-LogicalResult tenon::checkProgram(ModuleOp module, const PipelineOptions &options) {
+LogicalResult tenon::checkProgram(ModuleOp module, const PipelineOptions &options,
+                                  const Target &target) {
   PassManager pm(module.getContext());
   // Claimed composites stay, and inlining takes their decompositions away.
   pm.enableVerifier(false);
-  addCheckPasses(pm, options);
-  return success(succeeded(getTarget(module, options)) && succeeded(pm.run(module)));
+  addCheckPasses(pm, options, target);
+  return pm.run(module);
 }
 
 FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options) {
-  FailureOr<CpuTarget> target = getTarget(module, options);
-  if (failed(target))
-    return failure();
-  LibraryBuilder builder(*target);
-  if (failed(compileInto(builder, /*name=*/"", module, options)))
+tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options, const Target &target) {
+  LibraryBuilder builder(target.getHost());
+  if (failed(compileInto(builder, /*name=*/"", module, options, target)))
     return failure();
   auto library = builder.link();
   if (!library)
@@ -72,14 +63,14 @@ tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options) {
 }
 
 LogicalResult tenon::compileInto(LibraryBuilder &builder, StringRef name, ModuleOp module,
-                                 const PipelineOptions &options) {
+                                 const PipelineOptions &options, const Target &target) {
   Progress progress{options};
   for (auto [number, phase] : llvm::enumerate(getPhases())) {
     PassManager pm(module.getContext());
     pm.addInstrumentation(std::make_unique<ReportEachPass>(progress, phase.name));
     // Verifying after each pass is too slow for users. The tests turn it on.
     pm.enableVerifier(llvm::sys::Process::GetEnv("TENON_VERIFY_EACH").has_value());
-    phase.add(pm, {options, builder.getTarget()});
+    phase.add(pm, {options, target});
     if (failed(pm.run(module)))
       return progress.explainFailure(module.getContext());
     if (!options.dumpFolder.empty() &&

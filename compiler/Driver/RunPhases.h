@@ -9,14 +9,16 @@ class LibraryBuilder;
 
 /// Compiles verified StableHLO to the bytes of a shared library, using `module` up.
 mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToLibrary(mlir::ModuleOp module, const PipelineOptions &options);
+compileToLibrary(mlir::ModuleOp module, const PipelineOptions &options, const Target &target);
 
-/// Adds the program to a library instead, for that library's target. `name` is as in `LinkOptions`.
+/// Adds the program to a library for the target's host instead. `name` is as in `LinkOptions`.
 mlir::LogicalResult compileInto(LibraryBuilder &builder, llvm::StringRef name,
-                                mlir::ModuleOp module, const PipelineOptions &options);
+                                mlir::ModuleOp module, const PipelineOptions &options,
+                                const Target &target);
 
 /// Reports what is wrong whatever the shapes of the arguments, as far as that shows without running
 /// a handler. Uses `module` up.
-mlir::LogicalResult checkProgram(mlir::ModuleOp module, const PipelineOptions &options);
+mlir::LogicalResult checkProgram(mlir::ModuleOp module, const PipelineOptions &options,
+                                 const Target &target);
 
 } // namespace tenon

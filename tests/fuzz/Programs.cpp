@@ -30,7 +30,7 @@ llvm::Error readAndPrint(StringRef content) {
   MLIRContext &context = getContext();
   FirstError error(context, kName);
 
-  OwningOpRef<ModuleOp> module = importModule({content, kName}, context);
+  OwningOpRef<ModuleOp> module = importModule({content, kName}, context, "cpu");
   if (!module) {
     std::string message = toString(error.take());
     return StringRef(message).starts_with("input: internal error")
@@ -40,7 +40,7 @@ llvm::Error readAndPrint(StringRef content) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   module->print(stream, OpPrintingFlags().assumeVerified());
-  if (!isText(content) || importModule({text, kName}, context))
+  if (!isText(content) || importModule({text, kName}, context, "cpu"))
     return llvm::Error::success();
   return llvm::createStringError(text + "\ndoes not read back: " + toString(error.take()));
 }

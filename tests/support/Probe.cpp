@@ -42,7 +42,8 @@ int main() {
   untilCore.enableVerifier(false);
   tenon::TargetRegistry shipped;
   if (failed(parsePassPipeline("tenon-specialize,tenon-dispatch,tenon-simplify", untilCore)) ||
-      failed(tenon::registerShippedHandlers(shipped)))
+      failed(tenon::registerPortableHandlers(shipped)) ||
+      failed(tenon::registerCpuHandlers(shipped)))
     return 1;
 
   json::Array calls, composites, verdicts;

@@ -19,17 +19,17 @@ static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager 
 }
 
 static FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compile(MLIRContext &context, StringRef program, StringRef kernelCode, const CpuTarget &target) {
+compile(MLIRContext &context, StringRef program, StringRef kernelCode, const Target &target) {
   auto module = parseSourceString<ModuleOp>(program, &context);
   if (!module || failed(runPasses(*module, addPlanPasses)))
     return failure();
   for (KernelOp kernel : llvm::make_early_inc_range(module->getOps<KernelOp>()))
     kernel.erase();
   if (failed(parseSourceString(kernelCode, module->getBody(), {&context, /*verify=*/false})) ||
-      failed(runPasses(*module, addHostPasses)) ||
+      failed(runPasses(*module, [&](OpPassManager &pm) { addHostPasses(pm, target); })) ||
       failed(runPasses(*module, [](OpPassManager &pm) { pm.addPass(createLowerToLLVMPass()); })))
     return failure();
-  return linkLibrary(*module, target);
+  return linkLibrary(*module, target.getHost());
 }
 
 llvm::Expected<std::string> test::compileFused(StringRef program, StringRef kernelCode,
@@ -39,7 +39,7 @@ llvm::Expected<std::string> test::compileFused(StringRef program, StringRef kern
   MLIRContext context(registry);
   std::string messages;
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &error) { messages += error.str(); });
-  auto bytes = compile(context, program, kernelCode, unwrap(CpuTarget::get(cpu)));
+  auto bytes = compile(context, program, kernelCode, *unwrap(resolveTarget(cpu, "")));
   if (failed(bytes))
     return llvm::createStringError(llvm::Twine(messages));
   return (*bytes)->getBuffer().str();

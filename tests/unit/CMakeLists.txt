@@ -18,7 +18,7 @@ target_link_libraries(tenon-unit-tests PRIVATE TenonXlaFfi)
 set_source_files_properties(NativeKernelTest.cpp PROPERTIES
   COMPILE_DEFINITIONS TENON_FFI_HEADERS="${jaxlib_folder}/include")
 
-target_sources(tenon-unit-tests PRIVATE DispatchTest.cpp RegistryTest.cpp)
+target_sources(tenon-unit-tests PRIVATE DispatchTest.cpp RegistryTest.cpp TargetTest.cpp)
 # Libraries that `loadPlugin` must refuse, each for its own reason.
 foreach(fault NO_SYMBOL API TENON LLVM REGISTRATION)
   add_library(FaultyPlugin_${fault} MODULE FaultyPlugin.c)

@@ -184,14 +184,14 @@ TEST(Library, RunsOnlyWhereItsInstructionsExist) {
     EXPECT_CONTAINS(getMessage(library.takeError()), "which this processor lacks");
 }
 
-TEST(CpuTarget, KnowsTheLevels) {
+TEST(Processor, KnowsTheLevels) {
   auto describe = [](const char *cpu) {
-    CpuTarget target = unwrap(CpuTarget::get(cpu));
+    Processor target = unwrap(Processor::get(cpu));
     return std::tuple(target.vectorBytes, target.vectorRegisters, target.hasFma);
   };
   EXPECT_EQ(describe("x86-64-v2"), std::tuple(16, 16, false));
   EXPECT_EQ(describe("x86-64-v3"), std::tuple(32, 16, true));
   EXPECT_EQ(describe("x86-64-v4"), std::tuple(64, 32, true));
   EXPECT_EQ(describe("znver4"), std::tuple(64, 32, true));
-  EXPECT_CONTAINS(getMessage(CpuTarget::get("i386").takeError()), "unknown processor 'i386'");
+  EXPECT_CONTAINS(getMessage(Processor::get("i386").takeError()), "unknown processor 'i386'");
 }

@@ -14,7 +14,7 @@ using namespace tenon;
 /// A sweep over at most this many points makes no loops.
 static constexpr int64_t kMaxUnrolledPoints = 9;
 
-KernelBuilder::KernelBuilder(Location loc, const CpuTarget &target)
+KernelBuilder::KernelBuilder(Location loc, const Processor &target)
     : ImplicitLocOpBuilder(loc, loc.getContext()), target(target), scopes(1) {}
 
 Value KernelBuilder::recall(const Place &place) const {

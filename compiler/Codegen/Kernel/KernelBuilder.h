@@ -17,7 +17,7 @@ using Values = llvm::SmallVector<mlir::Value>;
 /// What was emitted is remembered until its region ends, so make regions through this class.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  KernelBuilder(mlir::Location loc, const CpuTarget &target);
+  KernelBuilder(mlir::Location loc, const Processor &target);
   virtual ~KernelBuilder() = default;
 
   /// The i64, or vector of i64, that `index` stands for.
@@ -67,7 +67,7 @@ public:
       schedules.insert(schedule);
   }
 
-  const CpuTarget &target;
+  const Processor &target;
   IndexContext indices;
   llvm::SmallSetVector<llvm::StringRef, 4> schedules;
 

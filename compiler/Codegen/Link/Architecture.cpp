@@ -8,15 +8,15 @@
 using namespace llvm;
 using namespace tenon;
 
-uint16_t tenon::getElfMachine(const CpuTarget &target) {
+uint16_t tenon::getElfMachine(const Processor &target) {
   return target.isAArch64() ? ELF::EM_AARCH64 : ELF::EM_X86_64;
 }
 
-const tenon_system_files &tenon::getSystemFiles(const CpuTarget &target) {
+const tenon_system_files &tenon::getSystemFiles(const Processor &target) {
   return target.isAArch64() ? tenon_aarch64_files : tenon_x86_64_files;
 }
 
-uint64_t tenon::getFeatureBits(const CpuTarget &target) {
+uint64_t tenon::getFeatureBits(const Processor &target) {
   static constexpr StringRef kX86[] = {
 #define TENON_FEATURE(name, ...) "+" name,
 #include "runtime/cpu/x86_64.def"
@@ -33,7 +33,7 @@ uint64_t tenon::getFeatureBits(const CpuTarget &target) {
 }
 
 /// What is no object file at all is left for the linker to describe.
-static bool isForAnother(StringRef file, const CpuTarget &target) {
+static bool isForAnother(StringRef file, const Processor &target) {
   return identify_magic(file) == file_magic::elf_relocatable &&
          file.size() >= sizeof(ELF::Elf64_Ehdr) &&
          support::endian::read16le(file.data() + offsetof(ELF::Elf64_Ehdr, e_machine)) !=
@@ -41,7 +41,7 @@ static bool isForAnother(StringRef file, const CpuTarget &target) {
 }
 
 static Expected<std::vector<NewArchiveMember>> selectMembers(StringRef code,
-                                                             const CpuTarget &target) {
+                                                             const Processor &target) {
   auto archive = object::Archive::create({code, "kernel"});
   if (!archive)
     return archive.takeError();
@@ -60,7 +60,7 @@ static Expected<std::vector<NewArchiveMember>> selectMembers(StringRef code,
 }
 
 Expected<std::string> tenon::selectCode(const NativeKernel::Object &kernel,
-                                        const CpuTarget &target) {
+                                        const Processor &target) {
   auto refuse = [&] {
     return createStringError("the kernel '" + kernel.symbol + "' has no code for " + target.triple);
   };

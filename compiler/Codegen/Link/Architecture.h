@@ -8,14 +8,14 @@
 namespace tenon {
 
 /// As in an ELF header.
-uint16_t getElfMachine(const CpuTarget &target);
+uint16_t getElfMachine(const Processor &target);
 
-const tenon_system_files &getSystemFiles(const CpuTarget &target);
+const tenon_system_files &getSystemFiles(const Processor &target);
 
 /// What `tenon_image::features` is for code that was compiled for `target`.
-uint64_t getFeatureBits(const CpuTarget &target);
+uint64_t getFeatureBits(const Processor &target);
 
 /// The part of a kernel's code that is for `target`, as an object file or an archive.
-llvm::Expected<std::string> selectCode(const NativeKernel::Object &kernel, const CpuTarget &target);
+llvm::Expected<std::string> selectCode(const NativeKernel::Object &kernel, const Processor &target);
 
 } // namespace tenon

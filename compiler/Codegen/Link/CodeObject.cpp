@@ -25,7 +25,7 @@ static CodeGenOptLevel getLevel(bool optimize) {
   return optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::Less;
 }
 
-std::unique_ptr<TargetMachine> tenon::createTargetMachine(const CpuTarget &target, bool optimize) {
+std::unique_ptr<TargetMachine> tenon::createTargetMachine(const Processor &target, bool optimize) {
   [[maybe_unused]] static bool isInitialized = [] {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
@@ -52,7 +52,7 @@ std::unique_ptr<TargetMachine> tenon::createTargetMachine(const CpuTarget &targe
 /// A machine serves one thread at a time. Filling its tables takes longer than a tiny kernel does.
 static Spares<TargetMachine, 4> idleMachines;
 
-static std::unique_ptr<TargetMachine> takeMachine(const CpuTarget &target, bool optimize) {
+static std::unique_ptr<TargetMachine> takeMachine(const Processor &target, bool optimize) {
   std::unique_ptr<TargetMachine> machine = idleMachines.take();
   if (machine && machine->getTargetTriple() == Triple(target.triple) &&
       machine->getTargetFeatureString() == target.features &&
@@ -61,7 +61,7 @@ static std::unique_ptr<TargetMachine> takeMachine(const CpuTarget &target, bool 
   return createTargetMachine(target, optimize);
 }
 
-static void setFunctionAttributes(Module &module, const CpuTarget &target) {
+static void setFunctionAttributes(Module &module, const Processor &target) {
   // With a narrower preferred or legal width, LLVM splits 512-bit vectors and spills their tiles.
   std::string vectorBits = std::to_string(target.vectorBytes * 8);
   for (Function &function : module) {
@@ -136,7 +136,7 @@ static Error dump(const Module &module, TargetMachine &machine, StringRef folder
                    generate(*CloneModule(module), machine, CodeGenFileType::AssemblyFile));
 }
 
-Expected<MemoryFile> tenon::compileToObject(Module &module, const CpuTarget &target,
+Expected<MemoryFile> tenon::compileToObject(Module &module, const Processor &target,
                                             const LinkOptions &options) {
   std::unique_ptr<TargetMachine> machine = takeMachine(target, options.optimize);
   module.setTargetTriple(machine->getTargetTriple());

@@ -8,10 +8,10 @@
 
 namespace tenon {
 
-std::unique_ptr<llvm::TargetMachine> createTargetMachine(const CpuTarget &target, bool optimize);
+std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Processor &target, bool optimize);
 
 /// Optimises `module` and compiles it to an object file.
-llvm::Expected<MemoryFile> compileToObject(llvm::Module &module, const CpuTarget &target,
+llvm::Expected<MemoryFile> compileToObject(llvm::Module &module, const Processor &target,
                                            const LinkOptions &options);
 
 } // namespace tenon

@@ -246,7 +246,7 @@ FailureOr<Symbol> tenon::writeProgram(EntryOp entry, const FunctionInterface &in
 }
 
 void tenon::writeImage(ArrayRef<Symbol> programs, const LibraryInterface &interface,
-                       const CpuTarget &target, bool hasSites, const SideFileSummary &weights,
+                       const Processor &target, bool hasSites, const SideFileSummary &weights,
                        DataObject &data) {
   // Padding is zeroed too, so that equal programs give equal files.
   tenon_image image;

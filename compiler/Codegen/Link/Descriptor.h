@@ -19,7 +19,7 @@ mlir::FailureOr<DataObject::Symbol> writeProgram(EntryOp entry, const FunctionIn
 
 /// `weights` matters only if there is a side file.
 void writeImage(llvm::ArrayRef<DataObject::Symbol> programs, const LibraryInterface &interface,
-                const CpuTarget &target, bool hasSites, const SideFileSummary &weights,
+                const Processor &target, bool hasSites, const SideFileSummary &weights,
                 DataObject &data);
 
 } // namespace tenon

@@ -138,7 +138,7 @@ static bool runJobs(size_t count, function_ref<bool(size_t)> prepare,
 /// Appends an object file for each part. Only LLVM runs on other threads, each part in a context of
 /// its own, so this works whether or not MLIR's context allows threads.
 static LogicalResult compileCode(ModuleOp module, const OwnSymbols &symbols,
-                                 const CpuTarget &target, const LinkOptions &options,
+                                 const Processor &target, const LinkOptions &options,
                                  std::vector<MemoryFile> &objects) {
   struct Job {
     llvm::LLVMContext context;
@@ -218,7 +218,7 @@ static bool mayReadCancelFlag(ModuleOp module) {
 }
 
 struct LibraryBuilder::State {
-  State(const CpuTarget &target, const Output &output)
+  State(const Processor &target, const Output &output)
       : target(target), output(output), constants(output.hasSideFile()),
         interface{target.cpu, llvm::sys::path::filename(output.weights).str()},
         machine(createTargetMachine(target, /*optimize=*/false)) {}
@@ -231,7 +231,7 @@ struct LibraryBuilder::State {
     return llvm::Error::success();
   }
 
-  CpuTarget target;
+  Processor target;
   Output output;
   ConstantPool constants;
   LibraryInterface interface;
@@ -245,12 +245,11 @@ struct LibraryBuilder::State {
   bool hasCancellableLoop = false;
 };
 
-LibraryBuilder::LibraryBuilder(const CpuTarget &target) : LibraryBuilder(target, {}) {}
-LibraryBuilder::LibraryBuilder(const CpuTarget &target, const Output &output)
+LibraryBuilder::LibraryBuilder(const Processor &target) : LibraryBuilder(target, {}) {}
+LibraryBuilder::LibraryBuilder(const Processor &target, const Output &output)
     : state(std::make_unique<State>(target, output)) {}
 LibraryBuilder::~LibraryBuilder() = default;
 
-const CpuTarget &LibraryBuilder::getTarget() const { return state->target; }
 llvm::Error LibraryBuilder::copyConstants() { return state->constants.copyData(); }
 
 LogicalResult LibraryBuilder::add(ModuleOp module, const LinkOptions &options) {
@@ -327,7 +326,7 @@ llvm::Error LibraryBuilder::write(function_ref<bool()> mayGoOn) {
 }
 
 FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-tenon::linkLibrary(ModuleOp module, const CpuTarget &target, const LinkOptions &options) {
+tenon::linkLibrary(ModuleOp module, const Processor &target, const LinkOptions &options) {
   LibraryBuilder builder(target);
   if (failed(builder.add(module, options)))
     return failure();

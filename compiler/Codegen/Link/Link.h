@@ -28,12 +28,10 @@ struct LinkOptions {
 class LibraryBuilder {
 public:
   /// For a shared library that `link` returns.
-  explicit LibraryBuilder(const CpuTarget &target);
+  explicit LibraryBuilder(const Processor &target);
   /// For the files that `write` writes.
-  LibraryBuilder(const CpuTarget &target, const Output &output);
+  LibraryBuilder(const Processor &target, const Output &output);
   ~LibraryBuilder();
-
-  const CpuTarget &getTarget() const;
 
   /// Compiles what `addLowerToLLVMPasses` leaves, and takes it apart. The constants stay in its
   /// context, which must last until `copyConstants` or the end.
@@ -51,6 +49,6 @@ private:
 
 /// Makes a shared library of one program, and returns the file's bytes.
 mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-linkLibrary(mlir::ModuleOp module, const CpuTarget &target, const LinkOptions &options = {});
+linkLibrary(mlir::ModuleOp module, const Processor &target, const LinkOptions &options = {});
 
 } // namespace tenon

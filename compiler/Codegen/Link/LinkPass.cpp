@@ -39,7 +39,7 @@ struct LinkPass : tenon::impl::LinkPassBase<LinkPass> {
     auto refuse = [&](const Twine &why) { return emitError(UnknownLoc::get(&getContext()), why); };
     if (output.empty())
       return refuse("expected the library's path, as in --tenon-link=output=model.so");
-    llvm::Expected<CpuTarget> target = CpuTarget::get(cpu, triple);
+    llvm::Expected<Processor> target = Processor::get(cpu, triple);
     if (!target)
       return refuse(toString(target.takeError()));
     if (failed(checkLowered(module)) || failed(restoreKernels(module)))

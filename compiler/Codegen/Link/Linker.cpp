@@ -65,7 +65,7 @@ static Error runLld(ArrayRef<const char *> arguments) {
 }
 
 /// Writes a stand-in for each library that the kernels depend on, and adds its path.
-static Error writeStubs(ArrayRef<NativeKernel::Object> kernels, const CpuTarget &target,
+static Error writeStubs(ArrayRef<NativeKernel::Object> kernels, const Processor &target,
                         StringRef folder, std::vector<std::string> &paths) {
   std::map<StringRef, std::set<StringRef>> libraries;
   for (const NativeKernel::Object &kernel : kernels)
@@ -103,7 +103,7 @@ static Error checkSpace(StringRef folder, ArrayRef<std::string> inputs, uint64_t
                            Twine(bytes) + " bytes; set TMPDIR to a folder that has room");
 }
 
-static std::string getScript(const CpuTarget &target, bool isStatic) {
+static std::string getScript(const Processor &target, bool isStatic) {
   // Only a shared library's sections are joined by their names' beginnings.
   if (isStatic)
     return "SECTIONS { .lrodata : { *(.lrodata .lrodata.*) } }";
@@ -123,7 +123,7 @@ static std::string getScript(const CpuTarget &target, bool isStatic) {
 Expected<std::unique_ptr<MemoryBuffer>> tenon::linkObjects(ArrayRef<MemoryFile> objects,
                                                            ArrayRef<NativeKernel::Object> kernels,
                                                            const ConstantPool &constants,
-                                                           const CpuTarget &target, bool isStatic,
+                                                           const Processor &target, bool isStatic,
                                                            StringRef identity) {
   // Writing a stub would install the handlers too.
   static std::once_flag once;

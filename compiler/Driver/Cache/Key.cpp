@@ -2,8 +2,8 @@
 // the build here, until it is either hashed or made to turn the cache off.
 #include "Driver/Cache/Key.h"
 
-#include "Codegen/Processor.h"
 #include "Driver/Cache/BuildIds.h"
+#include "Targets.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -86,10 +86,7 @@ private:
     (*this)(platforms, arguments, kept);
   }
 
-  void add(const CpuTarget &target) {
-    const auto &[triple, cpu, features, vectorBytes, vectorRegisters, hasFma] = target;
-    (*this)(triple, cpu, features, vectorBytes, vectorRegisters, hasFma);
-  }
+  void add(const tenon::Target &target) { (*this)(target.getPlatform(), target.getCacheKey()); }
 
   void add(const RulesFile &file) {
     const auto &[name, text] = file;
@@ -127,13 +124,13 @@ std::optional<Digest> tenon::digestOptions(const CompileOptions &options) {
   if (!cache || !dumpFolder.empty() || registry || !plugins.empty() || !weightFiles.empty() ||
       !weights.empty())
     return std::nullopt;
-  std::optional<CpuTarget> target = expectedToOptional(CpuTarget::get(cpu, triple));
+  auto target = expectedToOptional(resolveTarget(cpu, triple));
   if (!target)
     return std::nullopt;
 
   Hasher hasher;
   hasher.addCode(getCompilerBuildIds());
-  hasher(function, platformIndex, arguments, optimize, inexactConvolutions, *target, rules,
+  hasher(function, platformIndex, arguments, optimize, inexactConvolutions, **target, rules,
          trustRules, kernels);
   // A compilation that skipped the verifier cannot stand for one that is asked to run it.
   return hasher(sys::Process::GetEnv("TENON_VERIFY_EACH").has_value()).finish();

@@ -12,16 +12,6 @@ using namespace mlir;
 using namespace tenon;
 using Key = TargetRegistry::Key;
 
-static const TargetRegistry &getShippedRegistry() {
-  static const TargetRegistry registry = [] {
-    TargetRegistry shipped;
-    if (failed(registerShippedHandlers(shipped)))
-      llvm::reportFatalInternalError("two shipped handlers have one key");
-    return shipped;
-  }();
-  return registry;
-}
-
 static std::string describe(const NativeKernel &kernel) {
   if (const auto *file = std::get_if<NativeKernel::File>(&kernel.source))
     return file->path + ":" + file->symbol;
@@ -73,24 +63,31 @@ Answer Claims::Source::offer(Operation *op, const Key &key, PatternRewriter &rew
   });
 }
 
-Claims::Claims() {
-  const TargetRegistry &shipped = getShippedRegistry();
-  sources.push_back({{Claimant::Kind::Shipped}, shipped.getKeys(), &shipped});
+Claims::Claims(std::shared_ptr<const TargetRegistry> target) {
+  auto portable = std::make_shared<TargetRegistry>();
+  if (failed(registerPortableHandlers(*portable)))
+    llvm::reportFatalInternalError("two portable handlers have one key");
+  registries = {std::move(target), std::move(portable)};
+  for (const auto &shipped : registries)
+    sources.push_back({{Claimant::Kind::Shipped}, shipped->getKeys(), shipped.get()});
 }
 
 llvm::Error Claims::add(Source source) {
-  for (const Source &earlier : ArrayRef(sources).drop_back())
+  auto shipped = llvm::find_if(
+      sources, [](const Source &other) { return other.claimant.kind == Claimant::Kind::Shipped; });
+  for (const Source &earlier : llvm::make_range(sources.begin(), shipped))
     for (const Key &key : llvm::concat<const Key>(earlier.keys, std::as_const(source.keys)))
       if (earlier.claims(key) && source.claims(key))
         return llvm::createStringError(quote(key) + " is claimed twice, by the " +
                                        earlier.claimant.str() + " and by the " +
                                        source.claimant.str() + "; leave one of them out");
-  sources.insert(std::prev(sources.end()), std::move(source));
+  sources.insert(shipped, std::move(source));
   return llvm::Error::success();
 }
 
-llvm::Expected<Claims> Claims::gather(const CompileOptions &options) {
-  Claims claims;
+llvm::Expected<Claims> Claims::gather(const CompileOptions &options,
+                                      std::shared_ptr<const TargetRegistry> target) {
+  Claims claims(std::move(target));
   std::vector<Source> users;
   if (options.registry)
     users.push_back({{Claimant::Kind::Handler}, options.registry->getKeys(), options.registry});
@@ -99,7 +96,7 @@ llvm::Expected<Claims> Claims::gather(const CompileOptions &options) {
     if (!loaded)
       return loaded.takeError();
     auto plugin = std::make_shared<TargetRegistry>(std::move(*loaded));
-    claims.plugins.push_back(plugin);
+    claims.registries.push_back(plugin);
     users.push_back({{Claimant::Kind::Plugin, path}, plugin->getKeys(), plugin.get()});
   }
   for (const NativeKernelSpec &spec : options.kernels)

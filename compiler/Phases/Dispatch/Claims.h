@@ -8,10 +8,11 @@ namespace tenon {
 /// Everyone who may take a named op, in the order in which they are asked.
 class Claims {
 public:
-  /// The shipped handlers alone.
-  Claims();
+  /// The shipped handlers alone: those of the target, and then the portable ones.
+  explicit Claims(std::shared_ptr<const TargetRegistry> target);
   /// Loads the plug-ins, and refuses two claims on one op. `options` must outlive the result.
-  static llvm::Expected<Claims> gather(const CompileOptions &options);
+  static llvm::Expected<Claims> gather(const CompileOptions &options,
+                                       std::shared_ptr<const TargetRegistry> target);
 
   void registerDependentDialects(mlir::DialectRegistry &dialects) const;
 
@@ -44,7 +45,7 @@ private:
   llvm::Error add(Source source);
 
   std::vector<Source> sources;
-  std::vector<std::shared_ptr<const TargetRegistry>> plugins;
+  std::vector<std::shared_ptr<const TargetRegistry>> registries;
 };
 
 } // namespace tenon

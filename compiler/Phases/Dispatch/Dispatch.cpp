@@ -42,9 +42,10 @@ static bool wasRewrittenByUser(const NamedOp &op) {
 namespace {
 class OfferNamedOpsPass : public impl::OfferNamedOpsPassBase<OfferNamedOpsPass> {
 public:
-  using Base::Base;
-  explicit OfferNamedOpsPass(const DispatchOptions &options = {})
-      : claims(options.claims ? *options.claims : Claims()), options(options) {
+  OfferNamedOpsPass(const std::shared_ptr<const TargetRegistry> &target,
+                    const DispatchOptions &options)
+      : target(target), claims(options.claims ? *options.claims : Claims(target)),
+        options(options) {
     kernels = options.kernels;
     plugins = options.plugins;
   }
@@ -101,7 +102,7 @@ private:
     for (StringRef text : *kernels)
       if (llvm::Error error = NativeKernelSpec::parse(text).moveInto(named->kernels.emplace_back()))
         return error;
-    return Claims::gather(*named).moveInto(claims);
+    return Claims::gather(*named, target).moveInto(claims);
   }
 
   Outcome dispatch(Operation *op, PatternRewriter &rewriter, NamedOp &record) {
@@ -134,6 +135,7 @@ private:
 
   /// What the pass's own options name, which `claims` then refers to.
   std::shared_ptr<CompileOptions> named;
+  std::shared_ptr<const TargetRegistry> target;
   Claims claims;
   DispatchOptions options;
 };
@@ -168,8 +170,9 @@ struct RefuseUnclaimedPass : impl::RefuseUnclaimedPassBase<RefuseUnclaimedPass> 
 };
 } // namespace
 
-std::unique_ptr<Pass> createOfferNamedOpsPass(const DispatchOptions &options) {
-  return std::make_unique<OfferNamedOpsPass>(options);
+std::unique_ptr<Pass> createOfferNamedOpsPass(std::shared_ptr<const TargetRegistry> target,
+                                              const DispatchOptions &options) {
+  return std::make_unique<OfferNamedOpsPass>(target, options);
 }
 
 } // namespace tenon

@@ -9,10 +9,10 @@
 namespace tenon {
 
 class Claims;
+class TargetRegistry;
 struct DispatchReport;
 
 #define GEN_PASS_DECL
-#define GEN_PASS_REGISTRATION
 #include "Phases/Dispatch/Passes.h.inc"
 
 struct DispatchOptions {
@@ -27,7 +27,9 @@ struct DispatchOptions {
   std::vector<std::string> kernels, plugins;
 };
 
-std::unique_ptr<mlir::Pass> createOfferNamedOpsPass(const DispatchOptions &options);
+/// `target` holds the handlers of the target.
+std::unique_ptr<mlir::Pass> createOfferNamedOpsPass(std::shared_ptr<const TargetRegistry> target,
+                                                    const DispatchOptions &options = {});
 
 /// Replaces `op` with a call to its decomposition.
 void decompose(stablehlo::CompositeOp op, mlir::RewriterBase &rewriter);

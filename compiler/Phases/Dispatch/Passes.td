@@ -5,6 +5,7 @@ include "mlir/Pass/PassBase.td"
 
 def OfferNamedOpsPass : Pass<"tenon-offer-named-ops", "mlir::ModuleOp"> {
   let summary = "Offers named ops to their handlers, and decomposes the composites that none takes";
+  let constructor = "createOfferNamedOpsPass(createDefaultTarget()->getRegistry())";
   let options = [
     ListOption<"kernels", "kernels", "std::string", "Each as NAME[@VERSION]=LIB.so:SYMBOL">,
     ListOption<"plugins", "plugins", "std::string", "Libraries of handlers">];

@@ -41,7 +41,7 @@ struct JaxExport {
 mlir::FailureOr<JaxExport> readJaxExport(llvm::MemoryBufferRef source, mlir::Location loc);
 
 /// Makes `@main` take exactly the arguments that callers pass.
-mlir::LogicalResult applyCallingConvention(mlir::ModuleOp module,
+mlir::LogicalResult applyCallingConvention(mlir::ModuleOp module, llvm::StringRef platform,
                                            const CallingConvention &convention);
 
 } // namespace tenon

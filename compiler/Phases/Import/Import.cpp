@@ -42,13 +42,13 @@ bool tenon::isText(StringRef content) {
 }
 
 OwningOpRef<ModuleOp> tenon::importModule(llvm::MemoryBufferRef source, MLIRContext &context,
-                                          const CallingConvention &convention) {
+                                          StringRef platform, const CallingConvention &convention) {
   Location loc = FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0);
   if (!isBytecode(source) && looksLikeJaxExport(source.getBuffer())) {
     FailureOr<JaxExport> exported = readJaxExport(source, loc);
     if (failed(exported))
       return nullptr;
-    return importModule(*exported->artifact, context, exported->convention);
+    return importModule(*exported->artifact, context, platform, exported->convention);
   }
 
   Block block;
@@ -56,7 +56,7 @@ OwningOpRef<ModuleOp> tenon::importModule(llvm::MemoryBufferRef source, MLIRCont
       failed(checkLimits(block)))
     return nullptr;
   OwningOpRef<ModuleOp> module = takeModule(block, loc);
-  if (failed(verify(*module)) || failed(applyCallingConvention(*module, convention)))
+  if (failed(verify(*module)) || failed(applyCallingConvention(*module, platform, convention)))
     return nullptr;
   return module;
 }

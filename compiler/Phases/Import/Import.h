@@ -17,9 +17,10 @@ void registerProgramDialects(mlir::DialectRegistry &registry);
 bool isText(llvm::StringRef content);
 
 /// Reads text, MLIR bytecode, a portable artifact or a serialized `jax.export.Exported`. Reports
-/// failure through diagnostics. The result does not refer to `source`.
+/// failure through diagnostics. The result does not refer to `source`. Of an export for several
+/// platforms, it keeps the code for `platform`.
 mlir::OwningOpRef<mlir::ModuleOp> importModule(llvm::MemoryBufferRef source,
-                                               mlir::MLIRContext &context,
+                                               mlir::MLIRContext &context, llvm::StringRef platform,
                                                const CallingConvention &convention = {});
 
 } // namespace tenon

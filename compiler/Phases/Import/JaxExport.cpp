@@ -213,12 +213,14 @@ FailureOr<JaxExport> tenon::readJaxExport(llvm::MemoryBufferRef source, Location
   return result;
 }
 
-LogicalResult tenon::applyCallingConvention(ModuleOp module, const CallingConvention &convention) {
+LogicalResult tenon::applyCallingConvention(ModuleOp module, StringRef platform,
+                                            const CallingConvention &convention) {
   ArrayRef<std::string> platforms = convention.platforms;
-  const std::string *cpu = llvm::find(platforms, "cpu");
-  if (!platforms.empty() && cpu == platforms.end())
-    return emitError(module.getLoc()) << "exported for " << llvm::join(platforms, ", ")
-                                      << "; export it with \"cpu\" among its platforms";
+  const std::string *own = llvm::find(platforms, platform);
+  if (!platforms.empty() && own == platforms.end())
+    return emitError(module.getLoc())
+           << "exported for " << llvm::join(platforms, ", ") << "; export it with \"" << platform
+           << "\" among its platforms";
   bool severalPlatforms = platforms.size() > 1;
   if (!severalPlatforms && convention.arguments.empty())
     return success();
@@ -226,7 +228,7 @@ LogicalResult tenon::applyCallingConvention(ModuleOp module, const CallingConven
   if (!main || main.isExternal() ||
       !SymbolTable::symbolKnownUseEmpty(main, &module.getBodyRegion()))
     return emitError(module.getLoc(), "an export must define @main and not call it");
-  if (severalPlatforms && failed(fixPlatformIndex(main, cpu - platforms.begin())))
+  if (severalPlatforms && failed(fixPlatformIndex(main, own - platforms.begin())))
     return failure();
   return restoreDroppedArguments(main, convention);
 }

@@ -34,7 +34,7 @@ static std::optional<Sides> findSides(Operation *op) {
   return std::nullopt;
 }
 
-std::optional<Panels> Panels::find(OpOperand &use) {
+std::optional<Panels> Panels::find(OpOperand &use, WeightLayout layout) {
   Operation *op = use.getOwner();
   std::optional<Sides> sides = use.getOperandNumber() == 1 ? findSides(op) : std::nullopt;
   if (!sides || TileSizes::of(op))
@@ -52,10 +52,10 @@ std::optional<Panels> Panels::find(OpOperand &use) {
   panels.order = llvm::to_vector(llvm::concat<int64_t>(sides->first, sides->second));
   panels.depth = computeProduct(pick(getSizes(use.get()), sides->first));
   panels.columns = computeProduct(pick(getSizes(use.get()), sides->second));
-  panels.width = operand.isF64() || result.isF64() ? 8 : 16;
-  int64_t padding = panels.countPanels() * panels.width - panels.columns;
-  if (panels.depth < 8 || panels.columns < panels.width || padding > panels.columns / 8)
+  std::optional<int64_t> width = layout({operand, result, panels.depth, panels.columns});
+  if (!width)
     return std::nullopt;
+  panels.width = *width;
   return panels;
 }
 

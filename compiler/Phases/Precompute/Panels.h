@@ -1,16 +1,16 @@
 #pragma once
 
 #include "Core/Ops/Builder.h"
+#include "Core/Ops/WeightLayout.h"
 
 namespace tenon {
 
-/// The right operand of a product laid out as [panel][depth][column of the panel], where a panel is
-/// a cache line of sums wide. Register tiles read that in place, front to back. The layout depends
-/// on neither the processor nor the other operand, so programs can share it.
+/// The right operand of a product laid out as [panel][depth][column of the panel]. Register tiles
+/// read that in place, front to back.
 class Panels {
 public:
-  /// None unless `use` is such an operand, and gains from it.
-  static std::optional<Panels> find(mlir::OpOperand &use);
+  /// None unless `use` is such an operand, and `layout` has panels for it.
+  static std::optional<Panels> find(mlir::OpOperand &use, WeightLayout layout);
 
   /// What is packed: the operand, or the narrower tensor that it is converted from.
   mlir::Value getSource() const { return source; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Core/Ops/WeightLayout.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -9,6 +11,6 @@ namespace tenon {
 /// Turns a program of core ops into the bytes of a library for this machine.
 using HostCompiler = mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>> (*)(mlir::ModuleOp);
 
-std::unique_ptr<mlir::Pass> createPrecomputePass(HostCompiler compile);
+std::unique_ptr<mlir::Pass> createPrecomputePass(HostCompiler compile, WeightLayout layout);
 
 } // namespace tenon

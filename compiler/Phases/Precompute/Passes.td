@@ -7,6 +7,6 @@ def PrecomputePass : Pass<"tenon-precompute", "::mlir::ModuleOp"> {
     values that it would have had in a call.
   }];
   // Only the pipeline has a compiler to give it.
-  let constructor = "createPrecomputePass(compileForHost)";
+  let constructor = "createPrecomputePass(compileForHost, createDefaultTarget()->getWeightLayout())";
   let dependentDialects = ["::tenon::TenonDialect"];
 }

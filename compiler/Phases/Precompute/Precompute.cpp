@@ -58,7 +58,7 @@ struct Family {
 
 class Precomputer {
 public:
-  explicit Precomputer(HostCompiler compile) : compile(compile) {}
+  Precomputer(HostCompiler compile, WeightLayout layout) : compile(compile), layout(layout) {}
 
   LogicalResult run(func::FuncOp function) {
     SmallVector<OpOperand *> uses;
@@ -121,7 +121,7 @@ private:
   bool grows(Value value) const { return countBytes(value) > sourceBytes.at(value); }
 
   void plan(OpOperand &use) {
-    std::optional<Panels> panels = Panels::find(use);
+    std::optional<Panels> panels = Panels::find(use, layout);
     if (!panels || grows(panels->getSource()) || !canEvaluate(panels->getSource().getType()))
       return store(use.get());
     auto &packings = getFamily(panels->getSource()).packings;
@@ -179,6 +179,7 @@ private:
   }
 
   HostCompiler compile;
+  WeightLayout layout;
   /// For each value that follows from constants, about how many bytes of weights go into it.
   DenseMap<Value, int64_t> sourceBytes;
   SmallVector<Operation *> known;
@@ -189,21 +190,22 @@ private:
 };
 
 struct PrecomputePass : impl::PrecomputePassBase<PrecomputePass> {
-  explicit PrecomputePass(HostCompiler compile) : compile(compile) {}
+  PrecomputePass(HostCompiler compile, WeightLayout layout) : compile(compile), layout(layout) {}
 
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>())
-      if (failed(Precomputer(compile).run(function)))
+      if (failed(Precomputer(compile, layout).run(function)))
         return signalPassFailure();
   }
 
   HostCompiler compile;
+  WeightLayout layout;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createPrecomputePass(HostCompiler compile) {
-  return std::make_unique<PrecomputePass>(compile);
+std::unique_ptr<Pass> createPrecomputePass(HostCompiler compile, WeightLayout layout) {
+  return std::make_unique<PrecomputePass>(compile, layout);
 }
 
 } // namespace tenon

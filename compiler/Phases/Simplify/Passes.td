@@ -115,10 +115,6 @@ def PeepholePass : FunctionPass<"tenon-peephole"> {
   let summary = "Folds small constants and applies local rewrites to a fixed point";
 }
 
-def ChannelsLastPass : FunctionPass<"tenon-channels-last"> {
-  let summary = "Moves the features of convolutions, and of what follows them, to the last dimension";
-}
-
 def DropUnitDimsPass : FunctionPass<"tenon-drop-unit-dims"> {
   let summary = "Computes on shapes without unit dimensions, so that the reshapes between cancel";
 }

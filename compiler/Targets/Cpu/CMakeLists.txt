@@ -1,2 +1,2 @@
 tenon_passes(Cpu)
-tenon_sources(EmitKernels.cpp LowerParallel.cpp RowKernel.cpp)
+tenon_sources(ChannelsLast.cpp EmitKernels.cpp LowerParallel.cpp RowKernel.cpp Target.cpp)

@@ -81,7 +81,7 @@ static WalkResult checkLength(DftOp op) {
          << op.getLength();
 }
 
-static void emitKernel(KernelOp kernel, const CpuTarget &target, Stage stage) {
+static void emitKernel(KernelOp kernel, const Processor &target, Stage stage) {
   Evaluator b(kernel.getLoc(), target);
   b.setInsertionPoint(kernel);
   Block *body = kernel.getBody();
@@ -118,7 +118,7 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
   using Base::Base;
 
   void runOnOperation() override {
-    llvm::Expected<CpuTarget> target = CpuTarget::get(cpu, triple);
+    llvm::Expected<Processor> target = Processor::get(cpu, triple);
     if (!target) {
       emitError(getOperation().getLoc(), llvm::toString(target.takeError()));
       return signalPassFailure();

@@ -1,5 +1,10 @@
 include "mlir/Pass/PassBase.td"
 
+def ChannelsLastPass : Pass<"tenon-channels-last", "::mlir::func::FuncOp"> {
+  let summary = "Moves the features of convolutions, and of what follows them, to the last dimension";
+  let dependentDialects = ["::tenon::stablehlo::StablehloDialect"];
+}
+
 def EmitKernelsPass : Pass<"tenon-emit-kernels", "::mlir::ModuleOp"> {
   let summary = "Turn each kernel into a function of loops, vectors and pointers";
   let options = [

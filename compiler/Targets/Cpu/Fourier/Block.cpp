@@ -18,7 +18,7 @@ static constexpr int64_t kMaxUnrolledRadix = 16;
 
 /// Groups the prime factors of `length` into the fewest passes whose points about fit the
 /// registers. The largest radix comes last, where there are no twiddle factors.
-static SmallVector<int64_t> chooseRadices(int64_t length, const CpuTarget &target) {
+static SmallVector<int64_t> chooseRadices(int64_t length, const Processor &target) {
   int64_t limit = target.vectorRegisters > 16 ? kMaxUnrolledRadix : 10;
   SmallVector<int64_t> primes = getPrimeFactors(length, length);
   for (size_t passes = 1; passes < primes.size(); ++passes) {

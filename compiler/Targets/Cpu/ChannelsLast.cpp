@@ -2,8 +2,9 @@
 // transpose then moves through the ops that follow, until the next convolution absorbs it.
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Reducers.h"
-#include "Phases/Simplify/Passes.h"
+#include "Targets/Cpu/Passes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -13,7 +14,7 @@ namespace tenon {
 using namespace stablehlo;
 
 #define GEN_PASS_DEF_CHANNELSLASTPASS
-#include "Phases/Simplify/Passes.h.inc"
+#include "Targets/Cpu/Passes.h.inc"
 
 static Dims getOrderWithLast(int64_t rank, int64_t dim) {
   Dims order = getOtherDims(rank, dim);
