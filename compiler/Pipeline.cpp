@@ -47,7 +47,7 @@ static void addDispatchPasses(OpPassManager &pm, const Target &target,
 static void addOptimizations(OpPassManager &pm, const Target &target) {
   pm.addPass(createUnrollLoopsPass());
   pm.addPass(createMergeDuplicatesPass());
-  pm.addPass(createPeepholePass());
+  pm.addPass(createPeepholePass(target.getTuning()));
   // Folding decides branches and shows more carries to be invariant.
   pm.addPass(createPrunePass());
 
@@ -55,7 +55,7 @@ static void addOptimizations(OpPassManager &pm, const Target &target) {
   target.addLayoutPasses(pm);
   pm.addPass(createDropUnitDimsPass());
   pm.addPass(createMergeDuplicatesPass());
-  pm.addPass(createPeepholePass());
+  pm.addPass(createPeepholePass(target.getTuning()));
 
   pm.addPass(createHoistInvariantsPass());
   pm.addPass(createMergeDuplicatesPass());

@@ -15,10 +15,14 @@ struct Tuning {
     double farCacheBytes;
     /// A load from each of those, and one from main memory.
     double nearLoadCost, farLoadCost, mainLoadCost;
+    /// What a gather adds to a load.
+    double gatherCost;
     /// The loads that cost as much as one store.
     double loadsPerStore;
     /// The elements that one pass converts in the time of one scattered update.
     double elementsPerUpdate;
+    /// The uses of each element in a product that repay copying its operands.
+    int64_t usesPerCopy;
   } memory;
 
   /// What gives threads work to share.
@@ -31,8 +35,8 @@ struct Tuning {
 
   /// How a reduction of few rows is cut into partial results.
   struct Parts {
-    /// The most parts of one result.
-    int64_t maxCount;
+    /// The fewest parts of one result that repay a second step, and the most.
+    int64_t minCount, maxCount;
     /// The elements that repay a task.
     int64_t minElements;
     /// The terms that repay storing a partial result.

@@ -126,7 +126,7 @@ struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
         return;
       }
       int64_t parts = countParts(type.getShape(), dims, tuning);
-      if (parts < 4)
+      if (parts < tuning.parts.minCount)
         return;
       // Only one dimension is cut, so that broadcasts along the others stay plain strides.
       size_t position = 0;

@@ -110,7 +110,9 @@ private:
       Value source = op->getOperand(0);
       double repeats = countElements(op->getResult(0)) / countElements(source);
       double shared = (getLoadCost(source) + getStoreCost(source)) / repeats;
-      return repeats >= 2 ? std::min(cost, shared + 2 * isa<stablehlo::GatherOp>(op)) : cost;
+      return repeats >= 2
+                 ? std::min(cost, shared + memory.gatherCost * isa<stablehlo::GatherOp>(op))
+                 : cost;
     }
     double cost = accumulates(op) ? 1 : getElementOpCost(op);
     for (Value operand : llvm::SmallSetVector<Value, 4>(llvm::from_range, op->getOperands()))

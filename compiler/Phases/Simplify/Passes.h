@@ -19,5 +19,6 @@ std::unique_ptr<mlir::Pass> createExpandPass(const Tuning &tuning);
 std::unique_ptr<mlir::Pass> createWidenSumsPass(const Tuning &tuning,
                                                 WidenSumsPassOptions options = {});
 std::unique_ptr<mlir::Pass> createExpandFftPass(const Tuning &tuning);
+std::unique_ptr<mlir::Pass> createPeepholePass(const Tuning &tuning);
 
 } // namespace tenon

@@ -113,6 +113,7 @@ def UnrollLoopsPass : FunctionPass<"tenon-unroll-loops"> {
 
 def PeepholePass : FunctionPass<"tenon-peephole"> {
   let summary = "Folds small constants and applies local rewrites to a fixed point";
+  let constructor = "createPeepholePass(getDefaultTuning())";
 }
 
 def DropUnitDimsPass : FunctionPass<"tenon-drop-unit-dims"> {

@@ -40,15 +40,15 @@ static LogicalResult multiplyWithoutSum(DotGeneralOp op, PatternRewriter &rewrit
 
 /// Only real products have register tiles. Splitting copies the operands, which pays once each
 /// element is used several times.
-static LogicalResult splitComplexProduct(DotGeneralOp op, PatternRewriter &rewriter) {
+static LogicalResult splitComplexProduct(DotGeneralOp op, PatternRewriter &rewriter,
+                                         int64_t leastUses) {
   auto element = dyn_cast<ComplexType>(getElementType(op.getResult()));
   if (!element || getElementType(op.getLhs()) != element)
     return failure();
-  constexpr int64_t kLeastUses = 8;
   DotDims dims(op);
   for (auto [side, operand] : llvm::enumerate(op->getOperands())) {
     Dims free = pick(getSizes(operand), dims.getFree(side, getRank(operand)));
-    if (!ShapedType::isDynamicShape(free) && computeProduct(free) < kLeastUses)
+    if (!ShapedType::isDynamicShape(free) && computeProduct(free) < leastUses)
       return failure();
   }
 
@@ -205,9 +205,22 @@ static LogicalResult foldOutputTranspose(TransposeOp op, PatternRewriter &rewrit
   return replace(rewriter, op, moved->getResults());
 }
 
-void populateContractionPatterns(RewritePatternSet &patterns) {
+namespace {
+struct SplitComplexProduct : OpRewritePattern<DotGeneralOp> {
+  SplitComplexProduct(MLIRContext *context, int64_t leastUses)
+      : OpRewritePattern(context), leastUses(leastUses) {}
+
+  LogicalResult matchAndRewrite(DotGeneralOp op, PatternRewriter &rewriter) const override {
+    return splitComplexProduct(op, rewriter, leastUses);
+  }
+
+  int64_t leastUses;
+};
+} // namespace
+
+void populateContractionPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
   patterns.add(multiplyWithoutSum).add(foldOperandTranspose).add(foldOperandMerge);
-  patterns.add(splitComplexProduct);
+  patterns.add<SplitComplexProduct>(patterns.getContext(), tuning.memory.usesPerCopy);
   patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
 }
 

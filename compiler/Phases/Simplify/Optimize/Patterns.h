@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Core/Ops/Tuning.h"
+
 #include "mlir/IR/PatternMatch.h"
 
 namespace tenon {
@@ -17,7 +19,7 @@ void populateShapePatterns(mlir::RewritePatternSet &patterns);
 void populateIndexingPatterns(mlir::RewritePatternSet &patterns);
 
 /// Folds transposes and reshapes into the dimension numbers of products and convolutions.
-void populateContractionPatterns(mlir::RewritePatternSet &patterns);
+void populateContractionPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
 /// Lets a pattern replace its op and succeed in one statement.
 inline mlir::LogicalResult replace(mlir::PatternRewriter &rewriter, mlir::Operation *op,

@@ -11,13 +11,15 @@ namespace tenon {
 
 namespace {
 struct PeepholePass : impl::PeepholePassBase<PeepholePass> {
+  explicit PeepholePass(const Tuning &tuning) : tuning(tuning) {}
+
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     populateConstantPatterns(patterns);
     populateAlgebraPatterns(patterns);
     populateShapePatterns(patterns);
     populateIndexingPatterns(patterns);
-    populateContractionPatterns(patterns);
+    populateContractionPatterns(patterns, tuning);
 
     // The worklist revisits the users of what changed; a second sweep finds the patterns that
     // look further than one op. Stopping there loses at most an optimisation.
@@ -26,7 +28,13 @@ struct PeepholePass : impl::PeepholePassBase<PeepholePass> {
         GreedySimplifyRegionLevel::Disabled);
     (void)applyPatternsGreedily(getOperation(), std::move(patterns), config);
   }
+
+  Tuning tuning;
 };
 } // namespace
+
+std::unique_ptr<Pass> createPeepholePass(const Tuning &tuning) {
+  return std::make_unique<PeepholePass>(tuning);
+}
 
 } // namespace tenon
