@@ -1,4 +1,4 @@
-// What runs when. docs/architecture.md gives the reasons.
+// What runs when. docs/internals/architecture.md gives the reasons.
 #pragma once
 
 #include "Phases/Dispatch/Passes.h"

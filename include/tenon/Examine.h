@@ -1,4 +1,4 @@
-// What `tenon inspect` and `tenon verify` print. docs/cli.md describes both reports.
+// What `tenon inspect` and `tenon verify` print. docs/guide/diagnose.md describes both reports.
 #pragma once
 
 #include "tenon/Compiler.h"

@@ -1,5 +1,5 @@
 // Native kernels: functions that follow XLA's foreign function interface (xla/ffi/api/c_api.h),
-// called in place of a custom call or a composite. docs/kernels.md has the contract.
+// called in place of a custom call or a composite. docs/extend/kernels.md has the contract.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"

@@ -11,14 +11,14 @@ namespace tenon {
 
 class TargetRegistry;
 
-/// A Transform script, as docs/rules.md describes it.
+/// A Transform script, as docs/extend/rules.md describes it.
 struct RulesFile {
   /// What messages call it.
   std::string name;
   std::string text;
 };
 
-/// An array that fixes the argument of its name, as docs/weights.md describes.
+/// An array that fixes the argument of its name, as docs/guide/weights.md describes.
 struct Weight {
   std::string name;
   /// The data must stay unchanged while the program is being compiled.
@@ -40,7 +40,7 @@ struct CompileOptions {
   /// False for plain, unfused, scalar code.
   bool optimize = true;
   /// Allows Winograd's F(4x4, 3x3), whose sums are inexact and which spreads a NaN or an outlier
-  /// over a square of outputs; see docs/contractions.md.
+  /// over a square of outputs; see docs/internals/codegen.md.
   bool inexactConvolutions = false;
   /// LLVM's name for the processor to compile for. Empty for this machine's.
   std::string cpu;
@@ -48,7 +48,7 @@ struct CompileOptions {
   std::string target;
   /// If not empty, the folder that receives the program after each phase.
   std::string dumpFolder;
-  /// False to neither read nor fill the cache on disk. docs/cache.md says what else turns it off.
+  /// False to neither read nor fill the cache on disk, which docs/guide/diagnose.md describes.
   bool cache = true;
   /// Applied to the program in order, before its composites and custom calls are offered.
   std::vector<RulesFile> rules;

@@ -1,4 +1,4 @@
-// A plug-in is a shared library of handlers. docs/plugins.md shows how to build one.
+// A plug-in is a shared library of handlers. docs/extend/plugins.md shows how to build one.
 #pragma once
 
 #include "tenon/TargetRegistry.h"

@@ -1,5 +1,5 @@
 // Handlers that claim a `stablehlo.composite` or `stablehlo.custom_call` by name.
-// docs/plugins.md has a worked example and the rules in full.
+// docs/extend/plugins.md has a worked example and the rules in full.
 #pragma once
 
 #include "tenon/Dialect/StableHLO.h"

@@ -1,6 +1,7 @@
-"""Every relative link in the Markdown files leads somewhere."""
+"""Relative links in the Markdown files, and the pages that the code names, lead somewhere."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,9 @@ def test_broken_links_are_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# A `b`\n```\n# c\n```\n[](#a-b) [](page.md#a-b) [](#c) [](gone.md)\n")
     assert find_broken_links(page) == ["#c", "gone.md"]
+
+
+def test_pages_that_the_code_names_exist():
+    command = ["git", "grep", "-ohE", r"docs/[a-z/-]+\.md", "--", ":!*.md"]
+    named = set(subprocess.check_output(command, cwd=ROOT, text=True).split())
+    assert not [path for path in named if not (ROOT / path).exists()]

@@ -1,4 +1,4 @@
-// The registry's rules, numbered as in docs/plugins.md.
+// The registry's rules, numbered as in docs/extend/plugins.md.
 #include "Handlers.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -1,4 +1,4 @@
-// Gives the arrays of each `--input` to the arguments, as docs/cli.md describes.
+// Gives the arrays of each `--input` to the arguments, as docs/reference/cli.md describes.
 #pragma once
 
 #include "Base/Arrays/Array.h"

@@ -1,4 +1,4 @@
-// Which tensor each argument takes, by the rules in docs/weights.md.
+// Which tensor each argument takes, by the rules in docs/guide/weights.md.
 #pragma once
 
 #include "Base/Weights/Tensors.h"

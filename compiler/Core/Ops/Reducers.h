@@ -1,4 +1,4 @@
-// How terms are accumulated. docs/numerics.md states the rule.
+// How terms are accumulated. docs/reference/numerics.md states the rule.
 #pragma once
 
 #include "tenon/Dialect/StableHLO.h"

@@ -4,7 +4,7 @@
 
 namespace tenon {
 
-/// The libraries on disk that were compiled with one set of options. docs/cache.md has the rules.
+/// The libraries on disk that were compiled with one set of options. See docs/guide/diagnose.md.
 class Cache {
 public:
   explicit Cache(const CompileOptions &options);

@@ -1,4 +1,4 @@
-// docs/cli.md describes the table and the trace.
+// docs/guide/diagnose.md describes the table and the trace.
 #pragma once
 
 #include "Driver/Profile/MachineLimits.h"

@@ -1,4 +1,4 @@
-// The phase that runs the user's Transform scripts. docs/rules.md is its manual.
+// The phase that runs the user's Transform scripts. docs/extend/rules.md is its manual.
 #pragma once
 
 #include "mlir/Pass/Pass.h"

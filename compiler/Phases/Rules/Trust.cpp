@@ -1,4 +1,4 @@
-// The lists of ops. docs/rules.md repeats those of the script.
+// The lists of ops. docs/extend/rules.md repeats those of the script.
 #include "Phases/Rules/Trust.h"
 
 #include "Core/Ops/Foreign.h"

@@ -32,7 +32,7 @@ def SelectEntryPass : Pass<"tenon-select-entry", "mlir::ModuleOp"> {
 def BindPass : Pass<"tenon-bind", "mlir::ModuleOp"> {
   let summary = "Turns the entry's arguments into the constants that weight files hold";
   let description = [{
-    docs/weights.md says which tensor an argument takes. Each argument that is left gets the name
+    docs/guide/weights.md says which tensor an argument takes. Each one that is left gets the name
     in its location as `tenon.name`.
   }];
   let options = [

@@ -1,4 +1,4 @@
-// What a rule can do with the ops that it has matched. docs/matching.md is the manual.
+// What a rule can do with the ops that it has matched. docs/extend/rules.md is the manual.
 
 include "mlir/Dialect/Transform/IR/TransformDialect.td"
 include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.td"

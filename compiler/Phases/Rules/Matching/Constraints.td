@@ -1,4 +1,4 @@
-// What IRDL's own constraints cannot say. docs/matching.md is the manual.
+// What IRDL's own constraints cannot say. docs/extend/rules.md is the manual.
 
 include "mlir/Dialect/IRDL/IR/IRDLTypes.td"
 include "mlir/IR/OpBase.td"

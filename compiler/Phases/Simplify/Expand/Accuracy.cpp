@@ -80,7 +80,7 @@ static LogicalResult followAlgorithm(RewriterBase &rewriter, DotGeneralOp op) {
 // A function's result accuracy
 //===------------------------------------------------------------------------------------------===//
 
-/// What docs/numerics.md promises of real functions, and what one rounding from f64 leaves.
+/// What docs/reference/numerics.md promises of real functions, and one rounding from f64.
 constexpr int64_t kUsualUlps = 3, kRoundedUlps = 1;
 
 /// An error is allowed if any one of the three bounds allows it.
