@@ -197,7 +197,7 @@ static llvm::Expected<std::string> identify(ArrayRef<MemoryFile> objects,
     for (StringRef part : {bytes.take_front(start), bytes.drop_front(start + paths.size())})
       hashes.push_back(llvm::xxh3_64bits(part));
     for (; !paths.empty(); paths = paths.substr(PATH_MAX))
-      hashes.push_back(llvm::xxh3_64bits(llvm::sys::path::filename(paths.data())));
+      hashes.push_back(llvm::xxh3_64bits(llvm::sys::path::filename(paths.split('\0').first)));
   }
   llvm::DenseSet<const char *> seen;
   for (const NativeKernel::Object &kernel : kernels)

@@ -89,8 +89,8 @@ Type Reducer::getSumType(Type element, double terms) const {
   }
   if (!rounds || !isa<FloatType>(element))
     return element;
-  // What cannot be blocked gets more bits instead. A region with
-  // several totals may keep its own rounding errors in one of them.
+  // What cannot be blocked gets more bits instead. A region with several totals may keep its own
+  // rounding errors in one of them.
   bool drifts = terms > kMaxChain && !getBlockedType() && body.getNumArguments() == 2;
   return drifts && element.isF32() ? Float64Type::get(body.getContext())
                                    : tenon::getSumType(element);
