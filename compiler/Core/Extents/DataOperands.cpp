@@ -22,9 +22,6 @@ public:
   Value rewrite(DynamicGatherOp gather);
 
 private:
-  Value getAmount(Value amounts, int64_t position) {
-    return b.convert(b.pickAlong(b.flatten(amounts), 0, position), builder.getI64Type());
-  }
   Value count(int64_t size) { return b.iota(b.getShape(size), builder.getI64Type(), 0); }
   Value stretch(Value scalar, int64_t size) { return b.broadcast(scalar, b.getShape(size)); }
   Value take(Value value, int64_t dim, Value positions);
@@ -64,9 +61,9 @@ Value Rewriter::padAlong(Value value, int64_t dim, int64_t size, Value low, Valu
 Value Rewriter::rewrite(RealDynamicSliceOp slice) {
   Value value = slice.getOperand();
   for (auto [dim, size] : llvm::enumerate(getSizes(slice.getResult()))) {
-    Value offsets = b.apply<MulOp>(count(size), stretch(getAmount(slice.getStrides(), dim), size));
+    Value offsets = b.apply<MulOp>(count(size), stretch(b.getEntry(slice.getStrides(), dim), size));
     value =
-        take(value, dim, b.add(offsets, stretch(getAmount(slice.getStartIndices(), dim), size)));
+        take(value, dim, b.add(offsets, stretch(b.getEntry(slice.getStartIndices(), dim), size)));
   }
   return value;
 }
@@ -74,9 +71,9 @@ Value Rewriter::rewrite(RealDynamicSliceOp slice) {
 Value Rewriter::rewrite(DynamicPadOp pad) {
   Value value = pad.getOperand();
   for (auto [dim, size] : llvm::enumerate(getSizes(pad.getResult())))
-    value =
-        padAlong(value, dim, size, getAmount(pad.getEdgePaddingLow(), dim),
-                 b.with<AddOp>(getAmount(pad.getInteriorPadding(), dim), 1), pad.getPaddingValue());
+    value = padAlong(value, dim, size, b.getEntry(pad.getEdgePaddingLow(), dim),
+                     b.with<AddOp>(b.getEntry(pad.getInteriorPadding(), dim), 1),
+                     pad.getPaddingValue());
   return value;
 }
 
@@ -93,7 +90,7 @@ Value Rewriter::rewrite(DynamicConvOp convolution) {
     int64_t size =
         (getSizes(convolution.getResult())[outputDim] - 1) * orOne(convolution.getWindowStrides()) +
         (getSizes(convolution.getRhs())[filterDim] - 1) * orOne(convolution.getRhsDilation()) + 1;
-    input = padAlong(input, dim, size, getAmount(convolution.getPadding(), 2 * i),
+    input = padAlong(input, dim, size, b.getEntry(convolution.getPadding(), 2 * i),
                      b.index(orOne(convolution.getLhsDilation())), zero);
   }
   NamedAttrList attributes(op->getAttrDictionary());

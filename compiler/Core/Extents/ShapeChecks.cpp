@@ -22,8 +22,9 @@ public:
 
   void add(RealDynamicSliceOp slice) {
     for (auto [dim, size] : llvm::enumerate(sizes)) {
-      Value start = get(slice.getStartIndices(), dim), limit = get(slice.getLimitIndices(), dim);
-      Value stride = get(slice.getStrides(), dim);
+      Value start = b.getEntry(slice.getStartIndices(), dim),
+            limit = b.getEntry(slice.getLimitIndices(), dim);
+      Value stride = b.getEntry(slice.getStrides(), dim);
       requireOrder({b.index(0), start, limit, getExtent(slice.getOperand(), dim)});
       requireOrder({b.index(1), stride});
       requireCount(size, b.with<SubtractOp>(b.sub(limit, start), 1), stride);
@@ -32,8 +33,9 @@ public:
 
   void add(DynamicPadOp pad) {
     for (auto [dim, size] : llvm::enumerate(sizes)) {
-      Value interior = get(pad.getInteriorPadding(), dim);
-      Value edges = b.add(get(pad.getEdgePaddingLow(), dim), get(pad.getEdgePaddingHigh(), dim));
+      Value interior = b.getEntry(pad.getInteriorPadding(), dim);
+      Value edges = b.add(b.getEntry(pad.getEdgePaddingLow(), dim),
+                          b.getEntry(pad.getEdgePaddingHigh(), dim));
       requireOrder({b.index(0), interior});
       requireEqual(
           size, b.add(edges, dilate(getExtent(pad.getOperand(), dim), b.with<AddOp>(interior, 1))));
@@ -52,8 +54,8 @@ public:
           dilate(getExtent(convolution.getLhs(), dim), orOne(convolution.getLhsDilation()));
       Value window =
           dilate(getExtent(convolution.getRhs(), filterDim), orOne(convolution.getRhsDilation()));
-      Value edges =
-          b.add(get(convolution.getPadding(), 2 * i), get(convolution.getPadding(), 2 * i + 1));
+      Value edges = b.add(b.getEntry(convolution.getPadding(), 2 * i),
+                          b.getEntry(convolution.getPadding(), 2 * i + 1));
       requireCount(sizes[outputDim], b.sub(b.add(input, edges), window),
                    orOne(convolution.getWindowStrides()));
     }
@@ -64,16 +66,16 @@ public:
     Dims dropped(dims.getCollapsedSliceDims());
     llvm::append_range(dropped, dims.getOperandBatchingDims());
     for (int64_t dim : dropped)
-      requireOrder({b.index(0), get(gather.getSliceSizes(), dim), b.index(1)});
+      requireOrder({b.index(0), b.getEntry(gather.getSliceSizes(), dim), b.index(1)});
     for (auto [dim, offset] :
          llvm::zip_equal(getOtherDims(getRank(gather.getOperand()), dropped), dims.getOffsetDims()))
-      requireEqual(sizes[offset], get(gather.getSliceSizes(), dim));
+      requireEqual(sizes[offset], b.getEntry(gather.getSliceSizes(), dim));
   }
 
   /// The last operand of the other ops is the result's shape.
   void addShape() {
     for (auto [dim, size] : llvm::enumerate(sizes))
-      requireEqual(size, get(op->getOperands().back(), dim));
+      requireEqual(size, b.getEntry(op->getOperands().back(), dim));
   }
 
   void finish() {
@@ -83,9 +85,6 @@ public:
   }
 
 private:
-  Value get(Value list, int64_t position) {
-    return b.convert(b.pickAlong(b.flatten(list), 0, position), builder.getI64Type());
-  }
   Value getExtent(Value tensor, int64_t dim) {
     int64_t size = getSizes(tensor)[dim];
     return ShapedType::isStatic(size)

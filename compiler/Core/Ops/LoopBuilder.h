@@ -38,6 +38,10 @@ public:
   Values call(mlir::Region &region, mlir::ValueRange arguments);
 
   Value flatten(Value value) { return reshape(value, getShape(getType(value).getNumElements())); }
+  /// The entry at `position` of a list of integers, as an i64.
+  Value getEntry(Value list, int64_t position) {
+    return convert(pickAlong(flatten(list), 0, position), builder.getI64Type());
+  }
   /// Orders the dimensions as `groups` lists them, and merges each group into one.
   Value regroup(Value value, llvm::ArrayRef<Dims> groups);
   /// The slice at `position` along `dim`, without that dimension. The position is clamped.

@@ -45,11 +45,10 @@ static void widenReducer(OpBuilder &builder, Region &reducer, const Widening &ty
   }
 }
 
-/// The choice of a select_and_scatter sees the values that it saw before.
-static void widenSelection(OpBuilder &builder, Region &selection, const Widening &types) {
+void widenSelection(OpBuilder &builder, Region &selection, Type wide) {
   Type narrow = getElementType(selection.getArgument(0));
-  retype(selection.getArguments(), types);
   for (BlockArgument argument : selection.getArguments()) {
+    argument.setType(withElementType(argument.getType(), wide));
     Value original = TensorBuilder(builder, &selection.front().front()).convert(argument, narrow);
     argument.replaceAllUsesExcept(original, original.getDefiningOp());
   }
@@ -63,7 +62,7 @@ static void widenOp(Operation *op, const Widening &types) {
     operand.set(widen(b, operand.get(), types));
   widenReducer(builder, op->getRegions().back(), types);
   if (auto scatter = dyn_cast<SelectAndScatterOp>(op))
-    widenSelection(builder, scatter.getSelect(), types);
+    widenSelection(builder, scatter.getSelect(), getElementType(scatter.getOperand()));
   for (Value result : op->getResults()) {
     Type narrow = getElementType(result);
     retype(result, types);

@@ -1,4 +1,5 @@
 #include "Core/Ops/Builder.h"
+#include "Core/Rewrites/WidenSums.h"
 #include "Phases/Simplify/Expand/Patterns.h"
 
 using namespace mlir;
@@ -65,12 +66,7 @@ static LogicalResult matchScatterRegion(SelectAndScatterOp op, PatternRewriter &
   rewriter.modifyOpInPlace(op, [&] {
     for (OpOperand &operand : op->getOpOperands())
       operand.set(TensorBuilder(rewriter, op).convert(operand.get(), wide));
-    for (BlockArgument argument : op.getSelect().getArguments()) {
-      argument.setType(withElementType(argument.getType(), wide));
-      Value original =
-          TensorBuilder(rewriter, &op.getSelect().front().front()).convert(argument, narrow);
-      argument.replaceAllUsesExcept(original, original.getDefiningOp());
-    }
+    widenSelection(rewriter, op.getSelect(), wide);
   });
   return success();
 }
