@@ -2,6 +2,8 @@
 
 BIN := .venv/bin
 SYSTEM_PYTHON ?= /usr/bin/python3
+# A file's tests stay in one process, where they share what their fixtures build.
+PYTEST := $(BIN)/python -m pytest -q --numprocesses=$$(nproc) --dist=loadfile --durations=10
 C_SOURCES = $(shell git ls-files '*.c' '*.cpp' '*.h')
 # `make lint TIDY=compiler/Pipeline.cpp` runs clang-tidy on that file alone.
 TIDY ?= $(filter %.cpp,$(C_SOURCES))
@@ -34,8 +36,8 @@ test: build
 	$(BIN)/lit --succinct --verbose tests/lit
 	build/bin/tenon-unit-tests --gtest_brief=1
 	build/bin/tenon-runtime-tests --gtest_brief=1
-	$(BIN)/python -m pytest -q
-	$(BIN)/python -m pytest -q tests/pjrt
+	$(PYTEST) tests/python
+	$(PYTEST) tests/pjrt
 
 lint: build
 	@echo clang-format-22 --dry-run -Werror; clang-format-22 --dry-run -Werror $(C_SOURCES)
@@ -47,7 +49,7 @@ lint: build
 	  echo $(TIDY) | xargs -r -n 1 -P $$(nproc) clang-tidy-22 --quiet -p build
 
 support: build
-	$(BIN)/python tests/python/support_page.py
+	$(BIN)/python -m tests.support.support_page
 
 bench: build build/bin/limits
 	$(BIN)/python benchmarks/matmul.py build/bin/limits

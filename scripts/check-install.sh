@@ -9,16 +9,16 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "${SYSTEM_PYTHON:-/usr/bin/python3}" -m venv "$work/venv"
 "$work/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$source" jax pytest
-mkdir -p "$work/tests/python"
+mkdir -p "$work/tests/python/project"
 cp "$root/README.md" "$work"
-cp "$root/tests/python/test_docs.py" "$root"/tests/installed/*.py "$work/tests/python"
+cp "$root/tests/python/project/test_docs.py" "$root"/tests/installed/*.py "$work/tests/python/project"
 
 hidden=("$root")
-tests=(tests/python/test_docs.py tests/python/test_installed.py)
+tests=(tests/python/project/test_docs.py tests/python/project/test_installed.py)
 if [[ $source == *.whl ]]; then
   shopt -s nullglob
   hidden+=(/usr/lib/llvm-* /usr/lib/*/lib{LLVM,MLIR}*.so*)
-  tests+=(tests/python/test_wheel.py)
+  tests+=(tests/python/project/test_wheel.py)
 fi
 
 cd "$work"

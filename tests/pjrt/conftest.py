@@ -31,7 +31,7 @@ def configure():
 def kernels(tmp_path_factory):
     library = tmp_path_factory.mktemp("kernels") / "librelu.so"
     source, include = (
-        Path(__file__).parents[1] / "python/relu_kernels.c",
+        Path(__file__).parents[1] / "support/relu_kernels.c",
         f"-I{jax.ffi.include_dir()}",
     )
     subprocess.run(["clang-22", "-shared", "-fPIC", include, source, "-o", library], check=True)

@@ -11,7 +11,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 from jax.sharding import SingleDeviceSharding
-from support import agree, aligned
+
+from tests.support.backend import agree, aligned
 
 NARROW = """int2 int4 uint2 uint4 bfloat16 float4_e2m1fn float8_e3m4 float8_e4m3 float8_e4m3fn
 float8_e4m3fnuz float8_e4m3b11fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu"""

@@ -11,7 +11,8 @@ import pytest
 from jax.errors import JaxRuntimeError
 from jax.experimental import io_callback, serialize_executable
 from jax.experimental.layout import Format, Layout
-from support import agree, aligned
+
+from tests.support.backend import agree, aligned
 
 
 def test_linear_algebra():

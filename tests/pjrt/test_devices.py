@@ -8,7 +8,8 @@ from jax.errors import JaxRuntimeError
 from jax.experimental import io_callback
 from jax.sharding import AxisType, Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
-from support import aligned
+
+from tests.support.backend import aligned
 
 X = np.arange(64, dtype=np.float32).reshape(8, 8)
 SPECS = [P(), P("x"), P(None, "y"), P("y", "x"), P(("x", "y")), P(None, ("y", "x"))]

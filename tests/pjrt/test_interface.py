@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from jaxlib import xla_client
-from support import run_script
 
 import tenon
+from tests.support.backend import run_script
+from tests.support.paths import ROOT
 
 PACKAGE = Path(tenon.__file__).parent
 Entry = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
@@ -26,7 +27,7 @@ def read_table():
 
 def test_every_entry_is_served_or_names_itself():
     table = read_table()
-    sources = "".join(file.read_text() for file in Path(__file__).parents[2].glob("pjrt/*.cpp"))
+    sources = "".join(file.read_text() for file in ROOT.glob("pjrt/*.cpp"))
     unimplemented = table.keys() - set(re.findall(r"api\.(PJRT_\w+)", sources))
     assert all(table.values()) and "PJRT_Client_DmaMap" in unimplemented
     for name in unimplemented:

@@ -4,18 +4,17 @@ import ctypes
 import re
 import warnings
 from functools import partial
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.errors import JaxRuntimeError
-from support import agree, run_script
 
 import tenon
+from tests.support.backend import agree, run_script
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 X = np.float32([-100, 0, 200])
 
 

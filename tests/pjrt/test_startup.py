@@ -1,7 +1,8 @@
 """What takes a new process: being found, counting devices, caching and ending."""
 
 import pytest
-from support import run_script
+
+from tests.support.backend import run_script
 
 
 def test_tenon_is_not_even_loaded_unless_it_is_asked_for():

@@ -6,10 +6,13 @@ import jax
 import pytest
 
 import tenon
+from tests.support.paths import ROOT, SUPPORT
 
 # The tools of the build that `tenon` comes from.
 os.environ["PATH"] = f"{Path(tenon.__file__).parents[2] / 'bin'}{os.pathsep}{os.environ['PATH']}"
-os.environ["TENON"] = str(Path(__file__).parents[2])
+os.environ["TENON"] = str(ROOT)
+# For the tests that run their own file in a new process.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
 jax.config.update("jax_platforms", os.environ.setdefault("JAX_PLATFORMS", "cpu"))
 jax.config.update("jax_num_cpu_devices", 4)
@@ -39,6 +42,6 @@ def relu_kernels(tmp_path_factory):
     import jaxlib
 
     library = tmp_path_factory.mktemp("kernels") / "librelu.so"
-    source, include = Path(__file__).with_name("relu_kernels.c"), f"-I{jaxlib.__path__[0]}/include"
+    source, include = SUPPORT / "relu_kernels.c", f"-I{jaxlib.__path__[0]}/include"
     subprocess.run(["clang-22", "-shared", "-fPIC", include, source, "-o", library], check=True)
     return library

@@ -38,7 +38,7 @@ target_sources(tenon-unit-tests PRIVATE MemoryTest.cpp)
 target_sources(tenon-unit-tests PRIVATE CacheTest.cpp)
 target_sources(tenon-unit-tests PRIVATE CompositeHandlerTest.cpp)
 
-# tests/python/test_mpi_transport.py starts each of these tests under mpirun.
+# tests/python/runtime/test_mpi_transport.py starts each of these tests under mpirun.
 if(TARGET TenonMpi)
   find_package(MPI REQUIRED COMPONENTS C)
   add_executable(tenon-mpi-tests MpiTest.cpp)

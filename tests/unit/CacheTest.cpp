@@ -1,4 +1,4 @@
-// tests/python/test_cache.py has the tests that need no C++.
+// tests/python/driver/test_cache.py has the tests that need no C++.
 #include "Driver/Cache/BuildIds.h"
 #include "Driver/Cache/Key.h"
 #include "tenon/Compiler.h"

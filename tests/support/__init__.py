@@ -1,0 +1,1 @@
+"""What several tests share: programs, runners, and the sources of native kernels."""
