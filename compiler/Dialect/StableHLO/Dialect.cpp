@@ -1,3 +1,4 @@
+#include "Dialect/StableHLO/Canonicalization.h"
 #include "Dialect/StableHLO/Tensors.h"
 #include "tenon/Dialect/StableHLO.h"
 
@@ -58,6 +59,13 @@ Operation *StablehloDialect::materializeConstant(OpBuilder &builder, Attribute v
   if (!elements || !isa<RankedTensorType>(type))
     return nullptr;
   return ConstantOp::create(builder, location, type, elements);
+}
+
+void StablehloDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
+  if (auto *source = getContext()
+                         ->getLoadedDialect<StablehloDialect>()
+                         ->getRegisteredInterface<CanonicalizationInterface>())
+    source->populate(patterns);
 }
 
 bool isElementOp(Operation *op) {

@@ -14,6 +14,7 @@ def Stablehlo_Dialect : Dialect {
   let summary = "The portable operation set of JAX and PyTorch programs";
   let dependentDialects = ["::mlir::quant::QuantDialect"];
   let hasConstantMaterializer = 1;
+  let hasCanonicalizer = 1;
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = [{
     ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &, ::mlir::Type) const override;
