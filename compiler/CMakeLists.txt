@@ -31,7 +31,8 @@ target_link_options(Tenon PUBLIC LINKER:--build-id=sha1)
 foreach(folder
     Base/Arrays Base/Library Base/Support Base/Weights
     Dialect/CHLO Dialect/Sdy Dialect/StableHLO Dialect/Tenon
-    Core/Extents Core/Index Core/Linalg Core/Mesh Core/Ops Core/Registry Core/Rewrites Core/Scalar
+    Core/Canonical Core/Extents Core/Index Core/Linalg Core/Mesh Core/Ops Core/Registry
+    Core/Rewrites Core/Scalar
     Phases/Dispatch Phases/Fuse Phases/Import Phases/Partition Phases/Plan Phases/Precompute
     Phases/Rules Phases/Rules/Actions Phases/Rules/Matching Phases/Simplify Phases/Simplify/Expand
     Phases/Simplify/Optimize Phases/Specialize

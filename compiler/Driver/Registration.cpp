@@ -4,6 +4,7 @@
 #include "Codegen/Link/Passes.h"
 #include "Codegen/Math/Passes.h"
 #include "Codegen/Probes/Passes.h"
+#include "Core/Canonical/Canonicalization.h"
 #include "Core/Linalg/Passes.h"
 #include "Core/Scalar/Passes.h"
 #include "Dialect/Tenon/Tenon.h"
@@ -56,6 +57,7 @@ void tenon::registerDialects(DialectRegistry &registry) {
                   arith::ArithDialect, cf::ControlFlowDialect, quant::QuantDialect,
                   complex::ComplexDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
                   scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registerCanonicalization(registry);
   registerForeignDialects(registry);
   registerRuleDialects(registry);
   func::registerInlinerExtension(registry);

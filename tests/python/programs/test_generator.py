@@ -5,11 +5,20 @@ import pytest
 from tests.generator.check import check
 from tests.generator.generate import generate
 from tests.generator.shrink import shrink
+from tests.support.opt_tool import opt
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_program_agrees(seed):
     assert check(generate(seed)) is None, f"python -m tests.generator {seed} shrinks it"
+
+
+@pytest.mark.parametrize("seed", range(60, 75))
+def test_canonicalized_program_agrees(seed):
+    assert (
+        check(generate(seed), lambda text: opt("--canonicalize", source=text.encode()).decode())
+        is None
+    )
 
 
 def test_a_seed_always_gives_the_same_program():

@@ -1,2 +1,1 @@
-tenon_sources(Algebra.cpp Constants.cpp Contractions.cpp DropUnitDims.cpp
-              HoistInvariants.cpp Indexing.cpp Peephole.cpp Shapes.cpp UnrollLoops.cpp)
+tenon_sources(Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp Peephole.cpp UnrollLoops.cpp)

@@ -1,6 +1,7 @@
+#include "Phases/Simplify/Optimize/Contractions.h"
+#include "Core/Canonical/Patterns.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Steering.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

@@ -1,4 +1,5 @@
-#include "Phases/Simplify/Optimize/Patterns.h"
+#include "Core/Canonical/Canonicalization.h"
+#include "Phases/Simplify/Optimize/Contractions.h"
 #include "Phases/Simplify/Passes.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -15,10 +16,7 @@ struct PeepholePass : impl::PeepholePassBase<PeepholePass> {
 
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    populateConstantPatterns(patterns);
-    populateAlgebraPatterns(patterns);
-    populateShapePatterns(patterns);
-    populateIndexingPatterns(patterns);
+    populateCanonicalPatterns(patterns);
     populateContractionPatterns(patterns, tuning);
 
     // The worklist revisits the users of what changed; a second sweep finds the patterns that

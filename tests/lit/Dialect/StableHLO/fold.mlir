@@ -1,4 +1,4 @@
-// RUN: tenon-opt %s --canonicalize | FileCheck %s
+// RUN: tenon-opt %s --canonicalize=disable-patterns=stablehlo | FileCheck %s
 
 !t = tensor<1x4xf32>
 

@@ -1,6 +1,5 @@
+// The families of canonical patterns.
 #pragma once
-
-#include "Core/Ops/Tuning.h"
 
 #include "mlir/IR/PatternMatch.h"
 
@@ -17,9 +16,6 @@ void populateShapePatterns(mlir::RewritePatternSet &patterns);
 
 /// Slices, updates, gathers and scatters.
 void populateIndexingPatterns(mlir::RewritePatternSet &patterns);
-
-/// Folds transposes and reshapes into the dimension numbers of products and convolutions.
-void populateContractionPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
 /// Lets a pattern replace its op and succeed in one statement.
 inline mlir::LogicalResult replace(mlir::PatternRewriter &rewriter, mlir::Operation *op,

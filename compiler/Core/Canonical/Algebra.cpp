@@ -1,5 +1,6 @@
+#include "Core/Canonical/Patterns.h"
 #include "Core/Ops/Builder.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
+#include "Core/Ops/Reducers.h"
 
 using namespace mlir;
 
@@ -71,7 +72,7 @@ static LogicalResult multiplyOutPower(PowOp op, PatternRewriter &rewriter) {
     return failure();
   // A narrow float is rounded only once.
   Type element = getElementType(x);
-  x = b.convert(x, element.getIntOrFloatBitWidth() < 32 ? rewriter.getF32Type() : element);
+  x = b.convert(x, getSumType(element));
   return replace(rewriter, op, b.convert(b.apply<MulOp>(b.apply<MulOp>(x, x), x), element));
 }
 

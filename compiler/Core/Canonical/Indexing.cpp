@@ -1,6 +1,6 @@
+#include "Core/Canonical/Patterns.h"
 #include "Core/Ops/Builder.h"
 #include "Dialect/Tenon/Attributes.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -12,8 +12,8 @@ using namespace stablehlo;
 namespace {
 
 /// The elements that a slice picks.
-struct Window {
-  explicit Window(SliceOp op)
+struct Box {
+  explicit Box(SliceOp op)
       : starts(op.getStartIndices()), sizes(getSizes(op.getResult())), strides(op.getStrides()) {
     for (auto [stride, size] : llvm::zip_equal(strides, sizes))
       stride = size == 1 ? 1 : stride;
@@ -35,44 +35,44 @@ struct Window {
 
 } // namespace
 
-static Value readThrough(TensorBuilder &b, Window window, SliceOp source) {
-  Window inner(source);
-  for (size_t dim : llvm::seq(window.sizes.size())) {
-    window.starts[dim] = inner.starts[dim] + window.starts[dim] * inner.strides[dim];
-    window.strides[dim] *= inner.strides[dim];
+static Value readThrough(TensorBuilder &b, Box box, SliceOp source) {
+  Box inner(source);
+  for (size_t dim : llvm::seq(box.sizes.size())) {
+    box.starts[dim] = inner.starts[dim] + box.starts[dim] * inner.strides[dim];
+    box.strides[dim] *= inner.strides[dim];
   }
-  return window.read(b, source.getOperand());
+  return box.read(b, source.getOperand());
 }
 
-static Value readThrough(TensorBuilder &b, const Window &window, BroadcastInDimOp source) {
+static Value readThrough(TensorBuilder &b, const Box &box, BroadcastInDimOp source) {
   if (llvm::is_contained(getSizes(source.getOperand()), 1))
     return nullptr;
   ArrayRef<int64_t> dims = source.getBroadcastDimensions();
-  return b.broadcast(window.read(b, source.getOperand(), dims), b.getShape(window.sizes), dims);
+  return b.broadcast(box.read(b, source.getOperand(), dims), b.getShape(box.sizes), dims);
 }
 
-static Value readThrough(TensorBuilder &b, Window window, ConcatenateOp source) {
+static Value readThrough(TensorBuilder &b, Box box, ConcatenateOp source) {
   int64_t dim = source.getDimension();
   for (Value piece : source.getInputs()) {
     int64_t size = getSizes(piece)[dim];
-    if (window.starts[dim] < size)
-      return window.getLast(dim) < size ? window.read(b, piece) : nullptr;
-    window.starts[dim] -= size;
+    if (box.starts[dim] < size)
+      return box.getLast(dim) < size ? box.read(b, piece) : nullptr;
+    box.starts[dim] -= size;
   }
   llvm_unreachable("the slice is in range");
 }
 
-static Value readThrough(TensorBuilder &b, Window window, PadOp source) {
+static Value readThrough(TensorBuilder &b, Box box, PadOp source) {
   bool inside = true;
   for (auto [dim, size] : llvm::enumerate(getSizes(source.getOperand()))) {
     if (source.getInteriorPadding()[dim] != 0)
       return nullptr;
-    window.starts[dim] -= source.getEdgePaddingLow()[dim];
-    if (window.getLast(dim) < 0 || window.starts[dim] >= size)
-      return b.broadcast(source.getPaddingValue(), b.getShape(window.sizes));
-    inside = inside && window.starts[dim] >= 0 && window.getLast(dim) < size;
+    box.starts[dim] -= source.getEdgePaddingLow()[dim];
+    if (box.getLast(dim) < 0 || box.starts[dim] >= size)
+      return b.broadcast(source.getPaddingValue(), b.getShape(box.sizes));
+    inside = inside && box.starts[dim] >= 0 && box.getLast(dim) < size;
   }
-  return inside ? window.read(b, source.getOperand()) : nullptr;
+  return inside ? box.read(b, source.getOperand()) : nullptr;
 }
 
 template <typename Source>
@@ -81,7 +81,7 @@ static LogicalResult sliceOf(SliceOp op, PatternRewriter &rewriter) {
   if (!source || !isStatic(op.getOperand()) || !isStatic(op.getResult()))
     return failure();
   TensorBuilder b(rewriter, op);
-  Value value = readThrough(b, Window(op), source);
+  Value value = readThrough(b, Box(op), source);
   return value ? replace(rewriter, op, value) : failure();
 }
 

@@ -1,7 +1,7 @@
 // In normal form a broadcast repeats elements and does nothing else: its operand has no unit
 // dimensions and keeps their order.
+#include "Core/Canonical/Patterns.h"
 #include "Core/Ops/Builder.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

@@ -1,6 +1,6 @@
+#include "Core/Canonical/Patterns.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/SmallConstants.h"
-#include "Phases/Simplify/Optimize/Patterns.h"
 
 using namespace mlir;
 

@@ -1,0 +1,1 @@
+tenon_sources(Algebra.cpp Canonicalization.cpp Constants.cpp Indexing.cpp Shapes.cpp)
