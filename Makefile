@@ -4,9 +4,7 @@ BIN := .venv/bin
 SYSTEM_PYTHON ?= /usr/bin/python3
 # A file's tests stay in one process, where they share what their fixtures build.
 PYTEST := $(BIN)/python -m pytest -q --numprocesses=$$(nproc) --dist=loadfile --durations=10
-C_SOURCES = $(shell git ls-files '*.c' '*.cpp' '*.h')
-# `make lint TIDY=compiler/Pipeline.cpp` runs clang-tidy on that file alone.
-TIDY ?= $(filter %.cpp,$(C_SOURCES))
+C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h')
 # `make bench BENCH='loops/ --systems tenon,xla'` passes arguments to benchmarks/compare.py, and
 # `make bench-models BENCH='--models gpt2'` to benchmarks/models.py.
 BENCH ?=
@@ -45,8 +43,7 @@ lint: build
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	@echo clang-tidy-22 on $(words $(TIDY)) files; \
-	  echo $(TIDY) | xargs -r -n 1 -P $$(nproc) clang-tidy-22 --quiet -p build
+	$(BIN)/python scripts/tidy.py
 
 support: build
 	$(BIN)/python -m tests.support.support_page
