@@ -2,6 +2,7 @@
 // operands only where, so each becomes a gather, which cannot leave its buffer.
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/LoopBuilder.h"
+#include "Dialect/StableHLO/Window.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -82,16 +83,13 @@ Value Rewriter::rewrite(DynamicConvOp convolution) {
     return b.zeros(convolution.getType());
   ConvDimensionNumbersAttr dims = convolution.getDimensionNumbers();
   Value input = convolution.getLhs(), zero = b.scalar(getElementType(input), 0);
-  for (auto [i, dim, filterDim, outputDim] :
-       llvm::enumerate(dims.getInputSpatialDimensions(), dims.getKernelSpatialDimensions(),
-                       dims.getOutputSpatialDimensions())) {
-    auto orOne = [&](std::optional<ArrayRef<int64_t>> list) { return list ? (*list)[i] : 1; };
+  Window window = Window::of(op);
+  for (auto [i, axis, dim, outputDim] : llvm::enumerate(
+           window.axes, dims.getInputSpatialDimensions(), dims.getOutputSpatialDimensions())) {
     // As much of the padded input as the windows cover.
-    int64_t size =
-        (getSizes(convolution.getResult())[outputDim] - 1) * orOne(convolution.getWindowStrides()) +
-        (getSizes(convolution.getRhs())[filterDim] - 1) * orOne(convolution.getRhsDilation()) + 1;
+    int64_t size = axis.locate(getSizes(convolution.getResult())[outputDim] - 1, axis.size - 1) + 1;
     input = padAlong(input, dim, size, b.getEntry(convolution.getPadding(), 2 * i),
-                     b.index(orOne(convolution.getLhsDilation())), zero);
+                     b.index(axis.baseDilation), zero);
   }
   NamedAttrList attributes(op->getAttrDictionary());
   attributes.erase("lhs_dilation");

@@ -1,4 +1,5 @@
 #include "Core/Extents/Rules.h"
+#include "Dialect/StableHLO/Window.h"
 #include "tenon/Dialect/CHLO.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -11,14 +12,6 @@ using namespace stablehlo;
 namespace {
 
 using MaybeShape = std::optional<Extents>;
-
-/// What is absent has no effect.
-struct Window {
-  using List = std::optional<ArrayRef<int64_t>>;
-  Extents sizes;
-  List strides, baseDilations, dilations;
-  std::optional<DenseIntElementsAttr> padding;
-};
 
 class Rules {
 public:
@@ -59,8 +52,9 @@ private:
   void conformIndices(OpOperand &indices, int64_t vectorDim, int64_t length);
   void requireFits(Operation *op, ArrayRef<AffineExpr> window, ArrayRef<AffineExpr> shape);
   MaybeShape inferDot(Operation *op, const DotDims &dims);
-  AffineExpr countWindows(Operation *op, AffineExpr extent, size_t dim, const Window &window);
-  Extents countWindows(Operation *op, Extents shape, const Window &window);
+  AffineExpr countPlaces(Operation *op, AffineExpr extent, AffineExpr taps,
+                         const Window::Axis &axis);
+  Extents countPlaces(Operation *op, Extents shape);
 
   ExtentSolver &solver;
 };
@@ -228,43 +222,33 @@ MaybeShape Rules::infer(ReduceOp op) {
   return pick(shape, getOtherDims(shape.size(), op.getDimensions()));
 }
 
-AffineExpr Rules::countWindows(Operation *op, AffineExpr extent, size_t dim, const Window &window) {
-  auto at = [&](Window::List list) { return list && !list->empty() ? (*list)[dim] : 1; };
-  if (at(window.baseDilations) != 1)
-    extent =
-        extent + getMax(solver, extent - 1, solver.getConstant(0)) * (at(window.baseDilations) - 1);
-  if (window.padding && !window.padding->empty())
-    for (int side : {0, 1})
-      extent = extent + window.padding->getValues<int64_t>()[2 * dim + side];
-  AffineExpr size = window.sizes.empty() ? solver.getConstant(1) : window.sizes[dim];
-  solver.requireAtLeast(op, size, solver.getConstant(1));
-  AffineExpr span = (size - 1) * at(window.dilations) + 1;
-  AffineExpr count = solver.resolve((extent - span).floorDiv(at(window.strides)) + 1);
+/// Window::Axis::countPlaces, for symbolic sizes.
+AffineExpr Rules::countPlaces(Operation *op, AffineExpr extent, AffineExpr taps,
+                              const Window::Axis &axis) {
+  if (axis.baseDilation != 1)
+    extent = extent + getMax(solver, extent - 1, solver.getConstant(0)) * (axis.baseDilation - 1);
+  extent = extent + axis.low + axis.high;
+  solver.requireAtLeast(op, taps, solver.getConstant(1));
+  AffineExpr count = solver.resolve((extent - axis.getSpan(taps)).floorDiv(axis.stride) + 1);
   if (isa<AffineConstantExpr>(count))
     return getMax(solver, count, solver.getConstant(0));
   solver.requireAtLeast(op, count, solver.getConstant(0));
   return count;
 }
 
-Extents Rules::countWindows(Operation *op, Extents shape, const Window &window) {
-  for (auto [dim, extent] : llvm::enumerate(shape))
-    extent = countWindows(op, extent, dim, window);
+Extents Rules::countPlaces(Operation *op, Extents shape) {
+  Window window = Window::of(op);
+  for (auto [extent, axis] : llvm::zip_equal(shape, window.axes))
+    extent = countPlaces(op, extent, solver.getConstant(axis.size), axis);
   return shape;
 }
 
 MaybeShape Rules::infer(ReduceWindowOp op) {
-  return countWindows(op, *inferSameShape(op, op.getInputs().size()),
-                      {getConstants(op, op.getWindowDimensions()), op.getWindowStrides(),
-                       op.getBaseDilations(), op.getWindowDilations(), op.getPadding()});
+  return countPlaces(op, *inferSameShape(op, op.getInputs().size()));
 }
 
 MaybeShape Rules::infer(SelectAndScatterOp op) {
-  Window window{getConstants(op, op.getWindowDimensions().value_or(ArrayRef<int64_t>())),
-                op.getWindowStrides(),
-                {},
-                {},
-                op.getPadding()};
-  solver.conform(op->getOpOperand(1), countWindows(op, getShape(op, 0), window));
+  solver.conform(op->getOpOperand(1), countPlaces(op, getShape(op, 0)));
   return getShape(op, 0);
 }
 
@@ -320,11 +304,10 @@ MaybeShape Rules::infer(ConvolutionOp op) {
   shape[dims.getOutputBatchDimension()] = batch.floorDiv(op.getBatchGroupCount());
   shape[dims.getOutputFeatureDimension()] = outputs;
   Extents sizes = pick(filter, dims.getKernelSpatialDimensions());
-  Window window{sizes, op.getWindowStrides(), op.getLhsDilation(), op.getRhsDilation(),
-                op.getPadding()};
+  Window window = Window::of(op);
   for (auto [i, from, to] :
        llvm::enumerate(dims.getInputSpatialDimensions(), dims.getOutputSpatialDimensions()))
-    shape[to] = countWindows(op, lhs[from], i, window);
+    shape[to] = countPlaces(op, lhs[from], sizes[i], window.axes[i]);
   return shape;
 }
 

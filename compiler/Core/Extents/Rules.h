@@ -18,7 +18,12 @@ bool hasShapeOperands(mlir::Operation *op);
 /// Those operands.
 mlir::ValueRange getShapeOperands(mlir::Operation *op);
 
-/// If they are data, builds before `op` a check that they give the shape of its static result.
+/// JAX slices from a start that is data as [start, start + sizes) with unit strides, and expects
+/// the start clamped. Returns those sizes, if `slice` is written so.
+std::optional<Extents> matchSliceSizes(stablehlo::RealDynamicSliceOp slice,
+                                       ShapeArithmetic &shapes);
+
+/// If the shape operands are data, builds before `op` a check that they give its static result.
 void checkDataOperands(mlir::Operation *op, ShapeArithmetic &shapes);
 
 /// Builds before `op` the same value without shape operands, or returns null.

@@ -3,6 +3,7 @@
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/LoopBuilder.h"
 #include "Core/Ops/RuntimeCall.h"
+#include "Dialect/StableHLO/Window.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -44,20 +45,15 @@ public:
 
   void add(DynamicConvOp convolution) {
     ConvDimensionNumbersAttr dims = convolution.getDimensionNumbers();
-    for (auto [i, dim, filterDim, outputDim] :
-         llvm::enumerate(dims.getInputSpatialDimensions(), dims.getKernelSpatialDimensions(),
-                         dims.getOutputSpatialDimensions())) {
-      auto orOne = [&](std::optional<ArrayRef<int64_t>> list) {
-        return b.index(list ? (*list)[i] : 1);
-      };
-      Value input =
-          dilate(getExtent(convolution.getLhs(), dim), orOne(convolution.getLhsDilation()));
-      Value window =
-          dilate(getExtent(convolution.getRhs(), filterDim), orOne(convolution.getRhsDilation()));
+    Window window = Window::of(op);
+    for (auto [i, axis, dim, filterDim, outputDim] :
+         llvm::enumerate(window.axes, dims.getInputSpatialDimensions(),
+                         dims.getKernelSpatialDimensions(), dims.getOutputSpatialDimensions())) {
+      Value input = dilate(getExtent(convolution.getLhs(), dim), b.index(axis.baseDilation));
+      Value span = dilate(getExtent(convolution.getRhs(), filterDim), b.index(axis.dilation));
       Value edges = b.add(b.getEntry(convolution.getPadding(), 2 * i),
                           b.getEntry(convolution.getPadding(), 2 * i + 1));
-      requireCount(sizes[outputDim], b.sub(b.add(input, edges), window),
-                   orOne(convolution.getWindowStrides()));
+      requireCount(sizes[outputDim], b.sub(b.add(input, edges), span), b.index(axis.stride));
     }
   }
 
@@ -119,13 +115,11 @@ private:
 
 } // namespace
 
-/// JAX slices from a start that is data as [start, start + size), and expects the start clamped.
+/// Such a slice needs no check if its sizes are those of its result's type.
 static bool isSizedSlice(Operation *op, ShapeArithmetic &shapes) {
   auto slice = dyn_cast<RealDynamicSliceOp>(op);
-  auto sum = slice ? slice.getLimitIndices().getDefiningOp<AddOp>() : nullptr;
-  return sum && sum.getLhs() == slice.getStartIndices() &&
-         shapes.evaluateConstant(sum.getRhs()) == Dims(getSizes(slice.getResult())) &&
-         shapes.evaluateConstant(slice.getStrides()) == Dims(getRank(slice.getResult()), 1);
+  std::optional<Extents> shape = slice ? matchSliceSizes(slice, shapes) : std::nullopt;
+  return shape && getConstants(*shape) == Dims(getSizes(slice.getResult()));
 }
 
 ValueRange getShapeOperands(Operation *op) {

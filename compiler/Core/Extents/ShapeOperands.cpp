@@ -1,6 +1,7 @@
 // The dynamic_* ops, whose shapes are operands.
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
+#include "Dialect/StableHLO/Window.h"
 #include "Dialect/Tenon/Tenon.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -112,12 +113,12 @@ Value Folder::fold(DynamicConvOp convolution) {
   if (!padding) {
     Extents low(getRank(input), solver.getConstant(0)), high = low;
     Dims interior(low.size(), 0);
-    for (auto [i, dim] :
-         llvm::enumerate(convolution.getDimensionNumbers().getInputSpatialDimensions())) {
+    Window window = Window::of(op);
+    for (auto [i, axis, dim] : llvm::enumerate(
+             window.axes, convolution.getDimensionNumbers().getInputSpatialDimensions())) {
       low[dim] = (*amounts)[2 * i];
       high[dim] = (*amounts)[2 * i + 1];
-      if (std::optional<ArrayRef<int64_t>> dilations = convolution.getLhsDilation())
-        interior[dim] = (*dilations)[i] - 1;
+      interior[dim] = axis.baseDilation - 1;
     }
     input = buildPad(op, input, b.scalar(getElementType(input), 0), low, high, interior, solver);
     attributes.erase("lhs_dilation");
@@ -241,12 +242,16 @@ Value Folder::fold(DynamicGatherOp gather) {
   return gatherElements(operand, positions);
 }
 
-/// JAX slices from a start that is data as [start, start + size).
-Value Folder::sliceFromData(RealDynamicSliceOp slice) {
+std::optional<Extents> matchSliceSizes(RealDynamicSliceOp slice, ShapeArithmetic &shapes) {
   auto sum = slice.getLimitIndices().getDefiningOp<AddOp>();
-  std::optional<Extents> shape;
-  if (sum && sum.getLhs() == slice.getStartIndices())
-    shape = shapes.evaluate(sum.getRhs());
+  if (!sum || sum.getLhs() != slice.getStartIndices() ||
+      shapes.evaluateConstant(slice.getStrides()) != Dims(getRank(slice.getResult()), 1))
+    return std::nullopt;
+  return shapes.evaluate(sum.getRhs());
+}
+
+Value Folder::sliceFromData(RealDynamicSliceOp slice) {
+  std::optional<Extents> shape = matchSliceSizes(slice, shapes);
   if (!shape)
     return nullptr;
   requireFits(*shape, slice.getOperand());
@@ -280,7 +285,7 @@ Value Folder::fold(RealDynamicSliceOp slice) {
   }
 
   if (!starts || !limits)
-    return isDense ? sliceFromData(slice) : nullptr;
+    return sliceFromData(slice);
   Extents shape;
   for (auto [extent, start, limit, stride] :
        llvm::zip_equal(solver.getShape(operand), *starts, *limits, *strides)) {

@@ -1,5 +1,6 @@
 #include "Core/Index/IndexMaps.h"
 
+#include "Dialect/StableHLO/Window.h"
 #include "Dialect/Tenon/Attributes.h"
 
 using namespace mlir;
@@ -25,14 +26,6 @@ static Index locateInPadded(Source &source, const Index &position, const Index &
   require(source, (extent - 1) * spacing - position);
   require(source, mod(position, spacing) * -1);
   return clamp(floorDiv(position, spacing), 0, extent - 1);
-}
-
-static int64_t getOr(std::optional<Dims> values, size_t position, int64_t fallback) {
-  return values && !values->empty() ? (*values)[position] : fallback;
-}
-
-static int64_t getLowPadding(std::optional<DenseIntElementsAttr> padding, size_t dim) {
-  return padding && !padding->empty() ? padding->getValues<int64_t>()[2 * dim] : 0;
 }
 
 static Indices mapView(Operation *op, ArrayRef<Index> index, IndexContext &context) {
@@ -250,12 +243,7 @@ Indices tenon::getTermShape(Operation *op, IndexContext &context) {
     window.push_back(filter[dims.getKernelInputFeatureDimension()]);
     return window;
   }
-  std::optional<Dims> window = isa<ReduceWindowOp>(op)
-                                   ? cast<ReduceWindowOp>(op).getWindowDimensions()
-                                   : cast<SelectAndScatterOp>(op).getWindowDimensions();
-  for (size_t dim = 0; dim < shape.size(); ++dim)
-    shape[dim] = getOr(window, dim, 1);
-  return shape;
+  return llvm::to_vector_of<Index, 4>(Window::of(op).list(&Window::Axis::size));
 }
 
 /// Reads `tensor` with `fixed` at `dims`, and the next of `free` in each other dimension.
@@ -288,7 +276,7 @@ static Sources mapConvolution(ConvolutionOp op, ArrayRef<Index> index, ArrayRef<
                               IndexContext &context) {
   auto dims = op.getDimensionNumbers();
   Indices inputShape = context.shapeOf(op.getLhs()), resultShape = context.shapeOf(op);
-  Indices window = getTermShape(op, context);
+  Indices terms = getTermShape(op, context);
   Source input{op.getLhs(), Indices(index.size())}, filter{op.getRhs(), Indices(index.size())};
 
   const Index &feature = index[dims.getOutputFeatureDimension()];
@@ -300,42 +288,28 @@ static Sources mapConvolution(ConvolutionOp op, ArrayRef<Index> index, ArrayRef<
   input.index[dims.getInputBatchDimension()] =
       groupOf(op.getBatchGroupCount()) * resultShape[batchDim] + index[batchDim];
   input.index[dims.getInputFeatureDimension()] =
-      groupOf(op.getFeatureGroupCount()) * window.back() + point.back();
+      groupOf(op.getFeatureGroupCount()) * terms.back() + point.back();
   filter.index[dims.getKernelInputFeatureDimension()] = point.back();
   filter.index[dims.getKernelOutputFeatureDimension()] = feature;
 
-  auto reversal = op.getWindowReversal();
-  for (auto [i, dim] : llvm::enumerate(dims.getInputSpatialDimensions())) {
-    Index position =
-        index[dims.getOutputSpatialDimensions()[i]] * getOr(op.getWindowStrides(), i, 1) +
-        point[i] * getOr(op.getRhsDilation(), i, 1) - getLowPadding(op.getPadding(), i);
-    input.index[dim] =
-        locateInPadded(input, position, inputShape[dim], getOr(op.getLhsDilation(), i, 1));
-    bool isReversed = reversal && !reversal->empty() && (*reversal)[i];
+  Window window = Window::of(op);
+  for (auto [i, axis, dim] : llvm::enumerate(window.axes, dims.getInputSpatialDimensions())) {
+    Index position = axis.locate(index[dims.getOutputSpatialDimensions()[i]], point[i]);
+    input.index[dim] = locateInPadded(input, position, inputShape[dim], axis.baseDilation);
     filter.index[dims.getKernelSpatialDimensions()[i]] =
-        isReversed ? window[i] - 1 - point[i] : point[i];
+        axis.isReversed ? terms[i] - 1 - point[i] : point[i];
   }
   return {input, filter};
 }
 
-namespace {
-struct Window {
-  std::optional<Dims> strides, baseDilations, dilations;
-  std::optional<DenseIntElementsAttr> padding;
-
-  Source map(Value input, ArrayRef<Index> index, ArrayRef<Index> point,
-             IndexContext &context) const {
-    Source source{input};
-    for (auto [dim, extent] : llvm::enumerate(context.shapeOf(input))) {
-      int64_t low = getLowPadding(padding, dim), spacing = getOr(baseDilations, dim, 1);
-      Index position =
-          index[dim] * getOr(strides, dim, 1) + point[dim] * getOr(dilations, dim, 1) - low;
-      source.index.push_back(locateInPadded(source, position, extent, spacing));
-    }
-    return source;
-  }
-};
-} // namespace
+static Source mapWindow(const Window &window, Value input, ArrayRef<Index> index,
+                        ArrayRef<Index> point, IndexContext &context) {
+  Source source{input};
+  for (auto [dim, axis, extent] : llvm::enumerate(window.axes, context.shapeOf(input)))
+    source.index.push_back(
+        locateInPadded(source, axis.locate(index[dim], point[dim]), extent, axis.baseDilation));
+  return source;
+}
 
 Sources tenon::getTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> point,
                        IndexContext &context) {
@@ -343,21 +317,14 @@ Sources tenon::getTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> poi
     return mapDot(dot, index, point);
   if (auto convolution = dyn_cast<ConvolutionOp>(op))
     return mapConvolution(convolution, index, point, context);
-  if (auto select = dyn_cast<SelectAndScatterOp>(op)) {
-    Window window{.strides = select.getWindowStrides(), .padding = select.getPadding()};
-    return {window.map(select.getOperand(), index, point, context)};
-  }
   Sources inputs;
   for (Value input : op->getOperands().take_front(op->getNumResults())) {
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
       ArrayRef<Index> kept = index;
       inputs.push_back(interleave(input, getSortedDims(reduce), point, kept));
-      continue;
+    } else {
+      inputs.push_back(mapWindow(Window::of(op), input, index, point, context));
     }
-    auto pool = cast<ReduceWindowOp>(op);
-    Window window{pool.getWindowStrides(), pool.getBaseDilations(), pool.getWindowDilations(),
-                  pool.getPadding()};
-    inputs.push_back(window.map(input, index, point, context));
   }
   return inputs;
 }

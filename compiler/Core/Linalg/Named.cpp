@@ -3,6 +3,7 @@
 #include "Core/Ops/Queries.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/Apply.h"
+#include "Dialect/StableHLO/Window.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -11,6 +12,8 @@ using namespace mlir;
 namespace tenon::to_linalg {
 
 using Point = Builder::Point;
+using stablehlo::Window;
+using Axis = Window::Axis;
 
 /// The maps of the terms of a reduce or dot_general, over its results and then its terms.
 static SmallVector<AffineMap> getTermMaps(Builder &b, Operation *op) {
@@ -46,45 +49,18 @@ struct Reduction {
 
   Values inputs, initials, totals;
 };
-
-/// How a window moves along some of an input's dimensions.
-struct Window {
-  using Amounts = std::optional<ArrayRef<int64_t>>;
-
-  Window(size_t rank, Amounts strides, Amounts dilations, Amounts baseDilations,
-         std::optional<DenseIntElementsAttr> padding)
-      : strides(orOnes(strides, rank)), dilations(orOnes(dilations, rank)), low(rank), high(rank),
-        interior(orOnes(baseDilations, rank)) {
-    for (size_t dim = 0; dim < rank; ++dim) {
-      --interior[dim];
-      if (padding && !padding->empty()) {
-        low[dim] = padding->getValues<int64_t>()[2 * dim];
-        high[dim] = padding->getValues<int64_t>()[2 * dim + 1];
-      }
-    }
-  }
-
-  static Dims orOnes(Amounts amounts, size_t rank) {
-    return amounts && !amounts->empty() ? Dims(*amounts) : Dims(rank, 1);
-  }
-
-  bool crops() const {
-    return llvm::any_of(llvm::concat<const int64_t>(low, high), [](int64_t n) { return n < 0; });
-  }
-
-  /// The window's dimensions are those of `input` from `first` on.
-  Value pad(Builder &b, Value input, Value element, size_t first) const {
-    auto place = [&](const Dims &amounts) {
-      Dims all(getRank(input));
-      llvm::copy(amounts, all.begin() + first);
-      return all;
-    };
-    return b.pad(input, element, place(low), place(high), place(interior));
-  }
-
-  Dims strides, dilations, low, high, interior;
-};
 } // namespace
+
+/// Dilates and pads `input`, whose dimensions from `first` on are the window's axes.
+static Value padInput(Builder &b, const Window &window, Value input, Value element, size_t first) {
+  Dims low(getRank(input)), high = low, interior = low;
+  for (auto [i, axis] : llvm::enumerate(window.axes)) {
+    low[first + i] = axis.low;
+    high[first + i] = axis.high;
+    interior[first + i] = axis.baseDilation - 1;
+  }
+  return b.pad(input, element, low, high, interior);
+}
 
 using WindowOp = Value (*)(Builder &, ValueRange, Value, ArrayRef<int64_t>, ArrayRef<int64_t>);
 
@@ -137,20 +113,20 @@ static WindowOp findPooling(stablehlo::ReduceWindowOp op, bool isChannelsLast) {
 Values buildReduceWindow(Builder &b, stablehlo::ReduceWindowOp op) {
   Reduction reduction(b, op);
   ArrayRef<int64_t> sizes = op.getWindowDimensions();
-  Window window(sizes.size(), op.getWindowStrides(), op.getWindowDilations(), op.getBaseDilations(),
-                op.getPadding());
-  auto isKept = [&](size_t dim) { return sizes[dim] == 1 && window.strides[dim] == 1; };
+  Window window = Window::of(op);
+  auto isKept = [&](size_t dim) { return sizes[dim] == 1 && window.axes[dim].stride == 1; };
   for (bool isChannelsLast : {true, false}) {
     WindowOp pool = findPooling(op, isChannelsLast);
-    if (!pool || window.crops() || !isKept(0) || !isKept(isChannelsLast ? sizes.size() - 1 : 1))
+    if (!pool || window.any(&Axis::crops) || !isKept(0) ||
+        !isKept(isChannelsLast ? sizes.size() - 1 : 1))
       continue;
     auto spatial = [&](ArrayRef<int64_t> all) {
       return all.slice(isChannelsLast ? 1 : 2, all.size() - 2);
     };
-    Value input = window.pad(b, reduction.inputs[0], reduction.initials[0], 0);
+    Value input = padInput(b, window, reduction.inputs[0], reduction.initials[0], 0);
     Value shape = b.empty(spatial(sizes), getElementType(input));
-    return {pool(b, {input, shape}, reduction.totals[0], spatial(window.strides),
-                 spatial(window.dilations))};
+    return {pool(b, {input, shape}, reduction.totals[0], spatial(window.list(&Axis::stride)),
+                 spatial(window.list(&Axis::dilation)))};
   }
 
   auto addTerm = [&](Point index, Point point, ValueRange totals) {
@@ -217,13 +193,11 @@ static Value buildNamedConvolution(Builder &b, stablehlo::ConvolutionOp op, Type
   using namespace linalg;
   auto [in, kernel, out] = ConvDims(op);
   size_t count = in.spatial.size();
-  Window window(count, op.getWindowStrides(), op.getRhsDilation(), op.getLhsDilation(),
-                op.getPadding());
+  Window window = Window::of(op);
   int64_t groups = op.getFeatureGroupCount(), features = getSizes(op)[out.feature];
   bool isDepthwise = groups > 1 && groups == getSizes(op.getLhs())[in.feature];
-  if (count < 1 || count > 3 || window.crops() || op.getBatchGroupCount() != 1 ||
-      (groups > 1 && !isDepthwise) ||
-      (op.getWindowReversal() && llvm::is_contained(*op.getWindowReversal(), true)))
+  if (count < 1 || count > 3 || window.any(&Axis::crops) || op.getBatchGroupCount() != 1 ||
+      (groups > 1 && !isDepthwise) || llvm::any_of(window.axes, std::mem_fn(&Axis::isReversed)))
     return {};
 
   // The family is the one that leaves the input's features where they are, if any does.
@@ -234,11 +208,11 @@ static Value buildNamedConvolution(Builder &b, stablehlo::ConvolutionOp op, Type
                            : join(layout.outer, layout.spatial, layout.feature);
   };
   Value input = b.transpose(getFactor(b, op.getLhs(), sum), getOrder(in));
-  input = window.pad(b, input, b.zero(getElementType(input)), isChannelsFirst ? 2 : 1);
+  input = padInput(b, window, input, b.zero(getElementType(input)), isChannelsFirst ? 2 : 1);
   Value filter = b.transpose(getFactor(b, op.getRhs(), sum),
                              isChannelsFirst ? join(kernel.feature, kernel.outer, kernel.spatial)
                                              : join(kernel.spatial, kernel.outer, kernel.feature));
-  Dims taps = pick(getSizes(op.getRhs()), kernel.spatial);
+  Dims taps = window.list(&Axis::size);
   Dims shape = pick(getSizes(op), getOrder(out)), namedShape = shape;
 
   WindowOp named;
@@ -262,8 +236,8 @@ static Value buildNamedConvolution(Builder &b, stablehlo::ConvolutionOp op, Type
   } else {
     named = bySpatialRank<Conv1DNwcWcfOp, Conv2DNhwcHwcfOp, Conv3DNdhwcDhwcfOp>(count);
   }
-  Value total =
-      named(b, {input, filter}, b.fill(namedShape, b.zero(sum)), window.strides, window.dilations);
+  Value total = named(b, {input, filter}, b.fill(namedShape, b.zero(sum)),
+                      window.list(&Axis::stride), window.list(&Axis::dilation));
   return b.transpose(b.reshape(total, shape), getSortingPermutation(getOrder(out)));
 }
 

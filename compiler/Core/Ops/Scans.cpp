@@ -2,6 +2,7 @@
 
 #include "Core/Ops/Queries.h"
 #include "Core/Ops/Reducers.h"
+#include "Dialect/StableHLO/Window.h"
 
 using namespace mlir;
 
@@ -9,25 +10,19 @@ namespace tenon {
 using namespace stablehlo;
 
 std::optional<ScanAxis> matchCumulativeWindow(ReduceWindowOp op) {
-  auto isOne = [](int64_t value) { return value == 1; };
-  for (auto steps : {op.getWindowStrides(), op.getBaseDilations(), op.getWindowDilations()})
-    if (steps && !llvm::all_of(*steps, isOne))
+  Window window = Window::of(op);
+  std::optional<ScanAxis> scan;
+  for (auto [dim, axis] : llvm::enumerate(window.axes)) {
+    if (axis.stride != 1 || axis.isDilated())
       return std::nullopt;
-  if (!op.getPadding())
-    return std::nullopt;
-
-  auto padding = op.getPadding()->getValues<int64_t>();
-  std::optional<ScanAxis> axis;
-  for (auto [dim, window] : llvm::enumerate(op.getWindowDimensions())) {
-    int64_t low = padding[2 * dim], high = padding[2 * dim + 1];
-    if (window == 1 && low == 0 && high == 0)
+    if (axis.size == 1 && axis.low == 0 && axis.high == 0)
       continue;
-    if (axis || window != getSizes(op.getInputs()[0])[dim] || std::min(low, high) != 0 ||
-        std::max(low, high) != window - 1)
+    if (scan || axis.size != getSizes(op.getInputs()[0])[dim] ||
+        std::min(axis.low, axis.high) != 0 || std::max(axis.low, axis.high) != axis.size - 1)
       return std::nullopt;
-    axis = {int64_t(dim), low == 0};
+    scan = {int64_t(dim), axis.low == 0};
   }
-  return axis;
+  return scan;
 }
 
 bool isScannedInBlocks(ReduceWindowOp op) {

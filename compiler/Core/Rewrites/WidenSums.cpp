@@ -4,6 +4,7 @@
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Ops/Scans.h"
+#include "Dialect/StableHLO/Window.h"
 #include "Dialect/Tenon/Tenon.h"
 
 using namespace mlir;
@@ -72,14 +73,6 @@ static void widenOp(Operation *op, const Widening &types) {
   }
 }
 
-static bool haveOverlappingWindows(SelectAndScatterOp op) {
-  IndexContext context;
-  for (auto [dim, size] : llvm::enumerate(getTermShape(op, context)))
-    if (size.getRange().max > (op.getWindowStrides() ? (*op.getWindowStrides())[dim] : 1))
-      return true;
-  return false;
-}
-
 /// The most terms that a total takes in one after another.
 static double countTerms(Operation *op) {
   if (auto window = dyn_cast<ReduceWindowOp>(op); window && isScannedInBlocks(window))
@@ -94,7 +87,7 @@ static double countTerms(Operation *op) {
 static Type chooseType(Operation *op, Type element) {
   if (auto scatter = dyn_cast<ScatterOp>(op))
     return getWiderSumType(scatter, element);
-  if (auto scatter = dyn_cast<SelectAndScatterOp>(op); scatter && !haveOverlappingWindows(scatter))
+  if (isa<SelectAndScatterOp>(op) && !Window::of(op).any(&Window::Axis::overlaps))
     return nullptr;
   Type wide = Reducer(op->getRegions().back()).getSumType(element, countTerms(op));
   return wide == element ? nullptr : wide;

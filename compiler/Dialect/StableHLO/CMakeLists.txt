@@ -10,7 +10,7 @@ tenon_tablegen(${ods}/Attributes.td Attributes.h.inc -gen-attrdef-decls)
 tenon_tablegen(${ods}/Attributes.td Attributes.cpp.inc -gen-attrdef-defs)
 tenon_tablegen(${ods}/Ops.td Ops.h.inc -gen-op-decls)
 
-tenon_upstream_sources(Attributes.cpp Checker.cpp Dialect.cpp Syntax.cpp Tensors.cpp)
+tenon_upstream_sources(Attributes.cpp Checker.cpp Dialect.cpp Syntax.cpp Tensors.cpp Window.cpp)
 foreach(family Binary Call Communication Contraction Control Dynamic Indexing Numerics Reduction
                Shape Unary)
   tenon_tablegen(${ods}/${family}.td ${family}.cpp.inc -gen-op-defs)

@@ -1,5 +1,6 @@
 #include "Dialect/StableHLO/Checker.h"
 
+#include "Dialect/StableHLO/Window.h"
 #include "tenon/Dialect/StableHLO.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
@@ -255,47 +256,42 @@ FailureOr<Shape> padShape(const Checker &check, Dims input, Dims low, Dims high,
     if (!checkSpan(check, "the padded operand", spread))
       return failure();
     extent = low[d] + static_cast<int64_t>(spread) + high[d];
-    if (!check.atLeast("the padded extent", extent, 0))
+    if (!check.atLeast("the padded size", extent, 0))
       return failure();
   }
   return shape;
 }
 
-static bool checkWindow(const Checker &check, int64_t rank, const Window &window) {
-  auto checkSteps = [&](StringRef what, std::optional<Dims> steps) {
+FailureOr<Shape> countWindows(const Checker &check, Dims input, Dims sizes, Window::List strides,
+                              Window::List baseDilations, Window::List dilations,
+                              DenseIntElementsAttr padding) {
+  int64_t rank = input.size();
+  auto checkSteps = [&](StringRef what, Window::List steps) {
     return !steps || (check.count(what, steps->size(), rank) && check.atLeast(what, *steps, 1));
   };
-  Shape staticSizes = llvm::filter_to_vector<6>(window.sizes, ShapedType::isStatic);
-  return check.count("window dimensions", window.sizes.size(), rank) &&
-         check.atLeast("window dimensions", staticSizes, 1) &&
-         checkSteps("window strides", window.strides) &&
-         checkSteps("input dilations", window.baseDilations) &&
-         checkSteps("window dilations", window.windowDilations) &&
-         (!window.padding || (rank == 0 && window.padding.empty()) ||
-          check.shape("padding", window.padding.getType().getShape(), {rank, 2}));
-}
+  auto checkPadding = [&] {
+    return check.shape("padding", padding.getType().getShape(), {rank, 2}) &&
+           check.atLeast("padding", readIntegers(padding), -kMaxElements);
+  };
+  Shape staticSizes = llvm::filter_to_vector<6>(sizes, ShapedType::isStatic);
+  if (!check.count("window dimensions", sizes.size(), rank) ||
+      !check.atLeast("window dimensions", staticSizes, 1) ||
+      !checkSteps("window strides", strides) || !checkSteps("input dilations", baseDilations) ||
+      !checkSteps("window dilations", dilations) ||
+      (padding && !(rank == 0 && padding.empty()) && !checkPadding()))
+    return failure();
 
-FailureOr<Shape> countWindows(const Checker &check, Dims input, const Window &window) {
-  if (!checkWindow(check, input.size(), window))
-    return failure();
-  Shape padding = window.padding ? readIntegers(window.padding) : Shape(2 * input.size(), 0);
-  if (!check.atLeast("padding", padding, -kMaxElements))
-    return failure();
-  Shape counts(input.size(), ShapedType::kDynamic);
-  for (size_t d = 0; d < input.size(); ++d) {
-    auto step = [&](std::optional<Dims> steps) { return steps ? (*steps)[d] : 1; };
-    auto staticSpan = [](int64_t extent, int64_t step) {
-      return ShapedType::isDynamic(extent) ? 0 : span(extent, step);
-    };
-    __int128_t base = staticSpan(input[d], step(window.baseDilations));
-    __int128_t size = staticSpan(window.sizes[d], step(window.windowDilations));
-    if (!checkSpan(check, "the dilated input", base) ||
-        !checkSpan(check, "the dilated window", size))
+  auto checkDilated = [&](StringRef what, int64_t count, int64_t step) {
+    return ShapedType::isDynamic(count) || checkSpan(check, what, span(count, step));
+  };
+  Window window(sizes, strides, baseDilations, dilations, padding);
+  Shape counts;
+  for (auto [axis, extent] : llvm::zip_equal(window.axes, input)) {
+    if (!checkDilated("the dilated input", extent, axis.baseDilation) ||
+        !checkDilated("the dilated window", axis.size, axis.dilation))
       return failure();
-    if (ShapedType::isDynamic(input[d]) || ShapedType::isDynamic(window.sizes[d]))
-      continue;
-    int64_t slack = padding[2 * d] + static_cast<int64_t>(base - size) + padding[2 * d + 1];
-    counts[d] = slack < 0 ? 0 : slack / step(window.strides) + 1;
+    bool isStatic = ShapedType::isStatic(extent) && ShapedType::isStatic(axis.size);
+    counts.push_back(isStatic ? axis.countPlaces(extent) : ShapedType::kDynamic);
   }
   return counts;
 }

@@ -110,17 +110,11 @@ Inferred inferPredicate(const Checker &check, mlir::ValueRange operands);
 Inferred inferAccumulators(const Checker &check, Checker::What what, mlir::Region &region,
                            mlir::TypeRange seeds);
 
-/// How a window slides, with one entry for each dimension. What is absent has no effect.
-struct Window {
-  Dims sizes;
-  std::optional<Dims> strides;
-  std::optional<Dims> baseDilations;
-  std::optional<Dims> windowDilations;
-  mlir::DenseIntElementsAttr padding;
-};
-
-/// The number of positions that the window takes along each dimension of `input`.
-mlir::FailureOr<Shape> countWindows(const Checker &check, Dims input, const Window &window);
+/// Checks the arguments of a Window, and counts its places along each dimension of `input`.
+mlir::FailureOr<Shape> countWindows(const Checker &check, Dims input, Dims sizes,
+                                    std::optional<Dims> strides, std::optional<Dims> baseDilations,
+                                    std::optional<Dims> dilations,
+                                    mlir::DenseIntElementsAttr padding);
 
 /// The shape of `input` once padded.
 mlir::FailureOr<Shape> padShape(const Checker &check, Dims input, Dims low, Dims high,

@@ -217,7 +217,7 @@ static LogicalResult verifyEinsum(Operation *op, StringRef config) {
       return failure();
     for (auto [letter, extent] : llvm::zip_equal(term, shapeOf(operand))) {
       int64_t &known = extents.try_emplace(letter, extent).first->second;
-      if (!check.extent("the extent of '" + Twine(letter) + "'", extent, known))
+      if (!check.extent("the size of '" + Twine(letter) + "'", extent, known))
         return failure();
       known = moreSpecific(known, extent);
     }

@@ -107,13 +107,9 @@ static Inferred inferConvolution(const Checker &check, Adaptor op, DenseIntEleme
       !checkLayouts(check, layouts, lhs.size()) || !checkGroups(check, op) ||
       (reversal && !check.count("window reversals", reversal->size(), input.spatial.size())))
     return failure();
-  Shape sizes = pick(rhs, kernel.spatial);
-  FailureOr<Shape> windows = countWindows(check, pick(lhs, input.spatial),
-                                          {.sizes = sizes,
-                                           .strides = op.getWindowStrides(),
-                                           .baseDilations = op.getLhsDilation(),
-                                           .windowDilations = op.getRhsDilation(),
-                                           .padding = padding});
+  FailureOr<Shape> windows =
+      countWindows(check, pick(lhs, input.spatial), pick(rhs, kernel.spatial),
+                   op.getWindowStrides(), op.getLhsDilation(), op.getRhsDilation(), padding);
   if (failed(windows))
     return failure();
   Shape shape(lhs.size());

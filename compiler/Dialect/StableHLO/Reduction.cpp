@@ -177,12 +177,9 @@ Inferred ReduceWindowOp::infer(const Checker &check, Adaptor op) {
   FailureOr<Shape> input = inferInputShape(check, op);
   if (failed(input) || !check.atLeast("window_dimensions", op.getWindowDimensions(), 1))
     return failure();
-  FailureOr<Shape> shape = countWindows(check, *input,
-                                        {.sizes = op.getWindowDimensions(),
-                                         .strides = op.getWindowStrides(),
-                                         .baseDilations = op.getBaseDilations(),
-                                         .windowDilations = op.getWindowDilations(),
-                                         .padding = op.getPaddingAttr()});
+  FailureOr<Shape> shape =
+      countWindows(check, *input, op.getWindowDimensions(), op.getWindowStrides(),
+                   op.getBaseDilations(), op.getWindowDilations(), op.getPaddingAttr());
   if (failed(shape))
     return failure();
   return inferReduction(check, op.getBody(), op.getInitValues(), op.getWindowDimensions(),
@@ -194,9 +191,8 @@ Inferred SelectAndScatterOp::infer(const Checker &check, Adaptor op) {
   Dims sizes = op.getWindowDimensions().value_or(Dims());
   if (!check.atLeast("window_dimensions", sizes, 1))
     return failure();
-  FailureOr<Shape> windows = countWindows(
-      check, operand.getShape(),
-      {.sizes = sizes, .strides = op.getWindowStrides(), .padding = op.getPaddingAttr()});
+  FailureOr<Shape> windows = countWindows(check, operand.getShape(), sizes, op.getWindowStrides(),
+                                          std::nullopt, std::nullopt, op.getPaddingAttr());
   Type scalar = scalarOf(operand);
   if (failed(windows) || !check.shape("source", shapeOf(op.getSource()), *windows) ||
       !check.element("source", op.getSource().getType(), operand) ||

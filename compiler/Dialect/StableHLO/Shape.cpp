@@ -149,7 +149,7 @@ bool checkBroadcast(const Checker &check, RankedTensorType operand, RankedTensor
   for (auto [d, from, to] :
        llvm::enumerate(operand.getShape(), pick(result.getShape(), dimensions)))
     if (!check.that(from == 1 || mayBeEqual(from, to), "operand dimension ", d,
-                    " to have extent 1 or ", to, ", but found ", from))
+                    " to have size 1 or ", to, ", but found ", from))
       return false;
   Type element = operand.getElementType();
   auto from = dyn_cast<PerAxisType>(element), to = dyn_cast<PerAxisType>(result.getElementType());
@@ -315,7 +315,7 @@ Inferred ConcatenateOp::infer(const Checker &check, Adaptor op) {
       known = moreSpecific(known, extent);
     if (ShapedType::isDynamic(shape[axis]) || ShapedType::isDynamic(total))
       total = ShapedType::kDynamic;
-    else if (!check.atLeast("the joined extent", total += shape[axis], 0))
+    else if (!check.atLeast("the joined size", total += shape[axis], 0))
       return failure();
   }
   shape[axis] = total;

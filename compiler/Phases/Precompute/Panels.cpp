@@ -1,6 +1,7 @@
 #include "Phases/Precompute/Panels.h"
 
 #include "Core/Ops/Steering.h"
+#include "Dialect/StableHLO/Window.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -21,10 +22,11 @@ static std::optional<Sides> findSides(Operation *op) {
                    dims.getFree(1, getRank(dot.getRhs())));
   } else if (auto convolution = dyn_cast<ConvolutionOp>(op)) {
     // Reversed or skipped taps would not step evenly through a panel.
-    auto isOne = [](int64_t dilation) { return dilation == 1; };
+    auto isUneven = [](const Window::Axis &axis) {
+      return axis.baseDilation != 1 || axis.isReversed;
+    };
     if (convolution.getFeatureGroupCount() != 1 || convolution.getBatchGroupCount() != 1 ||
-        !llvm::all_of(convolution.getLhsDilation().value_or(ArrayRef<int64_t>()), isOne) ||
-        llvm::is_contained(convolution.getWindowReversal().value_or(ArrayRef<bool>()), true))
+        llvm::any_of(Window::of(op).axes, isUneven))
       return std::nullopt;
     ConvDims dims(convolution);
     Dims depth = pick(dims.filter.spatial, getSortingPermutation(dims.input.spatial));

@@ -1,6 +1,7 @@
 // Kernels inline only regions of rank-0 element ops. An op with any other region becomes loops that
 // take one element at a time and run a copy of the region, in the same order of work.
 #include "Core/Ops/LoopBuilder.h"
+#include "Dialect/StableHLO/Window.h"
 #include "Dialect/Tenon/Attributes.h"
 #include "Phases/Simplify/Passes.h"
 
@@ -28,10 +29,8 @@ static Values join(ValueRange first, ValueRange second) {
 
 namespace {
 
-/// Windows that slide over an operand once it is padded and flattened. Element `j` of window `i`
-/// is at `starts[i] + offsets[j]`.
-struct Windows {
-  Dims low, high, interior, paddedSizes;
+/// In an operand that is padded and flattened, tap `j` at place `i` is at `starts[i] + offsets[j]`.
+struct Taps {
   Value starts, offsets;
 };
 
@@ -53,8 +52,8 @@ private:
   }
   Values generate(function_ref<Values(Value position)> getElements);
   Value getOffsets(ArrayRef<int64_t> sizes, ArrayRef<int64_t> strides);
-  Windows getWindows(Value input, Value output, ArrayRef<int64_t> window);
-  Value pad(Value input, Value padding, const Windows &windows);
+  Taps locateTaps(const Window &window, Value input, Value output);
+  Value pad(const Window &window, Value input, Value padding);
   Value getDestinations(ScatterOp scatter);
   Values mergeRuns(SortOp sort, ValueRange from, int64_t length, Value run);
 
@@ -107,50 +106,43 @@ Value Lowering::getOffsets(ArrayRef<int64_t> sizes, ArrayRef<int64_t> strides) {
   return b.flatten(sum);
 }
 
-static Dims getListOrOnes(Operation *op, StringRef name, size_t rank) {
-  auto list = op->getAttrOfType<DenseI64ArrayAttr>(name);
-  return list ? Dims(list.asArrayRef()) : Dims(rank, 1);
+static Dims getPaddedSizes(const Window &window, Value input) {
+  Dims sizes(getSizes(input));
+  for (auto [size, axis] : llvm::zip_equal(sizes, window.axes))
+    size = axis.getPaddedSize(size);
+  return sizes;
 }
 
-Windows Lowering::getWindows(Value input, Value output, ArrayRef<int64_t> window) {
-  Windows windows;
-  auto padding = op->getAttrOfType<DenseIntElementsAttr>("padding");
-  Dims dilations = getListOrOnes(op, "base_dilations", window.size());
-  for (auto [dim, size, dilation] : llvm::enumerate(getSizes(input), dilations)) {
-    int64_t low = padding ? padding.getValues<int64_t>()[2 * dim] : 0;
-    int64_t high = padding ? padding.getValues<int64_t>()[2 * dim + 1] : 0;
-    windows.low.push_back(low);
-    windows.high.push_back(high);
-    windows.interior.push_back(dilation - 1);
-    windows.paddedSizes.push_back(low + (size ? (size - 1) * dilation + 1 : 0) + high);
-  }
-  Dims strides = computeSuffixProduct(windows.paddedSizes);
-  auto scale = [&](StringRef name) {
-    return computeElementwiseMul(strides, getListOrOnes(op, name, window.size()));
+Taps Lowering::locateTaps(const Window &window, Value input, Value output) {
+  Dims strides = computeSuffixProduct(getPaddedSizes(window, input));
+  auto scale = [&](int64_t Window::Axis::*step) {
+    return computeElementwiseMul(strides, window.list(step));
   };
-  windows.starts = getOffsets(getSizes(output), scale("window_strides"));
-  windows.offsets = getOffsets(window, scale("window_dilations"));
-  return windows;
+  return {getOffsets(getSizes(output), scale(&Window::Axis::stride)),
+          getOffsets(window.list(&Window::Axis::size), scale(&Window::Axis::dilation))};
 }
 
-Value Lowering::pad(Value input, Value padding, const Windows &windows) {
-  return b.flatten(PadOp::create(builder, op->getLoc(), getType(input).clone(windows.paddedSizes),
-                                 input, padding, windows.low, windows.high, windows.interior));
+Value Lowering::pad(const Window &window, Value input, Value padding) {
+  Dims interior =
+      llvm::map_to_vector(window.axes, [](auto &axis) { return axis.baseDilation - 1; });
+  return b.flatten(PadOp::create(
+      builder, op->getLoc(), getType(input).clone(getPaddedSizes(window, input)), input, padding,
+      window.list(&Window::Axis::low), window.list(&Window::Axis::high), interior));
 }
 
 Values Lowering::lower(ReduceWindowOp reduce) {
-  Windows windows =
-      getWindows(reduce.getInputs()[0], reduce.getResult(0), reduce.getWindowDimensions());
+  Window window = Window::of(op);
+  Taps taps = locateTaps(window, reduce.getInputs()[0], reduce.getResult(0));
   Values inputs;
   for (auto [input, init] : llvm::zip_equal(reduce.getInputs(), reduce.getInitValues()))
-    inputs.push_back(pad(input, init, windows));
+    inputs.push_back(pad(window, input, init));
   return generate([&](Value i) {
-    Value start = b.load(windows.starts, i);
+    Value start = b.load(taps.starts, i);
     auto combine = [&](Value j, ValueRange partial) {
-      Value position = b.add(start, b.load(windows.offsets, j));
+      Value position = b.add(start, b.load(taps.offsets, j));
       return b.call(reduce.getBody(), join(partial, b.loadEach(inputs, position)));
     };
-    return b.loop(countElements(windows.offsets), reduce.getInitValues(), combine);
+    return b.loop(countElements(taps.offsets), reduce.getInitValues(), combine);
   });
 }
 
@@ -159,21 +151,21 @@ Values Lowering::lower(SelectAndScatterOp scatter) {
   Value init = b.broadcast(scatter.getInitValue(), getExtents(operand));
   if (isEmptyTensor(source.getType()))
     return {init};
-  Windows windows = getWindows(scatter.getOperand(), scatter.getSource(),
-                               getListOrOnes(op, "window_dimensions", getRank(op->getResult(0))));
+  Window window = Window::of(op);
+  Taps taps = locateTaps(window, scatter.getOperand(), scatter.getSource());
   // Padding has the position -1, and is never selected.
   Value none = b.index(-1), positions = b.iota(getExtents(operand), builder.getI64Type(), 0);
-  positions = pad(b.reshape(positions, getExtents(scatter.getOperand())), none, windows);
+  positions = pad(window, b.reshape(positions, getExtents(scatter.getOperand())), none);
   return b.loop(countElements(source), init, [&](Value i, ValueRange result) {
-    Value start = b.load(windows.starts, i);
+    Value start = b.load(taps.starts, i);
     auto compete = [&](Value j, ValueRange best) -> Values {
-      Value next = b.load(positions, b.add(start, b.load(windows.offsets, j)));
+      Value next = b.load(positions, b.add(start, b.load(taps.offsets, j)));
       Value keeps =
           b.call(scatter.getSelect(), {b.load(operand, best[0]), b.load(operand, next)})[0];
       keeps = b.apply<OrOp>(b.both(b.less(none, best[0]), keeps), b.atLeast(none, next));
       return {b.select(keeps, best[0], next)};
     };
-    Value selected = b.loop(countElements(windows.offsets), none, compete)[0];
+    Value selected = b.loop(countElements(taps.offsets), none, compete)[0];
     auto update = [&] {
       Values arguments{b.load(result[0], selected), b.load(source, i)};
       return b.storeEach(result, b.call(scatter.getScatter(), arguments), selected);

@@ -3,6 +3,7 @@
 
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
+#include "Dialect/StableHLO/Window.h"
 #include "Phases/Simplify/Expand/Patterns.h"
 #include "Phases/Simplify/Expand/RecognizeScans.h"
 
@@ -45,27 +46,26 @@ void carryReducers(ModuleOp module, const SymbolTable &symbols) {
 }
 
 namespace {
-struct Window {
-  Extents sizes;
-  Dims strides, baseDilations, dilations;
-  Extents low, high;
+/// The sizes and the padding may be symbolic, and so stand beside the axes.
+struct SizedWindow : Window {
+  Extents sizes, low, high;
 };
 } // namespace
 
-static std::optional<Window> evaluateWindow(ValueRange lists, size_t rank,
-                                            ShapeArithmetic &shapes) {
+static std::optional<SizedWindow> evaluateWindow(ValueRange lists, size_t rank,
+                                                 ShapeArithmetic &shapes) {
   std::optional<Extents> sizes = shapes.evaluate(lists[0]), padding = shapes.evaluate(lists[4]);
   if (!sizes || sizes->size() != rank || !padding || padding->size() != 2 * rank)
     return std::nullopt;
-  Window window{*sizes};
-  for (auto [list, steps] :
-       llvm::zip(lists.drop_front(),
-                 std::array{&window.strides, &window.baseDilations, &window.dilations})) {
+  std::array<Dims, 3> steps;
+  for (auto [list, step] : llvm::zip(lists.drop_front(), steps)) {
     std::optional<Dims> known = shapes.evaluateConstant(list);
     if (!known || known->size() != rank || llvm::any_of(*known, [](int64_t n) { return n < 1; }))
       return std::nullopt;
-    *steps = *known;
+    step = *known;
   }
+  SizedWindow window{Window(Dims(rank, ShapedType::kDynamic), steps[0], steps[1], steps[2]),
+                     *sizes};
   for (size_t dim : llvm::seq(rank)) {
     window.low.push_back((*padding)[2 * dim]);
     window.high.push_back((*padding)[2 * dim + 1]);
@@ -74,11 +74,11 @@ static std::optional<Window> evaluateWindow(ValueRange lists, size_t rank,
 }
 
 /// Matches windows that each cover one whole prefix, or one whole suffix, of a single dimension.
-static std::optional<ScanAxis> matchScan(const Window &window, ArrayRef<AffineExpr> shape,
+static std::optional<ScanAxis> matchScan(const SizedWindow &window, ArrayRef<AffineExpr> shape,
                                          ExtentSolver &solver) {
   std::optional<ScanAxis> axis;
   for (auto [dim, size, low, high] : llvm::enumerate(window.sizes, window.low, window.high)) {
-    if (window.strides[dim] != 1 || window.baseDilations[dim] != 1 || window.dilations[dim] != 1)
+    if (window.axes[dim].stride != 1 || window.axes[dim].isDilated())
       return std::nullopt;
     if (size == 1 && low == 0 && high == 0)
       continue;
@@ -91,14 +91,14 @@ static std::optional<ScanAxis> matchScan(const Window &window, ArrayRef<AffineEx
 }
 
 /// Matches one window along some dimensions, which covers them, and returns these dimensions.
-static std::optional<Dims> matchReduction(const Window &window, ArrayRef<AffineExpr> shape) {
+static std::optional<Dims> matchReduction(const SizedWindow &window, ArrayRef<AffineExpr> shape) {
   Dims dims;
   for (auto [dim, size, low, high] : llvm::enumerate(window.sizes, window.low, window.high)) {
-    if (low != 0 || high != 0 || window.baseDilations[dim] != 1 || window.dilations[dim] != 1)
+    if (low != 0 || high != 0 || window.axes[dim].isDilated())
       return std::nullopt;
     if (size == shape[dim])
       dims.push_back(dim);
-    else if (size != 1 || window.strides[dim] != 1)
+    else if (size != 1 || window.axes[dim].stride != 1)
       return std::nullopt;
   }
   return dims;
@@ -112,7 +112,7 @@ static Values foldReduceWindow(CustomCallOp call, ExtentSolver &solver, ShapeAri
   auto carrier = call.getInputs().back().getDefiningOp<ReduceOp>();
   Values inputs(call.getInputs().take_front(count)), inits(call.getInputs().slice(count, count));
   Extents shape = solver.getShape(inputs.front());
-  std::optional<Window> window =
+  std::optional<SizedWindow> window =
       evaluateWindow(call.getInputs().drop_front(2 * count), shape.size(), shapes);
   if (!carrier || !window || !llvm::equal(carrier.getInitValues(), inits) ||
       !llvm::all_of_zip(inputs, inits, [&](Value input, Value init) {
@@ -140,14 +140,15 @@ static Values foldReduceWindow(CustomCallOp call, ExtentSolver &solver, ShapeAri
   std::optional<Dims> sizes = getConstants(window->sizes);
   if (!sizes)
     return {};
-  Dims padding =
-      padAhead(call, inputs, inits, window->low, window->high, window->baseDilations, solver);
+  Dims baseDilations = window->list(&Window::Axis::baseDilation);
+  Dims padding = padAhead(call, inputs, inits, window->low, window->high, baseDilations, solver);
   auto pairs = RankedTensorType::get({int64_t(shape.size()), 2}, builder.getI64Type());
   auto list = [&](ArrayRef<int64_t> values) { return builder.getDenseI64ArrayAttr(values); };
-  auto pool = ReduceWindowOp::create(builder, call.getLoc(), call.getResultTypes(), inputs, inits,
-                                     list(*sizes), list(window->strides),
-                                     list(window->baseDilations), list(window->dilations),
-                                     DenseIntElementsAttr::get(pairs, ArrayRef(padding)));
+  auto pool =
+      ReduceWindowOp::create(builder, call.getLoc(), call.getResultTypes(), inputs, inits,
+                             list(*sizes), list(window->list(&Window::Axis::stride)),
+                             list(baseDilations), list(window->list(&Window::Axis::dilation)),
+                             DenseIntElementsAttr::get(pairs, ArrayRef(padding)));
   IRMapping values;
   carrier.getBody().cloneInto(&pool.getBody(), values);
   return pool.getResults();

@@ -1,7 +1,7 @@
 // RUN: tenon-opt %s --split-input-file --verify-diagnostics
 
 func.func @broadcast_extent(%x: tensor<2xf32>) {
-  // expected-error @below {{expects operand dimension 0 to have extent 1 or 3, but found 2}}
+  // expected-error @below {{expects operand dimension 0 to have size 1 or 3, but found 2}}
   %0 = stablehlo.broadcast_in_dim %x, dims = [0] : (tensor<2xf32>) -> tensor<3xf32>
   return
 }
@@ -57,7 +57,7 @@ func.func @pad_wraps_around(%x: tensor<257xf32>, %s: tensor<f32>) {
 // -----
 
 func.func @pad_removes_too_much(%x: tensor<2xf32>, %s: tensor<f32>) {
-  // expected-error @below {{expects the padded extent to be at least 0, but found -1}}
+  // expected-error @below {{expects the padded size to be at least 0, but found -1}}
   %0 = stablehlo.pad %x, %s, low = [-3], high = [0], interior = [0] : (tensor<2xf32>, tensor<f32>) -> tensor<?xf32>
   return
 }
@@ -133,7 +133,7 @@ func.func @contracted_extents(%a: tensor<2x3xf32>) {
 // -----
 
 func.func @einsum_extents(%a: tensor<2x3xf32>) {
-  // expected-error @below {{expects the extent of 'j' to be 3, but found 2}}
+  // expected-error @below {{expects the size of 'j' to be 3, but found 2}}
   %0 = stablehlo.einsum %a, %a, config = "ij,jk->ik" : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   return
 }
