@@ -1,3 +1,9 @@
+// A tensor is copied only where sharing its buffer would be wrong:
+// - `take`: it is borrowed, a later op reads it, or another operand of the current op does;
+// - `release`: it is borrowed, leaves the block twice, or lies in a buffer where it may not stay;
+// - `deliver`: its chain starts while the buffer that it must end up in is still needed;
+// - `settle`: it is a donated argument that is written to or returned. That copy is skipped in a
+//   call that passes one buffer for both.
 #include "Phases/Plan/BlockPlan.h"
 
 #include "Dialect/Tenon/Extents.h"
@@ -26,7 +32,8 @@ void BlockPlan::rewriteOps(function_ref<bool(Operation *)> rewrite) {
     if (op != ops.back() && rewrite(op))
       replacedOps.push_back(op);
   }
-  // Latest first, since the users of one loan may be the holders of a later one.
+  // Loans extend lives. Latest first, since the users of one loan may be the holders of a later
+  // one.
   for (auto &[holders, users] : llvm::reverse(loans))
     for (Chain *user : users)
       for (Chain *holder : holders)

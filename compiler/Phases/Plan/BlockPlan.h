@@ -79,6 +79,7 @@ private:
 
   /// The block's original ops, which stay until `finish` and so mark positions.
   llvm::SmallVector<mlir::Operation *> ops, replacedOps;
+  /// The position of the current op, and that of the last op that uses each root.
   int64_t position = -1;
   llvm::DenseMap<mlir::Value, int64_t> lastUses;
   /// How often the current op uses each root, less the uses that `take` has served.
@@ -86,6 +87,7 @@ private:
 
   std::deque<Chain> chains;
   llvm::DenseMap<mlir::Value, Chain *> owned;
+  /// The holders and the users of each `keepAlive`.
   llvm::SmallVector<std::pair<llvm::SmallVector<Chain *>, llvm::SmallVector<Chain *>>> loans;
 };
 

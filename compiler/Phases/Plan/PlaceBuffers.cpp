@@ -1,3 +1,7 @@
+// Buffers take and give back ranges of the arena in program order, so two share memory only if
+// their lives do not overlap. Sizes may be symbolic, and `s0 * 64` cannot be compared with `4096`.
+// Each size is therefore split into a unit and a constant count, each unit has a pool of its own,
+// and the pools lie one after another.
 #include "Dialect/Tenon/Extents.h"
 #include "Phases/Plan/Passes.h"
 #include "tenon/runtime.h"
@@ -32,6 +36,7 @@ public:
       addHole(start + count, length - count);
       return start;
     }
+    // A hole at the end is too short, but the pool then grows by less.
     int64_t start = absorbHoleEndingAt(size);
     size = start + count;
     return start;
@@ -70,13 +75,13 @@ private:
     return start + length == end ? end - removeHole(start) : end;
   }
 
+  /// The free ranges: the length at each start, and the same as (length, start). None are adjacent.
   std::map<int64_t, int64_t> holes;
   std::set<std::pair<int64_t, int64_t>> holesBySize;
   int64_t size = 0;
 };
 
-/// `count` units from `start` on. Buffers share memory when they have the same unit: 1 if they are
-/// static, and otherwise usually the product of their run-time extents.
+/// `count` units from `start` on, in the pool of that unit.
 struct Placement {
   AffineExpr unit;
   int64_t count = 0;
@@ -131,6 +136,10 @@ private:
     return success();
   }
 
+  /// Splits a size so that every offset is aligned:
+  /// - a constant has the unit 1, and is rounded up;
+  /// - an aligned constant times symbolic factors, as in `s0 * s1 * 256`, has those as its unit;
+  /// - anything else is rounded up and is its own unit, so it shares only with equal sizes.
   Placement measure(AffineExpr bytes) {
     int64_t coefficient = 1;
     SmallVector<AffineExpr> factors;
@@ -147,6 +156,7 @@ private:
     return {unit, coefficient};
   }
 
+  /// A coefficient that overflows saturates, which `measure` takes for too large.
   void factorize(AffineExpr product, int64_t &coefficient, SmallVectorImpl<AffineExpr> &factors) {
     if (auto constant = dyn_cast<AffineConstantExpr>(product)) {
       coefficient = llvm::checkedMul(coefficient, constant.getValue()).value_or(INT64_MAX);

@@ -1,5 +1,12 @@
 // A weight is a constant that is too large for the peepholes. The values that follow from weights
 // and that the rest of the program reads are stored in their place, unless that takes more room.
+//
+// Work is left to each call where:
+// - an op reads an argument, is no kernel's op, or has a region that captures a value;
+// - its result is dynamic, empty, larger than kMostBytes, or has elements of part of a byte;
+// - it is a view other than a transpose, or a loop whose result outgrows the weights in it;
+// - its family would grow by more than `Family::fits` allows;
+// - the families that remain hold less than kLeastBytes in all.
 #include "Core/Index/IndexMaps.h"
 #include "Core/Index/KernelKind.h"
 #include "Dialect/Tenon/Tenon.h"
@@ -22,6 +29,9 @@ namespace tenon {
 constexpr int64_t kLeastBytes = 32 << 10;
 /// No memory holds more, and sums of such sizes do not overflow.
 constexpr int64_t kMostBytes = int64_t(1) << 44;
+/// A family may grow by one part in this many and by kSlackBytes, as padding to whole panels needs.
+constexpr int64_t kGrowthDivisor = 4;
+constexpr int64_t kSlackBytes = 16 << 10;
 
 static int64_t countBytes(Value tensor) {
   return cast<AffineConstantExpr>(getByteSize(tensor.getType())).getValue();
@@ -45,13 +55,14 @@ struct Family {
       after += countBytes(value);
     for (const Packing &packing : packings)
       after += packing.panels.countBytes();
-    constexpr int64_t kSlackBytes = 16 << 10;
-    return after <= weightBytes + weightBytes / 4 + kSlackBytes;
+    return after <= weightBytes + weightBytes / kGrowthDivisor + kSlackBytes;
   }
 
   bool hasWork() const { return !packings.empty() || !llvm::all_of(stored, isWeight); }
 
+  /// The size of its weights as they came.
   int64_t weightBytes = 0;
+  /// The values that become constants as they are, and those that become panels.
   SetVector<Value> stored;
   SmallVector<Packing, 1> packings;
 };
@@ -85,6 +96,7 @@ public:
   }
 
 private:
+  /// Whether the results of `op` follow from constants, and can be computed and stored.
   bool isKnown(Operation *op) const {
     if (auto constant = dyn_cast<stablehlo::ConstantOp>(op))
       return isWeight(constant) || isa<DenseElementsAttr>(constant.getValue());
@@ -120,6 +132,7 @@ private:
 
   bool grows(Value value) const { return countBytes(value) > sourceBytes.at(value); }
 
+  /// `use` reads a known value from an op that is not known. Packs that value, or else stores it.
   void plan(OpOperand &use) {
     std::optional<Panels> panels = Panels::find(use, layout);
     if (!panels || grows(panels->getSource()) || !canEvaluate(panels->getSource().getType()))
@@ -145,6 +158,8 @@ private:
     }
   }
 
+  /// Builds the ops that pack, evaluates all that is to be stored at once, and puts constants
+  /// there.
   LogicalResult replace(func::FuncOp function) {
     OpBuilder builder(function.getContext());
     SmallVector<Value> values;
