@@ -57,13 +57,13 @@ static tenon_status bind_symbols(const tenon_program *program, const int64_t *co
       if (type->extents[d] != TENON_DYNAMIC) {
         if (shape && shape[d] != type->extents[d])
           return tenon_fail(frame->context, TENON_BAD_SHAPE,
-                            "argument %d has extent %" PRId64 " in dimension %d, expected %" PRId64,
+                            "argument %d has size %" PRId64 " in dimension %d, expected %" PRId64,
                             i, shape[d], d, type->extents[d]);
         continue;
       }
       if (!shape || shape[d] < 0)
         return tenon_fail(frame->context, TENON_BAD_SHAPE,
-                          "argument %d needs an extent of at least 0 in dimension %d", i, d);
+                          "argument %d needs a size of at least 0 in dimension %d", i, d);
       int64_t symbol = program->nodes[*next_node++].left;
       if (!(bound >> symbol & 1)) {
         bound |= UINT64_C(1) << symbol;
@@ -71,8 +71,8 @@ static tenon_status bind_symbols(const tenon_program *program, const int64_t *co
         frame->symbols[symbol] = shape[d];
       } else if (shape[d] != frame->symbols[symbol]) {
         return tenon_fail(frame->context, TENON_BAD_SHAPE,
-                          "argument %d has extent %" PRId64 " in dimension %d, expected %" PRId64
-                          ": both it and an extent of argument %d are %s",
+                          "argument %d has size %" PRId64 " in dimension %d, expected %" PRId64
+                          ": both it and a dimension of argument %d are %s",
                           i, shape[d], d, frame->symbols[symbol], binders[symbol],
                           type->formulas[d]);
       }
@@ -91,7 +91,7 @@ static tenon_status check_requirements(const tenon_program *program, const tenon
                         requirement->formula);
     if (value < 0)
       return tenon_fail(frame->context, TENON_BAD_SHAPE,
-                        "the arguments are too small: the extent %s would be %" PRId64,
+                        "the arguments are too small: the size %s would be %" PRId64,
                         requirement->formula, value);
   }
   return TENON_OK;

@@ -4,10 +4,10 @@
 #include <stdint.h>
 
 #define TENON_LACKS(name)                                                                          \
-  "the library needs " name ", which this processor lacks; compile it with another --cpu"
+  "the library needs " name ", which this CPU lacks; compile it with another --cpu"
 
 // Bit i of `needed` stands for the i-th entry of the architecture's .def file. Returns null, or a
-// complaint about the first of them that this processor lacks.
+// complaint about the first of them that this CPU lacks.
 const char *tenon_find_missing_feature(uint64_t needed);
 
 // The floating-point mode is the direction of rounding and the treatment of subnormal numbers.

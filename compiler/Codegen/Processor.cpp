@@ -54,8 +54,8 @@ static Expected<Processor> getX86(StringRef cpu) {
     return describeX86(cpu, getX86Features(cpu));
   if (cpu != "generic" && AArch64::parseCpu(cpu))
     return createStringError("'" + cpu +
-                             "' is an AArch64 processor; give the target aarch64-linux-gnu too");
-  return createStringError("unknown processor '" + cpu +
+                             "' is an AArch64 CPU; give the target aarch64-linux-gnu too");
+  return createStringError("unknown CPU '" + cpu +
                            "'; expected native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or "
                            "LLVM's name for an x86-64 model, such as znver4");
 }
@@ -63,7 +63,7 @@ static Expected<Processor> getX86(StringRef cpu) {
 static Expected<Processor> getAArch64(StringRef cpu) {
   std::optional<AArch64::CpuInfo> model = AArch64::parseCpu(cpu.empty() ? "generic" : cpu);
   if (!model)
-    return createStringError("unknown AArch64 processor '" + cpu +
+    return createStringError("unknown AArch64 CPU '" + cpu +
                              "'; expected generic or LLVM's name for a model, such as cortex-a76 "
                              "or neoverse-v2");
   AArch64::ExtensionSet extensions;

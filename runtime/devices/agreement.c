@@ -81,7 +81,7 @@ static tenon_status check_same_code(const tenon_program *program, tenon_context 
   int32_t previous = get_previous(context->transport), rank = context->transport->rank;
   if (other.features != own.features || strcmp(other.cpu, own.cpu) != 0)
     return tenon_fail(context, TENON_TRANSFER_FAILED,
-                      "ranks %d and %d have code for different processors (%s and %s), so their "
+                      "ranks %d and %d have code for different CPUs (%s and %s), so their "
                       "copies of a value could drift apart; compile for one that all have, as "
                       "with --cpu x86-64-v3",
                       previous, rank, other.cpu, own.cpu);

@@ -81,7 +81,7 @@ TEST(Library, ExplainsWhatIsWrongWithArguments) {
   EXPECT_EQ(call({{TENON_I64, {2, 1}, data}, {TENON_I64, {2}, data}}),
             "argument 0 is a tensor<2x1xi64>, expected a tensor<?xi64>");
   EXPECT_CONTAINS(call({{TENON_I64, {2}, data}, {TENON_I64, {3}, data}}),
-                  "argument 1 has extent 3 in dimension 0, expected 2");
+                  "argument 1 has size 3 in dimension 0, expected 2");
   EXPECT_CONTAINS(call({{TENON_I64, {-2}, data}, {TENON_I64, {-2}, data}}), "at least 0");
   EXPECT_CONTAINS(
       call({{TENON_I64, {2}, reinterpret_cast<char *>(data) + 4}, {TENON_I64, {2}, data}}),
@@ -107,7 +107,7 @@ TEST(Library, RefusesNegativeExtent) {
                            "func.func private @k(%a: !llvm.ptr, %b: !llvm.ptr) { return }");
   EXPECT_EQ(unwrap(library->prepare({{TENON_I8, {3}}})).resultShapes[0][0], 0);
   EXPECT_CONTAINS(getMessage(library->prepare({{TENON_I8, {2}}}).takeError()),
-                  "the extent s0 - 3 would be -1");
+                  "the size s0 - 3 would be -1");
 }
 
 TEST(Library, RepeatedCallAllocatesNothing) {
@@ -181,7 +181,7 @@ TEST(Library, RunsOnlyWhereItsInstructionsExist) {
   if (__builtin_cpu_supports("avx512vl"))
     checkSum(*unwrap(std::move(library)), 9, 2);
   else
-    EXPECT_CONTAINS(getMessage(library.takeError()), "which this processor lacks");
+    EXPECT_CONTAINS(getMessage(library.takeError()), "which this CPU lacks");
 }
 
 TEST(Processor, KnowsTheLevels) {
@@ -193,5 +193,5 @@ TEST(Processor, KnowsTheLevels) {
   EXPECT_EQ(describe("x86-64-v3"), std::tuple(32, 16, true));
   EXPECT_EQ(describe("x86-64-v4"), std::tuple(64, 32, true));
   EXPECT_EQ(describe("znver4"), std::tuple(64, 32, true));
-  EXPECT_CONTAINS(getMessage(Processor::get("i386").takeError()), "unknown processor 'i386'");
+  EXPECT_CONTAINS(getMessage(Processor::get("i386").takeError()), "unknown CPU 'i386'");
 }

@@ -113,7 +113,7 @@ LogicalResult ExtentSolver::emitChecks(func::FuncOp function) {
     AffineExpr slack = resolve(atMost ? rhs - lhs : lhs - rhs);
     if ((equal ? slack == 0 : isNonNegative(slack)) || !checked.insert({slack, equal}).second)
       continue;
-    std::string message = ("'" + op.getStringRef() + "' found an extent of {0} and expected " +
+    std::string message = ("'" + op.getStringRef() + "' found a size of {0} and expected " +
                            (equal    ? ""
                             : atMost ? "at most "
                                      : "at least ") +

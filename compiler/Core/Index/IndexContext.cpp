@@ -88,7 +88,7 @@ static AffineExpr toExtent(const Atom &atom, MLIRContext *context) {
   if (atom.kind == Atom::Symbol)
     return getAffineSymbolExpr(atom.number, context);
   ensure(atom.kind == Atom::Product || atom.kind == Atom::Quotient, UnknownLoc::get(context),
-         "an extent only to add, multiply and divide symbols");
+         "a dynamic size only to add, multiply and divide symbols");
   AffineExpr a = toExtent(atom.operands[0], context), b = toExtent(atom.operands[1], context);
   return atom.kind == Atom::Product ? a * b : a.floorDiv(b);
 }

@@ -162,8 +162,8 @@ FailureOr<Tiling> Tiling::get(sdy::ManualComputationOp op, sdy::TensorShardingAt
       return failure();
     int64_t count = tiling.counts.emplace_back(along->front().size());
     if (ShapedType::isStatic(extent) && extent % count != 0)
-      return refuse(op) << " cannot cut the extent " << extent << " of a " << whole << " into "
-                        << count << " equal shards";
+      return refuse(op) << " cannot cut a dimension of size " << extent << " of a " << whole
+                        << " into " << count << " equal shards";
   }
   if (failed(addManual(sharding.getUnreducedAxes(), unreduced)) ||
       failed(mesh->group(llvm::to_vector(llvm::concat<Axis>(cutting, unreduced)))))

@@ -92,7 +92,7 @@ LogicalResult ScanOp::verify() {
     return llvm::all_of(tensors, [&](Value tensor) {
       RankedTensorType type = typeOf(tensor);
       if (!check.dimension("dimension", axis, type.getRank()) ||
-          !check.extent("the scanned extent", type.getDimSize(axis), steps))
+          !check.extent("the size of the scanned dimension", type.getDimSize(axis), steps))
         return false;
       steps = moreSpecific(steps, type.getDimSize(axis));
       slices.push_back(

@@ -110,7 +110,7 @@ static bool checkPieces(const Checker &check, StringRef axisName, int64_t axis, 
   Shape expected(piece);
   expected[axis] = ShapedType::kDynamic;
   return check.shape("the whole tensor", whole, expected) &&
-         check.divisible("the extent of the whole", whole[axis], piece[axis]) &&
+         check.divisible("the size of the whole", whole[axis], piece[axis]) &&
          check.that(whole[axis] != 0 || piece[axis] <= 0,
                     "empty pieces of an empty tensor, but found shape ", piece);
 }
@@ -180,7 +180,7 @@ LogicalResult AllToAllOp::verify() {
     Shape shape(input.getShape());
     if (!check.dimension("split_dimension", split, shape.size()) ||
         !check.dimension("concat_dimension", concat, shape.size()) ||
-        !check.divisible("the split extent", shape[split], count))
+        !check.divisible("the size of the split dimension", shape[split], count))
       return false;
     if (ShapedType::isStatic(shape[split]))
       shape[split] /= count;

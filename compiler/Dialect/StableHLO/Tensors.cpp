@@ -224,8 +224,7 @@ static bool checkSize(const Checker &check, RankedTensorType type) {
 static bool checkEncoding(const Checker &check, RankedTensorType type) {
   Attribute encoding = type.getEncoding();
   if (auto extents = dyn_cast_if_present<AffineMapAttr>(encoding))
-    return check.count("extents in an encoding", extents.getValue().getNumResults(),
-                       type.getRank());
+    return check.count("sizes in an encoding", extents.getValue().getNumResults(), type.getRank());
   if (auto extensions = dyn_cast_if_present<TypeExtensionsAttr>(encoding))
     return check.count("bounds", extensions.getBounds().size(), type.getRank());
   return check.that(!encoding, "tensors with no encoding but bounds, but found ", type);

@@ -40,7 +40,7 @@ static LogicalResult checkTypes(Operation *op, TypeRange types) {
     if (failed(checkTensorType(op, type)))
       return failure();
     if (!hasKnownExtents(cast<RankedTensorType>(type)))
-      return refuse(op) << " is not supported on " << type << ", whose extents are unknown";
+      return refuse(op) << " is not supported on " << type << ", whose sizes are unknown";
     if (isEmptyTensor(type) && !isa<stablehlo::ConstantOp, stablehlo::ReshapeOp, NativeCallOp,
                                     func::FuncOp, func::ReturnOp>(op))
       return refuse(op) << " is not supported on the empty " << type;

@@ -8,7 +8,7 @@
 // RUN: not tenon-opt %s --tenon-phases="after=plan until=fuse" 2>&1 | FileCheck %s --check-prefix=ORDER
 // ORDER: the phase 'fuse' comes before 'plan'
 // RUN: not tenon-opt %s --tenon-lower=cpu=z80 2>&1 | FileCheck %s --check-prefix=CPU
-// CPU: unknown processor 'z80'
+// CPU: unknown CPU 'z80'
 // RUN: not tenon-opt %s --tenon-dispatch=kernels=it 2>&1 | FileCheck %s --check-prefix=KERNEL
 // KERNEL: expected a kernel as NAME[@VERSION]=LIB.so:SYMBOL, found 'it'
 // RUN: not tenon-opt %t.mlir --tenon-dispatch 2>&1 | FileCheck %s --check-prefix=AGAIN

@@ -93,7 +93,7 @@ def test_the_transformer_checks_its_constraints(model, shape, message):
         (["2 * n"], [], [6], [7], "Division had remainder 1 when computing the value of 'n'"),
         (["n + 3"], [], [4], [3], "Expected value >= 1 for dimension variable 'n'"),
         (["n", "n + 1"], [], [4, 5], [4, 6], r"\(= 6\) and the specification 'n \+ 1' \(= 5\)"),
-        (["rows", "rows"], [], [4, 4], [4, 5], "extent 5 .* expected 4.* rows$"),
+        (["rows", "rows"], [], [4, 4], [4, 5], "size 5 .* expected 4.* rows$"),
         (["m", "n"], ["m >= 2 * n"], [6, 3], [5, 3], r"constraint m >= 2 \* n"),
         (["n"], ["mod(n, 4) == 0"], [8], [6], r"constraint 4\*floordiv\(n, 4\) == n"),
     ],

@@ -88,7 +88,7 @@ def test_a_library_is_written_without_being_loaded():
     kernels = {"my.op": "libonly_on_the_target.so:op"}
     source = composite("%y = stablehlo.abs %x : T")
     tenon.build(source, "m.so", cpu="x86-64-v4", kernels=kernels)
-    with pytest.raises(tenon.Error, match=r"libonly_on_the_target|this processor lacks"):
+    with pytest.raises(tenon.Error, match=r"libonly_on_the_target|this CPU lacks"):
         tenon.load("m.so")
 
 

@@ -112,7 +112,7 @@ def test_a_slice_past_the_end_is_refused_at_run_time():
       return %0 : tensor<3xf32>
     }""")
     assert_close(model(normal(5)), normal(5)[2:])
-    with pytest.raises(tenon.Error, match="found an extent of 4 and expected at least 5"):
+    with pytest.raises(tenon.Error, match="found a size of 4 and expected at least 5"):
         model(normal(4))
 
 

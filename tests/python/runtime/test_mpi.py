@@ -279,7 +279,7 @@ def test_ranks_with_code_for_different_processors_are_refused():
     tenon.build("stencil2.jax", "old.so", cpu="x86-64")
     run = ["tenon", "run", "--input", "stencil.npz", "-o", "out.npz"]
     output = fail(1, *run, "stencil2.so", ":", "-n", 1, *run, "old.so")
-    assert "for different processors" in output and "x86-64" in output
+    assert "for different CPUs" in output and "x86-64" in output
 
 
 def test_a_rank_that_joins_alone_gives_up(monkeypatch):

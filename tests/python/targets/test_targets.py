@@ -273,7 +273,7 @@ def test_a_processor_that_lacks_instructions_gets_a_message(
     if suffices:
         np.testing.assert_array_equal(emulator.call(library, x, cpu=suffices)[0], x @ x // 4)
     if lacks:
-        with pytest.raises(Refused, match=f"needs {missing}, which this processor lacks"):
+        with pytest.raises(Refused, match=f"needs {missing}, which this CPU lacks"):
             emulator.call(library, x, cpu=lacks)
 
 
@@ -290,9 +290,9 @@ def test_a_library_of_another_architecture_is_refused():
         (["--target", "aarch64-linux-musl"], "unknown target"),
         (["--target", "aarch64_be-linux-gnu"], "unknown target"),
         (["--target", "arm64-apple-macos"], "unknown target"),
-        (["--cpu", "neoverse-n1"], "an AArch64 processor; give the target aarch64-linux-gnu"),
-        ([*AARCH64, "--cpu", "native"], "unknown AArch64 processor 'native'"),
-        ([*AARCH64, "--cpu", "x86-64-v3"], "unknown AArch64 processor 'x86-64-v3'"),
+        (["--cpu", "neoverse-n1"], "an AArch64 CPU; give the target aarch64-linux-gnu"),
+        ([*AARCH64, "--cpu", "native"], "unknown AArch64 CPU 'native'"),
+        ([*AARCH64, "--cpu", "x86-64-v3"], "unknown AArch64 CPU 'x86-64-v3'"),
     ],
 )
 def test_unknown_names(options, message):

@@ -89,7 +89,7 @@ LogicalResult Binder::bindResults(Operation *op) {
              !llvm::all_of(solver.getShape(value), llvm::IsaPred<AffineConstantExpr>);
     };
     if (llvm::any_of(op->getOperands(), isUnknown) || llvm::any_of(op->getResults(), isUnbound))
-      return refuse(op) << " is not supported with these run-time extents; use static shapes";
+      return refuse(op) << " is not supported with these dynamic sizes; use static shapes";
     return success();
   }
   for (Value result : op->getResults()) {
@@ -140,7 +140,7 @@ LogicalResult Binder::bindShapeOperands(Operation *op) {
   if (!value) {
     if (!(value = foldDataOperands(op)))
       return refuse(op) << " is supported only with shape operands that are constants, or follow "
-                        << "from the arguments' extents, unless its tensors are static";
+                        << "from the arguments' sizes, unless its tensors are static";
     replace(op, value);
     return value.getDefiningOp() ? verify(value.getDefiningOp()) : success();
   }
@@ -201,7 +201,7 @@ LogicalResult Binder::bindNestedAssertion(CustomCallOp call, CompareOp compare) 
   else if (a && b && compare.getComparisonDirection() == ComparisonDirection::GE)
     solver.requireAtLeast(call, a->front(), b->front());
   else
-    return refuse(call) << " is supported inside a loop or branch only if it compares extents";
+    return refuse(call) << " is supported inside a loop or branch only if it compares sizes";
   return success();
 }
 
@@ -278,7 +278,7 @@ LogicalResult Binder::bindNativeCall(NativeCallOp call) {
       shape = pick(*shape, cast<DenseI64ArrayAttr>(layouts[i]));
     if (!shape || shape->size() != getRank(result))
       return refuse(call) << " has a result of unknown size, " << result.getType()
-                          << "; give it a shape operand that follows from the arguments' extents";
+                          << "; give it a shape operand that follows from the arguments' sizes";
     for (AffineExpr extent : *shape)
       solver.requireAtLeast(call, extent, solver.getConstant(0));
     setShape(result, solver.refine(call, *shape, result.getType()));
@@ -310,7 +310,7 @@ LogicalResult Binder::bind(Operation *op) {
     if (llvm::any_of(region.getArguments(), isUnbound) ||
         llvm::any_of(region.getOps(),
                      [](Operation &inner) { return llvm::any_of(inner.getResults(), isUnbound); }))
-      return refuse(op) << " is not supported with run-time extents in its region";
+      return refuse(op) << " is not supported with dynamic sizes in its region";
   return bindResults(op);
 }
 

@@ -25,7 +25,7 @@ func.func @group_count(%x: tensor<3x4xf32>, %w: tensor<2x4x5xf32>, %g: tensor<3x
 // -----
 
 func.func @scan_length(%x: tensor<3xf32>) {
-  // expected-error @below {{expects the scanned extent to be 3, but found 4}}
+  // expected-error @below {{expects the size of the scanned dimension to be 3, but found 4}}
   %0 = chlo.scan(%x) inits () dimension=0 {
   ^bb0(%slice: tensor<f32>):
     stablehlo.return %slice : tensor<f32>

@@ -42,9 +42,9 @@ func.func @size_as_data(%x: tensor<?xf32>) -> tensor<i32> {
 
 // CHECK-LABEL: func.func @checked
 // CHECK: arith.cmpi eq
-// CHECK: tenon.check {{.*}}"'stablehlo.add' found an extent of {0} and expected {1}"
+// CHECK: tenon.check {{.*}}"'stablehlo.add' found a size of {0} and expected {1}"
 // CHECK: arith.cmpi sge
-// CHECK: tenon.check {{.*}}"'stablehlo.slice' found an extent of {0} and expected at least {1}"
+// CHECK: tenon.check {{.*}}"'stablehlo.slice' found a size of {0} and expected at least {1}"
 // CHECK: stablehlo.reshape %arg1 {{.*}} -> tensor<?xf32, affine_map<()[s0] -> (s0 * 2)>>
 func.func @checked(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<3xf32> {
   %0 = stablehlo.concatenate %x, %x, dim = 0 : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
@@ -98,7 +98,7 @@ func.func @growing_carry(%go: tensor<i1>, %start: tensor<?xf32>, %more: tensor<1
     stablehlo.return %go : tensor<i1>
   } do {
     %longer = stablehlo.concatenate %x, %more, dim = 0 : (tensor<?xf32>, tensor<1xf32>) -> tensor<?xf32>
-    // expected-error @below {{found an extent of s0 + 1 and expected s0}}
+    // expected-error @below {{found a size of s0 + 1 and expected s0}}
     // expected-note @below {{one library for every size}}
     stablehlo.return %longer : tensor<?xf32>
   }
