@@ -1,5 +1,6 @@
 // Top-k and the ragged product, as artifacts spell them.
 #include "Chlo/Handlers.h"
+#include "tenon/JaxAttributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -19,7 +20,7 @@ static std::optional<int64_t> getInteger(DictionaryAttr config, StringRef name) 
 }
 
 static LogicalResult restoreTopK(stablehlo::CustomCallOp op, PatternRewriter &rewriter) {
-  DictionaryAttr config = getConfig(op, "mhlo.attributes");
+  DictionaryAttr config = getConfig(op, kMhloAttributesAttrName);
   std::optional<int64_t> k = getInteger(config, "k");
   if (!k)
     return rewriter.notifyMatchFailure(op, "it has no integer attribute 'k'");
@@ -89,7 +90,7 @@ static func::FuncOp getComparator(stablehlo::CustomCallOp op) {
 
 /// The exact answer meets every recall target.
 static LogicalResult selectExactly(stablehlo::CustomCallOp op, PatternRewriter &rewriter) {
-  DictionaryAttr config = getConfig(op, "mhlo.backend_config");
+  DictionaryAttr config = getConfig(op, kBackendConfigAttrName);
   std::optional<int64_t> dim = getInteger(config, "reduction_dim"), k = getInteger(config, "top_k");
   if (!dim || !k)
     return rewriter.notifyMatchFailure(op, "it lacks the integer 'reduction_dim' or 'top_k'");

@@ -1,5 +1,7 @@
 #include "Factor/Call.h"
 
+#include "tenon/JaxAttributes.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -8,9 +10,7 @@ namespace tenon::factor {
 using namespace stablehlo;
 
 Attribute Call::getAttribute(StringRef name) {
-  auto config = dyn_cast_if_present<DictionaryAttr>(op.getBackendConfigAttr());
-  if (!config)
-    config = op->getAttrOfType<DictionaryAttr>("mhlo.backend_config");
+  DictionaryAttr config = getBackendConfig(op);
   return config ? config.get(name) : nullptr;
 }
 

@@ -2,6 +2,7 @@
 // LAPACK believes whatever it is told.
 
 #include "Lapack/Targets.h"
+#include "tenon/JaxAttributes.h"
 
 #include <deque>
 
@@ -98,8 +99,7 @@ private:
   }
 
   LogicalResult readOptions(Call &call) {
-    auto config = dyn_cast_or_null<DictionaryAttr>(op.getBackendConfigAttr());
-    NamedAttrList rest(config ? config : op->getAttrOfType<DictionaryAttr>("mhlo.backend_config"));
+    NamedAttrList rest(getBackendConfig(op));
     for (const Option &option : getOptions(call.routine)) {
       auto value = dyn_cast_or_null<IntegerAttr>(rest.erase(option.name));
       StringRef letters = option.letters;

@@ -1,6 +1,7 @@
 // JAX passes each symbolic dimension to the traced function, as an argument that bears its name.
 #include "Core/Extents/Rules.h"
 #include "Dialect/Tenon/Formulas.h"
+#include "tenon/JaxAttributes.h"
 
 using namespace mlir;
 
@@ -14,7 +15,7 @@ void nameExtents(func::FuncOp entry, const SymbolTable &symbols) {
     if (!callee.getName().starts_with("_wrapped_jax_export_main"))
       continue;
     for (auto [number, operand] : llvm::enumerate(call.getOperands())) {
-      auto name = callee.getArgAttrOfType<StringAttr>(number, "jax.global_constant");
+      auto name = callee.getArgAttrOfType<StringAttr>(number, kGlobalConstantAttrName);
       Value value = operand;
       while (auto convert = value.getDefiningOp<ConvertOp>())
         value = convert.getOperand();

@@ -3,6 +3,7 @@
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
 #include "tenon/Dialect/CHLO.h"
+#include "tenon/JaxAttributes.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -54,16 +55,15 @@ static Operation *buildTopK(CustomCallOp call, const SymbolTable &) {
 
 /// (the operands of ApproxTopK..., k)
 static Operation *buildApproxTopK(CustomCallOp call, const SymbolTable &) {
-  constexpr StringLiteral kConfig = "mhlo.backend_config";
   std::optional<int64_t> k;
   if (call.getNumOperands() == 0 || !(k = matchSize(call.getInputs().back())) ||
       call->hasAttr("indices_of_shape_operands"))
     return nullptr;
   OpBuilder builder(call);
   auto fixed = cast<CustomCallOp>(builder.clone(*call));
-  NamedAttrList config(call->getAttrOfType<DictionaryAttr>(kConfig));
+  NamedAttrList config(call->getAttrOfType<DictionaryAttr>(kBackendConfigAttrName));
   config.set("top_k", builder.getI64IntegerAttr(*k));
-  fixed->setAttr(kConfig, config.getDictionary(call.getContext()));
+  fixed->setAttr(kBackendConfigAttrName, config.getDictionary(call.getContext()));
   fixed.setCallTargetName("ApproxTopK");
   fixed.getInputsMutable().erase(call.getNumOperands() - 1);
   return fixed;

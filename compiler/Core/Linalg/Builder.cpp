@@ -1,5 +1,6 @@
 #include "Core/Linalg/Builder.h"
 
+#include "Core/Index/Arithmetic.h"
 #include "Core/Ops/Queries.h"
 #include "Core/Scalar/Apply.h"
 #include "Core/Scalar/ElementOps.h"
@@ -47,28 +48,15 @@ Value Builder::emitAtom(const Atom &atom) {
   if (atom.kind == Atom::Lookup)
     return emitLookup(atom);
   Value a = emit(atom.operands[0]), b = emit(atom.operands[1]);
-  if (atom.kind == Atom::Product)
-    return arith::MulIOp::create(*this, a, b);
-  if (atom.kind == Atom::Min)
-    return arith::MinSIOp::create(*this, a, b);
-  if (atom.kind == Atom::Max)
-    return arith::MaxSIOp::create(*this, a, b);
-  if (atom.operands[0].getRange().min >= 0)
-    return arith::DivUIOp::create(*this, a, b);
-  return arith::FloorDivSIOp::create(*this, a, b);
+  return emitBinaryAtom(*this, atom, a, b);
 }
 
 Value Builder::emitLookup(const Atom &atom) {
-  Type element = getElementType(atom.value);
-  Value value = convertScalar(read(atom.value, atom.operands), element, getI64Type());
-  if (element.getIntOrFloatBitWidth() == 64) {
-    auto bound = [&](int64_t limit) { return arith::ConstantIntOp::create(*this, limit, 64); };
-    if (!element.isUnsignedInteger())
-      value = arith::MaxSIOp::create(*this, value, bound(-IndexContext::kLookupBound));
-    else
-      value = arith::MinUIOp::create(*this, value, bound(IndexContext::kLookupBound));
-    value = arith::MinSIOp::create(*this, value, bound(IndexContext::kLookupBound));
-  }
+  Value value =
+      convertScalar(read(atom.value, atom.operands), getElementType(atom.value), getI64Type());
+  value = emitLookupAtom(*this, atom, value, [&](int64_t number) -> Value {
+    return arith::ConstantIntOp::create(*this, number, 64);
+  });
   return arith::IndexCastOp::create(*this, getIndexType(), value);
 }
 

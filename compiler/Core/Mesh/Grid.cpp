@@ -5,6 +5,7 @@
 #include "Core/Ops/Refuse.h"
 #include "tenon/Dialect/Sdy.h"
 #include "tenon/Dialect/StableHLO.h"
+#include "tenon/JaxAttributes.h"
 
 using namespace mlir;
 
@@ -18,8 +19,8 @@ static int64_t getCount(ModuleOp module, StringRef name) {
 
 Grid::Grid(Operation *op) {
   auto module = isa<ModuleOp>(op) ? cast<ModuleOp>(op) : op->getParentOfType<ModuleOp>();
-  replicas = getCount(module, "mhlo.num_replicas");
-  partitions = getCount(module, "mhlo.num_partitions");
+  replicas = getCount(module, kReplicasAttrName);
+  partitions = getCount(module, kPartitionsAttrName);
 }
 
 LogicalResult takePartitionsFromMeshes(ModuleOp module) {
@@ -32,7 +33,7 @@ LogicalResult takePartitionsFromMeshes(ModuleOp module) {
     return LogicalResult(own);
   });
   if (count > 1)
-    module->setAttr("mhlo.num_partitions", Builder(module).getI32IntegerAttr(count));
+    module->setAttr(kPartitionsAttrName, Builder(module).getI32IntegerAttr(count));
   return failure(walked.wasInterrupted());
 }
 

@@ -1,6 +1,7 @@
 #include "Core/Ops/PlatformIndex.h"
 
 #include "tenon/Dialect/StableHLO.h"
+#include "tenon/JaxAttributes.h"
 
 using namespace mlir;
 
@@ -8,7 +9,7 @@ namespace tenon {
 
 bool takesPlatformIndex(func::FuncOp entry) {
   auto constant = entry.getNumArguments() != 0
-                      ? entry.getArgAttrOfType<StringAttr>(0, "jax.global_constant")
+                      ? entry.getArgAttrOfType<StringAttr>(0, kGlobalConstantAttrName)
                       : nullptr;
   return constant && constant == "_platform_index";
 }

@@ -1,8 +1,8 @@
+#include "Dialect/StableHLO/Inliner.h"
 #include "Dialect/StableHLO/Syntax.h"
 #include "tenon/Dialect/CHLO.h"
 
 #include "mlir/IR/DialectImplementation.h"
-#include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include "tenon/Dialect/CHLO/Dialect.cpp.inc"
@@ -14,24 +14,13 @@
 using namespace mlir;
 
 namespace tenon::chlo {
-namespace {
-
-struct Inliner : DialectInlinerInterface {
-  using DialectInlinerInterface::DialectInlinerInterface;
-
-  bool isLegalToInline(Operation *, Operation *, bool) const final { return true; }
-  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final { return true; }
-  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final { return true; }
-};
-
-} // namespace
 
 void ChloDialect::initialize() {
   addAttributes<
 #define GET_ATTRDEF_LIST
 #include "tenon/Dialect/CHLO/Attributes.cpp.inc"
       >();
-  addInterfaces<Inliner>();
+  addInterfaces<stablehlo::PermissiveInliner>();
   registerBroadcastOps();
   registerElementOps();
   registerStructuredOps();

@@ -1,28 +1,17 @@
 #include "Dialect/Sdy/Syntax.h"
 
-#include "mlir/Transforms/InliningUtils.h"
+#include "Dialect/StableHLO/Inliner.h"
 
 using namespace mlir;
 
 namespace tenon::sdy {
-namespace {
-
-struct Inliner : DialectInlinerInterface {
-  using DialectInlinerInterface::DialectInlinerInterface;
-
-  bool isLegalToInline(Operation *, Operation *, bool) const final { return true; }
-  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final { return true; }
-  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final { return true; }
-};
-
-} // namespace
 
 void SdyDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "tenon/Dialect/Sdy/Ops.cpp.inc"
       >();
-  addInterfaces<Inliner>();
+  addInterfaces<stablehlo::PermissiveInliner>();
   registerAttributes();
 }
 

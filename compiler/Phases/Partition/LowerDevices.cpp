@@ -1,3 +1,4 @@
+#include "Core/Ops/ConstantBytes.h"
 #include "Core/Ops/Refuse.h"
 #include "Dialect/Tenon/KernelTable.h"
 #include "Dialect/Tenon/Tenon.h"
@@ -7,7 +8,6 @@
 #include "tenon/Dialect/Sdy.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -94,11 +94,7 @@ static uint64_t hash(func::FuncOp function) {
   function.print(out, OpPrintingFlags().assumeVerified().useLocalScope().elideLargeElementsAttrs(
                           TENON_MAX_DEVICES));
   function.walk([&](stablehlo::ConstantOp constant) {
-    ArrayRef<char> bytes;
-    if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(constant.getValue()))
-      bytes = dense.getRawData();
-    else if (auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
-      bytes = resource.getData();
+    ArrayRef<char> bytes = getRawBytes(constant.getValue());
     out << llvm::xxh3_64bits(StringRef(bytes.data(), bytes.size()));
   });
   return llvm::xxh3_64bits(text);

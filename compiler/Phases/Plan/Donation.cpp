@@ -1,6 +1,6 @@
 #include "Phases/Plan/Donation.h"
 
-#include "Core/Ops/Arguments.h"
+#include "tenon/JaxAttributes.h"
 
 using namespace mlir;
 

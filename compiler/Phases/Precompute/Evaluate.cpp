@@ -3,6 +3,7 @@
 
 #include "Base/Arrays/Array.h"
 #include "Base/Support/Memory.h"
+#include "Core/Ops/ConstantBytes.h"
 #include "Core/Ops/Queries.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,19 +12,19 @@
 using namespace mlir;
 using namespace tenon;
 
+/// The widest element, a complex of two f64, is aligned as its parts are.
+static constexpr int64_t kMaxAlignment = 8;
+
 ArrayRef<char> tenon::getStoredBytes(Value value) {
   auto constant = value.getDefiningOp<stablehlo::ConstantOp>();
   if (!constant || getElementType(value).isInteger(1))
     return {};
-  ArrayRef<char> bytes;
-  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(constant.getValue());
-      dense && !dense.isSplat())
-    bytes = dense.getRawData();
-  else if (auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
-    bytes = resource.getData();
+  if (auto dense = dyn_cast<DenseElementsAttr>(constant.getValue()); dense && dense.isSplat())
+    return {};
+  ArrayRef<char> bytes = getRawBytes(constant.getValue());
   int64_t elementBytes = getElementBytes(getElementType(value));
   bool isUsable = getByteSize(value.getType()) == bytes.size() &&
-                  isAddrAligned(llvm::Align(std::min<int64_t>(elementBytes, 8)), bytes.data());
+                  isAddrAligned(llvm::Align(std::min(elementBytes, kMaxAlignment)), bytes.data());
   return isUsable ? bytes : ArrayRef<char>();
 }
 
@@ -32,13 +33,6 @@ bool tenon::canEvaluate(Type tensor) {
   Type element = getElementTypeOrSelf(tensor);
   return !element.isIntOrFloat() || element.isInteger(1) ||
          element.getIntOrFloatBitWidth() % 8 == 0;
-}
-
-static DenseElementsAttr toAttribute(RankedTensorType type, ArrayRef<char> bytes) {
-  if (!type.getElementType().isInteger(1))
-    return DenseElementsAttr::getFromRawBuffer(type, bytes);
-  auto bits = llvm::map_to_vector(bytes, [](char byte) { return bool(byte & 1); });
-  return DenseElementsAttr::get(type, ArrayRef<bool>(bits));
 }
 
 /// Fills `module` with a function that returns `values`. Returns the constants to pass to it.
@@ -111,6 +105,6 @@ FailureOr<SmallVector<DenseElementsAttr>> tenon::evaluate(ArrayRef<Value> values
   // as soon as it has been copied.
   SmallVector<DenseElementsAttr> contents;
   for (auto [value, result] : llvm::zip_equal(values, *results))
-    contents.push_back(toAttribute(getType(value), Array(std::move(result)).bytes()));
+    contents.push_back(getFromBytes(getType(value), Array(std::move(result)).bytes()));
   return contents;
 }

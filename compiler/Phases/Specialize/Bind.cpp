@@ -2,6 +2,7 @@
 #include "Base/Weights/Match.h"
 #include "Core/Ops/ArgumentNames.h"
 #include "Core/Ops/Arguments.h"
+#include "Core/Ops/ConstantBytes.h"
 #include "Core/Ops/PlatformIndex.h"
 #include "Core/Ops/Tuples.h"
 #include "Phases/Specialize/Entry.h"
@@ -98,9 +99,7 @@ Expected<TensorData> normalize(TensorData data) {
 
 ElementsAttr makeAttribute(RankedTensorType type, const TensorData &data, StringRef name) {
   if (data.bytes.size() < kResourceBytes)
-    return data.element == TENON_BOOL
-               ? DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(data.bytes)))
-               : DenseElementsAttr::getFromRawBuffer(type, data.bytes);
+    return getFromBytes(type, data.bytes);
   // The key is printed in dumps, which must parse again.
   std::string key = "weight_" + name.str();
   std::replace_if(key.begin(), key.end(), [](char c) { return !llvm::isAlnum(c); }, '_');

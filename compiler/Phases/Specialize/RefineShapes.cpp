@@ -8,6 +8,7 @@
 #include "Core/Ops/Tuples.h"
 #include "Phases/Specialize/Passes.h"
 #include "Phases/Specialize/Refine.h"
+#include "tenon/JaxAttributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
@@ -171,7 +172,7 @@ LogicalResult Refiner::refineComposite(CompositeOp composite) {
     if (!types.emplace_back(refineType(composite, declared, operand.getType())))
       return failure();
     Attribute constant = matchPassedConstant(operand);
-    bool isGlobal = constant && callee.getArgAttr(index, "jax.global_constant");
+    bool isGlobal = constant && callee.getArgAttr(index, kGlobalConstantAttrName);
     constants.push_back(isGlobal ? constant : rewriter.getUnitAttr());
   }
   if (!callee.getBody().hasOneBlock())
@@ -372,7 +373,7 @@ static LogicalResult setArgumentShapes(func::FuncOp entry, ArrayRef<int64_t> ext
     if (auto tensor = dyn_cast<RankedTensorType>(leaf))
       expected += tensor.getNumDynamicDims();
   if (extents.size() != expected || llvm::any_of(extents, [](int64_t size) { return size < 0; }))
-    return refuse(entry) << " expects " << expected << " extents of at least 0, one for each '?'";
+    return refuse(entry) << " expects " << expected << " sizes of at least 0, one for each '?'";
   auto types = llvm::map_to_vector(entry.getArgumentTypes(),
                                    [&](Type type) { return fillInExtents(type, extents); });
   return refineTypes(entry, entry.getArguments(), types);
@@ -386,7 +387,7 @@ static bool needsRefinement(ModuleOp module) {
     if (auto function = dyn_cast<func::FuncOp>(op))
       needs = llvm::any_of(llvm::seq(function.getNumArguments()), [&](unsigned index) {
         return isDynamicType(function.getArgumentTypes()[index]) ||
-               function.getArgAttr(index, "jax.global_constant");
+               function.getArgAttr(index, kGlobalConstantAttrName);
       });
     else if (isa<IfOp, CaseOp>(op))
       needs = needs || matchSizes(op->getOperand(0));

@@ -1,8 +1,8 @@
-#include "Core/Ops/Arguments.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Tuples.h"
 #include "Phases/Simplify/Passes.h"
 #include "tenon/Dialect/Sdy.h"
+#include "tenon/JaxAttributes.h"
 
 #include "mlir/IR/PatternMatch.h"
 #include "llvm/ADT/BitVector.h"
@@ -72,7 +72,7 @@ static void flattenBlock(RewriterBase &rewriter, Block &block) {
 
 /// Sharding attributes name meshes, which are about to go.
 static void dropShardings(func::FuncOp function) {
-  auto name = StringAttr::get(function.getContext(), "sdy.sharding");
+  auto name = StringAttr::get(function.getContext(), kShardyAttrName);
   for (unsigned index : llvm::seq(function.getNumArguments()))
     if (function.getArgAttr(index, name))
       function.removeArgAttr(index, name);

@@ -1,7 +1,6 @@
 #include "Core/Ops/Builder.h"
+#include "Core/Ops/ConstantBytes.h"
 #include "Phases/Simplify/Expand/Patterns.h"
-
-#include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
 
@@ -12,12 +11,7 @@ static LogicalResult expandResource(stablehlo::ConstantOp op, PatternRewriter &r
   auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
   if (!resource)
     return failure();
-  ArrayRef<char> bytes = resource.getData();
-  // A resource has a byte for each boolean, and a dense attribute a bit.
-  DenseElementsAttr value =
-      resource.getElementType().isInteger(1)
-          ? DenseElementsAttr::get(resource.getType(), ArrayRef(SmallVector<bool>(bytes)))
-          : DenseElementsAttr::getFromRawBuffer(resource.getType(), bytes);
+  DenseElementsAttr value = getFromBytes(resource.getType(), getRawBytes(op.getValue()));
   rewriter.modifyOpInPlace(op, [&] { op.setValueAttr(value); });
   return success();
 }
