@@ -1,6 +1,7 @@
 #include "Codegen/Kernel/Evaluator.h"
 
 #include "Codegen/Kernel/Sums.h"
+#include "Core/Index/Arithmetic.h"
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
@@ -171,13 +172,8 @@ Value Evaluator::convert(Value value, Type fromElement, Type toElement) {
 Value Evaluator::emitLookup(const Atom &atom) {
   Type element = getElementTypeOrSelf(atom.value);
   Value value = convert(evaluate(atom.value, atom.operands), element, getI64Type());
-  if (element.getIntOrFloatBitWidth() < 64)
-    return value;
-  auto bound = [&](int64_t limit) { return splat(emit(limit), getWidth(value)); };
-  if (element.isUnsignedInteger())
-    return arith::MinUIOp::create(*this, value, bound(IndexContext::kLookupBound));
-  value = arith::MaxSIOp::create(*this, value, bound(-IndexContext::kLookupBound));
-  return arith::MinSIOp::create(*this, value, bound(IndexContext::kLookupBound));
+  return emitLookupAtom(*this, atom, value,
+                        [&](int64_t number) { return splat(emit(number), getWidth(value)); });
 }
 
 std::optional<Evaluator::Address> Evaluator::locate(Value tensor, ArrayRef<Index> index) {

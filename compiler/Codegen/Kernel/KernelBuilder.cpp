@@ -1,6 +1,7 @@
 // Integers and control flow.
 #include "Codegen/Kernel/KernelBuilder.h"
 
+#include "Core/Index/Arithmetic.h"
 #include "Core/Ops/Invariant.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
@@ -86,14 +87,8 @@ Value KernelBuilder::emitAtom(const Atom &atom) {
   }
   Value a = splat(emit(atom.operands[0]), atom.width);
   Value b = splat(emit(atom.operands[1]), atom.width);
-  if (atom.kind == Atom::Product)
-    return arith::MulIOp::create(*this, a, b);
-  if (atom.kind == Atom::Min)
-    return arith::MinSIOp::create(*this, a, b);
-  if (atom.kind == Atom::Max)
-    return arith::MaxSIOp::create(*this, a, b);
-  if (atom.operands[0].getRange().min >= 0)
-    return arith::DivUIOp::create(*this, a, b);
+  if (atom.kind != Atom::Quotient || atom.operands[0].getRange().min >= 0)
+    return emitBinaryAtom(*this, atom, a, b);
   // For negative a, floor(a / b) is ~(~a / b).
   Value sign = arith::ShRSIOp::create(*this, a, splat(constant(63), atom.width));
   Value quotient = arith::DivUIOp::create(*this, arith::XOrIOp::create(*this, a, sign), b);

@@ -6,6 +6,7 @@
 #include "Targets/Cpu/Contraction/Convolution.h"
 
 #include "Core/Ops/Steering.h"
+#include "Dialect/StableHLO/Window.h"
 #include "Targets/Cpu/Contraction/Pack.h"
 #include "Targets/Cpu/Contraction/Winograd.h"
 
@@ -19,53 +20,33 @@ namespace {
 /// Each phase has code of its own.
 constexpr int64_t kMaxPhases = 64;
 
-/// One spatial dimension.
-struct Window {
+/// One axis of the window, with the dimension that it is of each tensor.
+struct SpatialAxis : stablehlo::Window::Axis {
   int64_t inputDimension, filterDimension, outputDimension;
-  int64_t stride = 1, inputDilation = 1, filterDilation = 1;
-  int64_t low = 0, high = 0;
-  bool isReversed = false;
 
-  int64_t getPhases() const { return inputDilation / std::gcd(stride, inputDilation); }
-  int64_t getTapStep() const { return inputDilation / std::gcd(filterDilation, inputDilation); }
-  /// Where a tap of an output pixel lies in the dilated input.
-  int64_t getPosition(int64_t pixel, int64_t tap) const {
-    return pixel * stride + tap * filterDilation - low;
-  }
+  int64_t getPhases() const { return baseDilation / std::gcd(stride, baseDilation); }
+  int64_t getTapStep() const { return baseDilation / std::gcd(dilation, baseDilation); }
   std::optional<int64_t> findFirstTap(int64_t phase) const {
     for (int64_t tap = 0; tap < getTapStep(); ++tap)
-      if (getPosition(phase, tap) % inputDilation == 0)
+      if (locate(phase, tap) % baseDilation == 0)
         return tap;
     return std::nullopt;
   }
   /// The padding in elements of the undilated input.
   PaddedCopy::Dimension getPadding() const {
-    return {inputDimension, std::max<int64_t>(low, 0) / inputDilation,
-            llvm::divideCeilSigned(std::max<int64_t>(high, 0), inputDilation)};
+    return {inputDimension, std::max<int64_t>(low, 0) / baseDilation,
+            llvm::divideCeilSigned(std::max<int64_t>(high, 0), baseDilation)};
   }
 };
 
-SmallVector<Window> getWindows(stablehlo::ConvolutionOp op) {
+SmallVector<SpatialAxis> getWindows(stablehlo::ConvolutionOp op) {
   auto numbers = op.getDimensionNumbers();
-  SmallVector<Window> windows;
-  for (auto [i, input, filter, output] :
-       llvm::enumerate(numbers.getInputSpatialDimensions(), numbers.getKernelSpatialDimensions(),
-                       numbers.getOutputSpatialDimensions())) {
-    Window window{input, filter, output};
-    if (auto strides = op.getWindowStrides())
-      window.stride = (*strides)[i];
-    if (auto dilations = op.getLhsDilation())
-      window.inputDilation = (*dilations)[i];
-    if (auto dilations = op.getRhsDilation())
-      window.filterDilation = (*dilations)[i];
-    if (auto reversals = op.getWindowReversal())
-      window.isReversed = (*reversals)[i];
-    if (auto padding = op.getPadding()) {
-      window.low = padding->getValues<int64_t>()[2 * i];
-      window.high = padding->getValues<int64_t>()[2 * i + 1];
-    }
-    windows.push_back(window);
-  }
+  SmallVector<SpatialAxis> windows;
+  stablehlo::Window whole = stablehlo::Window::of(op);
+  for (auto [axis, input, filter, output] :
+       llvm::zip_equal(whole.axes, numbers.getInputSpatialDimensions(),
+                       numbers.getKernelSpatialDimensions(), numbers.getOutputSpatialDimensions()))
+    windows.push_back({axis, input, filter, output});
   return windows;
 }
 
@@ -82,8 +63,8 @@ public:
 
   bool isProportionate() const {
     double phases = 1, size = estimate(product(inputShape)), padded = size;
-    for (const Window &window : windows) {
-      if (window.inputDilation > kMaxPhases)
+    for (const SpatialAxis &window : windows) {
+      if (window.baseDilation > kMaxPhases)
         return false;
       phases *= window.getPhases();
       PaddedCopy::Dimension padding = window.getPadding();
@@ -124,7 +105,7 @@ private:
   }
 
   bool isPadded() const {
-    return llvm::any_of(windows, [](const Window &window) {
+    return llvm::any_of(windows, [](const SpatialAxis &window) {
       return window.getPadding().low != 0 || window.getPadding().high != 0;
     });
   }
@@ -133,7 +114,7 @@ private:
   bool canBoundInput() const {
     Operand input = Operand::of(b, op->getOperand(0), b.indices.counters(inputShape));
     Index depth = filterShape[numbers.getKernelInputFeatureDimension()];
-    for (const Window &window : windows)
+    for (const SpatialAxis &window : windows)
       depth = depth * filterShape[window.filterDimension];
     // An offset with no division in it holds outside the input as well.
     bool isLinear = true;
@@ -172,9 +153,9 @@ private:
 
   void chooseWinograd() {
     int64_t previous = numbers.getOutputBatchDimension();
-    for (const Window &window : windows)
+    for (const SpatialAxis &window : windows)
       if (filterShape[window.filterDimension] != 3 || window.stride != 1 ||
-          window.inputDilation != 1 || window.filterDilation != 1 || window.high < 0 ||
+          window.baseDilation != 1 || window.dilation != 1 || window.high < 0 ||
           std::exchange(previous, window.outputDimension) > window.outputDimension)
         return;
     if (windows.size() != 2 || groups != 1 || !mayRoundDifferently())
@@ -234,7 +215,7 @@ private:
         isDepthwise ? groupedDimension : numbers.getInputFeatureDimension();
     auto order = orderOf(op.getLhs(), keepsOrder ? std::nullopt : innermost);
     for (PaddedCopy::Dimension &dimension : order)
-      for (const Window &window : windows)
+      for (const SpatialAxis &window : windows)
         if (window.inputDimension == dimension.number)
           dimension = window.getPadding();
     inputCopy.emplace(b, op.getLhs(), order, element);
@@ -266,11 +247,11 @@ private:
     for (auto [window, first] : llvm::zip_equal(windows, phase)) {
       Index taps = filterShape[window.filterDimension], pixel = output[window.outputDimension];
       std::optional<int64_t> firstTap = window.findFirstTap(first);
-      int64_t step = window.getTapStep(), dilation = window.inputDilation;
+      int64_t step = window.getTapStep(), dilation = window.baseDilation;
       Index tap = p.depth.add(b.indices, firstTap ? ceilDiv(taps - *firstTap, step) : 0);
       Index source = pixel * (window.getPhases() * window.stride / dilation) +
-                     tap * (step * window.filterDilation / dilation) +
-                     window.getPosition(first, firstTap.value_or(0)) / dilation;
+                     tap * (step * window.dilation / dilation) +
+                     window.locate(first, firstTap.value_or(0)) / dilation;
       tap = tap * step + firstTap.value_or(0);
       input[window.inputDimension] = source;
       filter[window.filterDimension] = window.isReversed ? taps - 1 - tap : tap;
@@ -314,7 +295,7 @@ private:
   stablehlo::ConvolutionOp op;
   stablehlo::ConvDimensionNumbersAttr numbers;
   Type element;
-  SmallVector<Window> windows;
+  SmallVector<SpatialAxis> windows;
   Indices inputShape, filterShape, outputShape;
   int64_t groups;
   /// The dimension of the input that the groups divide.

@@ -1,6 +1,7 @@
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/Apply.h"
+#include "Dialect/StableHLO/Window.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Targets/Cpu/Loops/Nest.h"
 #include "Targets/Cpu/Loops/Stages.h"
@@ -126,11 +127,9 @@ static void emitSelectAndScatter(Evaluator &b, const Stage &stage,
 
   Indices window = getTermShape(op, b.indices);
   Nest nest(b.indices.shapeOf(op.getSource()));
-  for (auto [dim, size] : llvm::enumerate(window)) {
-    int64_t stride = op.getWindowStrides() ? (*op.getWindowStrides())[dim] : 1;
-    if (*size.getConstant() > stride)
+  for (auto [dim, axis] : llvm::enumerate(stablehlo::Window::of(op).axes))
+    if (axis.overlaps())
       nest.roles[dim] = Role::Ordered;
-  }
   nest.visit = [&](ArrayRef<Index> index) {
     int64_t width = getWidth(index);
     Value selected = selectInWindow(b, op, index, width);
