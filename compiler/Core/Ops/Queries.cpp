@@ -20,6 +20,7 @@ bool isEmptyTensor(Type type) {
 }
 
 bool isSmall(Value value) {
+  // A limit on the compiler's own work.
   constexpr int64_t kSmallElements = 64;
   return isStatic(value) && getType(value).getNumElements() <= kSmallElements;
 }

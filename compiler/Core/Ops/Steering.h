@@ -12,6 +12,7 @@ inline constexpr llvm::StringLiteral kTileSizesAttrName = "tenon.tile_sizes";
 
 /// The blocks into which a contraction is cut. Zero leaves a size to the emitter.
 struct TileSizes {
+  /// The most that a rules file may ask for, on every target.
   static constexpr int64_t kMax = 4096;
   /// Whole vectors fill this many columns on every target.
   static constexpr int64_t kColumnUnit = 16;

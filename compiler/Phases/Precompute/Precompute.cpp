@@ -29,7 +29,7 @@ namespace tenon {
 constexpr int64_t kLeastBytes = 32 << 10;
 /// No memory holds more, and sums of such sizes do not overflow.
 constexpr int64_t kMostBytes = int64_t(1) << 44;
-/// A family may grow by one part in this many and by kSlackBytes, as padding to whole panels needs.
+/// Limits on a library's size: a family may grow by one part in this many, and by kSlackBytes.
 constexpr int64_t kGrowthDivisor = 4;
 constexpr int64_t kSlackBytes = 16 << 10;
 

@@ -127,6 +127,7 @@ private:
 
   /// The root of unity of power `k * steps[j]` at (k, j). A long table is a product of short ones.
   Value getTwiddles(int64_t rows, Ints steps, int64_t order, bool inverse) {
+    // Limits on the size of the tables in a library.
     constexpr int64_t kFewRows = 64, kMaxFineRows = 256;
     int64_t columns = steps.size();
     if (rows * columns <= kMaxTableSize || rows <= kFewRows)

@@ -67,6 +67,7 @@ Value buildFromScans(OpBuilder &builder, Operation *op, Region &reducer, Value i
 /// Scans blocks of `input`, then their totals in the same way, and joins each block with the total
 /// of those before it. The initial value of `op` is its reducer's identity.
 static Value scanInBlocks(OpBuilder &builder, ReduceWindowOp op, Value input, int64_t dim) {
+  // The steps of one scan, which bound the rounding error; the same on every machine.
   constexpr int64_t kBlock = 16;
   Dims sizes(getSizes(input));
   int64_t length = sizes[dim], blocks = llvm::divideCeilSigned(length, kBlock);
