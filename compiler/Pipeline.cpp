@@ -102,7 +102,7 @@ static void addSimplifyPasses(OpPassManager &pm, const Target &target, bool opti
   }
 }
 
-static void addFusePasses(OpPassManager &pm, const Tuning &tuning, bool optimize) {
+static void addFusePasses(OpPassManager &pm, const Tuning &tuning, bool optimize, KernelLog *log) {
   OpPassManager &function = pm.nest<func::FuncOp>();
   // Upstream's passes, run between the phases, take the constants out of reducers.
   function.addPass(createPlaceConstantsPass());
@@ -112,7 +112,7 @@ static void addFusePasses(OpPassManager &pm, const Tuning &tuning, bool optimize
     function.addPass(createSplitReductionsPass(tuning));
     function.addPass(createMergeDuplicatesPass());
   }
-  pm.addPass(createFormKernelsPass(tuning, {.fuse = optimize}));
+  pm.addPass(createFormKernelsPass(tuning, {.fuse = optimize}, log));
 }
 
 void tenon::addPlanPasses(OpPassManager &pm) {
@@ -147,15 +147,18 @@ static constexpr Phase kPhases[] = {
      }},
     {"fuse", "Array arithmetic is in kernels, tiny tensors are scalars, control flow is scf",
      [](OpPassManager &pm, const Request &r) {
-       addFusePasses(pm, r.target.getTuning(), r.options.optimize);
+       addFusePasses(pm, r.target.getTuning(), r.options.optimize, r.options.log);
      }},
     {"plan", "Each tensor has a buffer, and each buffer an offset in one arena",
      [](OpPassManager &pm, const Request &) { addPlanPasses(pm); }},
     {"emit", "Kernels and the entry are functions of loops, vectors and pointers",
      [](OpPassManager &pm, const Request &r) {
+       if (r.options.log)
+         pm.addPass(createDescribeKernelsPass(*r.options.log));
        if (r.options.probes)
          pm.addPass(createInsertProbesPass(*r.options.probes));
-       r.target.addEmitPasses(pm, {r.options.optimize, r.options.inexactConvolutions});
+       r.target.addEmitPasses(pm,
+                              {r.options.optimize, r.options.inexactConvolutions, r.options.log});
        addHostPasses(pm, r.target);
      }},
     {"lower", "Only the LLVM dialect is left, with elementary functions inline",

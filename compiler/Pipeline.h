@@ -14,6 +14,7 @@
 
 namespace tenon {
 
+struct KernelLog;
 struct Probes;
 
 struct PipelineOptions {
@@ -28,6 +29,8 @@ struct PipelineOptions {
   DispatchOptions dispatch;
   /// If not null, the library is instrumented for a profiler, and this describes how.
   Probes *probes = nullptr;
+  /// If not null, is told what was decided about each kernel. The code is the same.
+  KernelLog *log = nullptr;
   /// See `CompileOptions::onProgress`.
   std::function<bool(llvm::StringRef phase)> onProgress;
 };

@@ -127,10 +127,12 @@ llvm::Error ProgramContext::check(const CompileOptions &options) {
 }
 
 llvm::Expected<std::shared_ptr<Library>>
-ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, Probes *probes) {
+ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, Probes *probes,
+                              KernelLog *log) {
   if (keepProgram && bindsWeights(options)) {
     auto copy = duplicate();
-    return copy ? (*copy)->compileAfresh(options, /*keepProgram=*/false, probes) : copy.takeError();
+    return copy ? (*copy)->compileAfresh(options, /*keepProgram=*/false, probes, log)
+                : copy.takeError();
   }
   ProgressScope progress(options.onProgress, "specialize");
   FailureOr<std::unique_ptr<llvm::MemoryBuffer>> bytes;
@@ -138,6 +140,7 @@ ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, P
   auto compile = [&](ModuleOp program, PipelineOptions pipeline,
                      const Target &target) -> LogicalResult {
     pipeline.probes = probes;
+    pipeline.log = log;
     ScopedDiagnosticHandler warnings = keepWarnings(options.report);
     bytes = compileToLibrary(program, pipeline, target);
     kernels = KernelTable::get(&context).take();

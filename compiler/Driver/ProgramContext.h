@@ -11,6 +11,7 @@
 
 namespace tenon {
 
+struct KernelLog;
 class LibraryBuilder;
 struct PipelineOptions;
 struct Probes;
@@ -48,8 +49,9 @@ public:
   llvm::Error check(const CompileOptions &options);
 
   /// Goes past the cache. With `probes`, the library is instrumented for a profiler.
-  llvm::Expected<std::shared_ptr<Library>>
-  compileAfresh(const CompileOptions &options, bool keepProgram, Probes *probes = nullptr);
+  llvm::Expected<std::shared_ptr<Library>> compileAfresh(const CompileOptions &options,
+                                                         bool keepProgram, Probes *probes = nullptr,
+                                                         KernelLog *log = nullptr);
 
   /// Makes the program a function of a library, and uses it up.
   llvm::Error compileInto(LibraryBuilder &builder, llvm::StringRef function,

@@ -14,6 +14,7 @@ class OpPassManager;
 
 namespace tenon {
 
+struct KernelLog;
 class TargetRegistry;
 
 struct EmitOptions {
@@ -21,6 +22,8 @@ struct EmitOptions {
   bool optimize = true;
   /// See `CompileOptions::inexactConvolutions`.
   bool inexactConvolutions = false;
+  /// If not null, is told the schedule of each kernel.
+  KernelLog *log = nullptr;
 };
 
 /// All that the pipeline knows about the machine that it compiles for. Passes may outlive it.

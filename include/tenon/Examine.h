@@ -1,4 +1,4 @@
-// What `tenon inspect` and `tenon verify` print. docs/guide/diagnose.md describes both reports.
+// What `tenon verify` prints. docs/guide/diagnose.md describes the report.
 #pragma once
 
 #include "tenon/Compiler.h"
@@ -8,12 +8,6 @@
 #include <functional>
 
 namespace tenon {
-
-/// Compiles `source`, and prints its signature, kernels and workspace, and who handled each named
-/// op. If the program is refused, it prints what is known and returns the refusal.
-llvm::Error inspectProgram(llvm::MemoryBufferRef source, const CompileOptions &options,
-                           const CallOptions &call, llvm::raw_ostream &out,
-                           const CallingConvention &convention = {});
 
 struct VerifyOptions {
   /// Gives arguments for a program with these types. They must outlast `verifyProgram`. The

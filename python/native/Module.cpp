@@ -11,6 +11,7 @@
 #include "Base/Support/Printable.h"
 #include "tenon/Build.h"
 #include "tenon/Examine.h"
+#include "tenon/Inspection.h"
 #include "tenon/Version.h"
 
 #include <nanobind/stl/filesystem.h>
@@ -111,7 +112,11 @@ nb::object inspect(Compilation &compilation, const Source &source, int32_t threa
   try {
     compilation.run([&](CompileOptions options) {
       options.arguments = arguments;
-      return inspectProgram(source.buffer(), options, {threads}, out, source.convention);
+      Inspection inspection =
+          inspectProgram(source.buffer(), options, {threads}, source.convention);
+      printInspection(inspection, out);
+      return inspection.compiled ? llvm::Error::success()
+                                 : llvm::createStringError(llvm::Twine(inspection.error));
     });
   } catch (const Refusal &refusal) {
     if (report.empty())

@@ -12,6 +12,7 @@
 #include "Inputs.h"
 
 #include "tenon/Examine.h"
+#include "tenon/Inspection.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -299,7 +300,9 @@ Error cli::inspectCommand(const Request &request) {
       return error;
     options.arguments = arguments = viewArrays(inputs);
   }
-  return inspectProgram(**file, options, request.call, outs());
+  Inspection inspection = inspectProgram(**file, options, request.call);
+  printInspection(inspection, outs());
+  return inspection.compiled ? Error::success() : createStringError(Twine(inspection.error));
 }
 
 Error cli::verifyCommand(const Request &request) {

@@ -42,6 +42,7 @@ Value KernelBuilder::load(Value pointer, const Index &offset, Type element) {
   if (std::optional<SmallVector<int64_t>> pattern = getLanePattern(offset)) {
     int64_t lowest = *llvm::min_element(*pattern), span = *llvm::max_element(*pattern) - lowest + 1;
     if (span <= kMaxShuffledVectors * width) {
+      observe(offset, Observer::Whole);
       Index start = offset.substitute(indices.lanes(width), 0) + lowest;
       Value loaded = emitLoad(*this, pointer, emit(start), element, span);
       for (int64_t &lane : *pattern)
@@ -49,6 +50,7 @@ Value KernelBuilder::load(Value pointer, const Index &offset, Type element) {
       return llvm::equal(*pattern, llvm::seq(width)) ? loaded : pickLanes(loaded, *pattern);
     }
   }
+  observe(offset, Observer::LaneLoad);
   Values elements = llvm::map_to_vector(
       emitLaneOffsets(offset), [&](Value lane) { return emitLoad(*this, pointer, lane, element); });
   return joinLanes(*this, elements);
@@ -60,6 +62,8 @@ void KernelBuilder::store(Value value, Value pointer, const Index &offset, Type 
   std::optional<int64_t> stride = offset.getStride(lanes);
   value = splat(value, width);
   ensure(getWidth(value) == width, getLoc(), "an address for each lane that is stored");
+  observe(offset,
+          width == 1 || stride == 1 || stride == -1 ? Observer::Whole : Observer::LaneStore);
   if (width == 1 || stride == 1)
     return emitStore(*this, value, pointer, emit(offset - lanes), element);
   if (stride == -1) {

@@ -1,1 +1,2 @@
-tenon_sources(Accesses.cpp Evaluator.cpp KernelBuilder.cpp Memory.cpp Stage.cpp Sums.cpp)
+tenon_sources(Accesses.cpp Evaluator.cpp KernelBuilder.cpp Memory.cpp Observer.cpp
+              Stage.cpp Sums.cpp)

@@ -139,6 +139,8 @@ Values KernelBuilder::loop(const Index &begin, const Index &end, ValueRange init
     return body(begin, initial);
   auto op = scf::ForOp::create(*this, emit(begin), emit(end), emit(1), initial,
                                [](OpBuilder &, Location, Value, ValueRange) {});
+  if (observer)
+    observer->enterLoop(trips);
   inBlock(op.getBody(), [&] {
     Interval range{begin.getRange().min, (end - 1).getRange().max};
     Values next = body(indices.variable(range, op.getInductionVar()), op.getRegionIterArgs());
@@ -146,6 +148,8 @@ Values KernelBuilder::loop(const Index &begin, const Index &end, ValueRange init
            "a loop to keep the types that it carries");
     scf::YieldOp::create(*this, next);
   });
+  if (observer)
+    observer->leaveLoop();
   return op.getResults();
 }
 
@@ -179,6 +183,8 @@ void KernelBuilder::tasks(const Index &count, function_ref<void(const Index &)> 
   if (count == 1)
     return body(0);
   note("tasks");
+  if (observer)
+    observer->addTasks(count);
   auto op = ParallelOp::create(*this, emit(count));
   Block &block = op.getRegion().emplaceBlock();
   Value task = block.addArgument(getI64Type(), getLoc());

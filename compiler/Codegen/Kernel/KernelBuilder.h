@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Codegen/Kernel/Observer.h"
 #include "Codegen/Processor.h"
 #include "Core/Index/Index.h"
 #include "Core/Scalar/Lanes.h"
@@ -67,7 +68,20 @@ public:
       schedules.insert(schedule);
   }
 
+  /// Records that the kernel's main loops take `width` elements at a time.
+  void noteWidth(int64_t width) {
+    if (observer)
+      observer->report.vectorWidth = std::max(observer->report.vectorWidth, width);
+  }
+  /// Records why the kernel lacks a faster schedule, and whether that costs it most of its speed.
+  void decline(const Reason &reason, bool isSlow = false) {
+    if (observer)
+      observer->add(reason, isSlow);
+  }
+
   const Processor &target;
+  /// Null unless the program is being inspected.
+  Observer *observer = nullptr;
   IndexContext indices;
   llvm::SmallSetVector<llvm::StringRef, 4> schedules;
 
@@ -86,6 +100,10 @@ private:
   std::optional<llvm::SmallVector<int64_t>> getLanePattern(const Index &offset);
   /// The i64 offset of each lane.
   Values emitLaneOffsets(const Index &offset);
+  void observe(const Index &offset, Observer::Access access) {
+    if (observer)
+      observer->addAccess(offset, access);
+  }
   /// Runs `body` at the end of `block`, and then forgets what it emitted.
   void inBlock(mlir::Block *block, llvm::function_ref<void()> body);
 

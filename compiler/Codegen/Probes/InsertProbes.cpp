@@ -1,4 +1,5 @@
 #include "Codegen/Host/Frame.h"
+#include "Codegen/Probes/Describe.h"
 #include "Codegen/Probes/Passes.h"
 #include "Codegen/Probes/Work.h"
 #include "Core/Ops/Locations.h"
@@ -6,7 +7,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -26,36 +26,6 @@ static bool isFollowedBySite(Operation *op) {
     op = op->getNextNode();
   while (isa_and_present<ArenaOp, DataOp, arith::ConstantOp>(op));
   return isSite(op);
-}
-
-/// For example "8x4xf32, i32, 2x2xf32 and 5 more".
-static std::string describeTensors(TypeRange types) {
-  constexpr size_t kMostShown = 3;
-  SmallVector<std::string> names;
-  for (Type type : types) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!tensor)
-      continue;
-    std::string &name = names.emplace_back();
-    for (int64_t extent : tensor.getShape())
-      name += ShapedType::isDynamic(extent) ? "?x" : std::to_string(extent) + "x";
-    name += llvm::formatv("{0}", tensor.getElementType());
-  }
-  std::string text = llvm::join(ArrayRef(names).take_front(kMostShown), ", ");
-  if (names.size() > kMostShown)
-    text += llvm::formatv(" and {0} more", names.size() - kMostShown);
-  return text;
-}
-
-static std::string describeSignature(TypeRange inputs, TypeRange results) {
-  return "(" + describeTensors(inputs) + ") -> (" + describeTensors(results) + ")";
-}
-
-/// Python's line comes first. The model's own is left out where it is only the file's name.
-static std::string describeOrigin(const Places &places, StringRef source) {
-  if (places.origin.empty())
-    return places.position;
-  return places.position == source ? places.origin : places.origin + " at " + places.position;
 }
 
 namespace {
@@ -85,10 +55,7 @@ private:
 
   Routine describe(RunOp run) {
     auto kernel = symbols.lookup<KernelOp>(run.getKernel());
-    Block &body = *kernel.getBody();
-    return {run.getKernel().str(),
-            describeSignature(body.getArgumentTypes(), body.back().getOperandTypes()),
-            countWork(kernel)};
+    return {run.getKernel().str(), describeSignature(kernel), countWork(kernel)};
   }
 
   static Routine describe(RunNativeOp run) {

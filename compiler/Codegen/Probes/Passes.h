@@ -5,6 +5,7 @@
 
 namespace tenon {
 
+struct KernelLog;
 struct Probes;
 
 #define GEN_PASS_DECL
@@ -13,5 +14,8 @@ struct Probes;
 
 /// Inserts probes that call `probes.hook`, and describes their sites in `probes`.
 std::unique_ptr<mlir::Pass> createInsertProbesPass(Probes &probes);
+
+/// Gives `log` the types, origin and work of each kernel of a planned program.
+std::unique_ptr<mlir::Pass> createDescribeKernelsPass(KernelLog &log);
 
 } // namespace tenon

@@ -1,2 +1,3 @@
-tenon_upstream_sources(Comparison.cpp Inspect.cpp Recorder.cpp Verify.cpp)
+tenon_upstream_sources(Comparison.cpp Inspect.cpp InspectJson.cpp InspectText.cpp
+                       Recorder.cpp Verify.cpp)
 tenon_sources(Variants.cpp)

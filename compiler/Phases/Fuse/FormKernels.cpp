@@ -55,9 +55,9 @@ static void prepareBuffers(func::FuncOp function) {
 namespace {
 class KernelFormer {
 public:
-  KernelFormer(func::FuncOp function, const Tuning &tuning, bool fuse)
+  KernelFormer(func::FuncOp function, const Tuning &tuning, bool fuse, KernelLog *log)
       : fuse(fuse), storage(Storage::decide(function, tuning, fuse)), grouper(storage, tuning),
-        outliner(function, storage) {}
+        outliner(function, storage, log) {}
 
   /// Inner blocks go first, so that what they read of the outer one is plain to see.
   void run(Operation *op) {
@@ -78,22 +78,23 @@ private:
 };
 
 struct FormKernels : tenon::impl::FormKernelsPassBase<FormKernels> {
-  FormKernels(const Tuning &tuning, FormKernelsPassOptions options)
-      : Base(options), tuning(tuning) {}
+  FormKernels(const Tuning &tuning, FormKernelsPassOptions options, KernelLog *log)
+      : Base(options), tuning(tuning), log(log) {}
 
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       separateDataConstants(function);
       prepareBuffers(function);
-      KernelFormer(function, tuning, fuse).run(function);
+      KernelFormer(function, tuning, fuse, log).run(function);
     }
   }
 
   Tuning tuning;
+  KernelLog *log;
 };
 } // namespace
 
 std::unique_ptr<Pass> tenon::createFormKernelsPass(const Tuning &tuning,
-                                                   FormKernelsPassOptions options) {
-  return std::make_unique<FormKernels>(tuning, options);
+                                                   FormKernelsPassOptions options, KernelLog *log) {
+  return std::make_unique<FormKernels>(tuning, options, log);
 }

@@ -14,6 +14,47 @@
 using namespace mlir;
 using namespace tenon;
 
+// Where sharing a stage stops.
+static constexpr Reason kOtherSpace{Reason::Merging, "other-space",
+                                    "no one loop suits both, since they differ in size or kind"};
+static constexpr Reason kOtherPosition{
+    Reason::Merging, "other-position",
+    "it needs other elements than the one just computed, as a transpose, shift or broadcast does"};
+static constexpr Reason kLongStage{Reason::Merging, "too-much-code",
+                                   "one loop for both would be too long for the registers"};
+static constexpr Reason kManyReads{Reason::Merging, "too-many-reads",
+                                   "one loop for both would read too many arrays at once"};
+
+// Where sharing rows stops.
+static constexpr Reason kOtherRows{
+    Reason::Merging, "other-rows",
+    "they do not divide into the same rows; reduce along the last dimensions in both"};
+static constexpr Reason kLongRows{Reason::Merging, "long-rows",
+                                  "a row is too long to stay in the cache"};
+static constexpr Reason kFewRows{Reason::Merging, "few-rows",
+                                 "there are too few rows for threads to share"};
+static constexpr Reason kManyStages{Reason::Merging, "too-many-stages",
+                                    "a row kernel would have too many stages"};
+static constexpr Reason kAcrossRows{Reason::Merging, "across-rows",
+                                    "a row of it needs other rows of that result"};
+
+// Where products stop joining rows.
+static constexpr Reason kFitsCache{
+    Reason::Merging, "fits-cache",
+    "what passes between them fits the cache, so a product is faster alone"};
+static constexpr Reason kSmallProduct{
+    Reason::Merging, "small-product",
+    "a product has too few rows or columns to be computed in blocks of rows"};
+static constexpr Reason kUnknownRows{
+    Reason::Merging, "dynamic-rows",
+    "a product has a dynamic number of rows, and no batch to share out"};
+static constexpr Reason kOwnBlocks{
+    Reason::Merging, "own-blocks",
+    "a product needs blocks of its own: a rule sets its tile sizes, or its rows differ"};
+static constexpr Reason kDearPacking{
+    Reason::Merging, "dear-packing",
+    "packing a product's right operand for each block of rows would cost more than it saves"};
+
 /// The operands that a stage walks point by point for `root`, or else its results.
 static ValueRange getWalkedValues(Operation *root) {
   if (getKernelKind(root) == KernelKind::Loop)
@@ -125,11 +166,10 @@ bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
          (sharesInputs && size == context.sizeOf(reduce.getOperand(0)));
 }
 
-bool Grouper::canShareStage(const Group &earlier, const Group &later) {
+Verdict Grouper::canShareStage(const Group &earlier, const Group &later) {
   const StagePlan &first = earlier.stages.front(), &second = later.stages.front();
-  if (first.cost + second.cost > tuning.kernels.maxStageInstructions ||
-      !(fitsSpace(first, second) || fitsSpace(second, first)))
-    return false;
+  if (!fitsSpace(first, second) && !fitsSpace(second, first))
+    return kOtherSpace;
   size_t reads = first.reads.size();
   bool isConsumer = false;
   for (auto [tensor, isAligned] : second.reads) {
@@ -138,11 +178,15 @@ bool Grouper::canShareStage(const Group &earlier, const Group &later) {
     else if (isAligned)
       isConsumer = true;
     else
-      return false;
+      return kOtherPosition;
   }
+  if (first.cost + second.cost > tuning.kernels.maxStageInstructions)
+    return kLongStage;
+  if (reads > tuning.kernels.maxStageReads)
+    return kManyReads;
   bool hasContraction =
       first.kind == KernelKind::Contraction || second.kind == KernelKind::Contraction;
-  return reads <= tuning.kernels.maxStageReads && (isConsumer || !hasContraction);
+  return isConsumer || !hasContraction;
 }
 
 void Grouper::shareStage(Group &earlier, Group &later) {
@@ -159,24 +203,27 @@ void Grouper::shareStage(Group &earlier, Group &later) {
   }
 }
 
-bool Grouper::hasRows(const Group &group, const Index &rows) {
-  // A row must fit the cache, and threads must have rows to share unless the whole is small.
-  double limit = estimate(rows) >= tuning.tasks.enoughRows
-                     ? tuning.kernels.maxRowElements * estimate(rows)
-                     : tuning.tasks.maxSerialElements;
-  auto fits = [&](Value tensor) {
-    Indices shape = context.shapeOf(tensor);
-    return getRowRank(shape, rows) && estimate(product(shape)) <= limit;
-  };
+Verdict Grouper::hasRows(const Group &group, const Index &rows) {
   if (group.rows && *group.rows != rows)
-    return false;
-  return llvm::all_of(group.stages, [&](const StagePlan &stage) {
-    return (group.rows || stage.kind == KernelKind::Loop) &&
-           llvm::all_of(stage.roots, [&](Operation *root) {
-             return fits(root->getResult(0)) &&
-                    (isa<stablehlo::DotGeneralOp>(root) || fits(getWalkedValues(root).front()));
-           });
-  });
+    return kOtherRows;
+  double largest = 0;
+  auto divides = [&](Value tensor) {
+    Indices shape = context.shapeOf(tensor);
+    largest = std::max(largest, estimate(product(shape)));
+    return getRowRank(shape, rows).has_value();
+  };
+  for (const StagePlan &stage : group.stages) {
+    if (!group.rows && stage.kind != KernelKind::Loop)
+      return false;
+    for (Operation *root : stage.roots)
+      if (!divides(root->getResult(0)) ||
+          (!isa<stablehlo::DotGeneralOp>(root) && !divides(getWalkedValues(root).front())))
+        return kOtherRows;
+  }
+  // A row must fit the cache, and threads must have rows to share unless the whole is small.
+  if (estimate(rows) < tuning.tasks.enoughRows)
+    return largest <= tuning.tasks.maxSerialElements ? Verdict(true) : kFewRows;
+  return largest <= tuning.kernels.maxRowElements * estimate(rows) ? Verdict(true) : kLongRows;
 }
 
 static SmallVector<Operation *> getContractions(const Group &earlier, const Group &later) {
@@ -187,8 +234,8 @@ static SmallVector<Operation *> getContractions(const Group &earlier, const Grou
   return ops;
 }
 
-bool Grouper::canShareRows(const Group &earlier, const Group &later) {
-  return getContractions(earlier, later).empty() && staysInRows(earlier, later);
+Verdict Grouper::canShareRows(const Group &earlier, const Group &later) {
+  return getContractions(earlier, later).empty() ? staysInRows(earlier, later) : false;
 }
 
 /// Whether tiles do well on a block of rows at a time, and there are blocks for many threads.
@@ -197,7 +244,27 @@ static bool suitsRowBlocks(const ProductShape &shape, const Tuning::RowBlocks &b
          estimate(shape.batch * shape.rows) >= blocks.minTotalRows;
 }
 
-bool Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later) {
+/// `passed` is the elements that joining keeps out of main memory.
+Verdict Grouper::repaysRowBlocks(Operation *product, Operation *first, double passed) {
+  ProductShape shape = *getProductShape(product, context);
+  // Blocks would share out too little work if the rows of just one matrix turn out to be few.
+  if (!shape.rows.getConstant() && shape.batch == 1)
+    return kUnknownRows;
+  if (!suitsRowBlocks(shape, tuning.rowBlocks))
+    return kSmallProduct;
+  // All the products have the same blocks, and none spans two members of a batch.
+  if (TileSizes::of(product) || shape.rows != getProductShape(first, context)->rows)
+    return kOwnBlocks;
+  double packed = estimate(shape.batch * shape.rows * shape.depth * shape.columns) /
+                  tuning.rowBlocks.rowsPerPacking;
+  return packed <= passed ? Verdict(true) : kDearPacking;
+}
+
+Verdict Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later) {
+  SmallVector<Operation *> ops = getContractions(earlier, later);
+  if (ops.empty() ||
+      llvm::any_of(ops, [&](Operation *op) { return !getProductShape(op, context); }))
+    return false;
   double passed = 0;
   for (const StagePlan &stage : later.stages)
     for (Value tensor : stage.reads.keys()) {
@@ -206,28 +273,23 @@ bool Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later)
           size * getElementBytes(getElementTypeOrSelf(tensor)) >= tuning.memory.farCacheBytes)
         passed = std::max(passed, size);
     }
-
-  SmallVector<Operation *> ops = getContractions(earlier, later);
-  auto isRepaid = [&](Operation *op) {
-    std::optional<ProductShape> shape = getProductShape(op, context);
-    // Blocks would share out too little work if the rows of just one matrix turn out to be few.
-    if (shape && !shape->rows.getConstant() && shape->batch == 1)
-      return false;
-    // All the products have the same blocks, and none spans two members of a batch.
-    return shape && !TileSizes::of(op) && suitsRowBlocks(*shape, tuning.rowBlocks) &&
-           shape->rows == getProductShape(ops.front(), context)->rows &&
-           estimate(shape->batch * shape->rows * shape->depth * shape->columns) /
-                   tuning.rowBlocks.rowsPerPacking <=
-               passed;
-  };
-  return passed > 0 && !ops.empty() && llvm::all_of(ops, isRepaid) && staysInRows(earlier, later);
+  if (passed == 0)
+    return kFitsCache;
+  for (Operation *op : ops)
+    if (Verdict verdict = repaysRowBlocks(op, ops.front(), passed); !verdict.mayJoin)
+      return verdict;
+  return staysInRows(earlier, later);
 }
 
-bool Grouper::staysInRows(const Group &earlier, const Group &later) {
+Verdict Grouper::staysInRows(const Group &earlier, const Group &later) {
   std::optional<Index> rows = earlier.rows ? earlier.rows : later.rows;
-  if (!rows || earlier.stages.size() + later.stages.size() > tuning.kernels.maxStages ||
-      !hasRows(earlier, *rows) || !hasRows(later, *rows))
+  if (!rows)
     return false;
+  for (const Group *group : {&earlier, &later})
+    if (Verdict verdict = hasRows(*group, *rows); !verdict.mayJoin)
+      return verdict;
+  if (earlier.stages.size() + later.stages.size() > tuning.kernels.maxStages)
+    return kManyStages;
   bool staysInRow = true;
   auto check = [&](const Place &load, std::optional<Place> at, const Index &row) {
     if (!computes(earlier, load.tensor))
@@ -241,7 +303,7 @@ bool Grouper::staysInRows(const Group &earlier, const Group &later) {
   for (const StagePlan &stage : later.stages)
     for (Operation *root : stage.roots)
       traceRoot(root, *rows, check);
-  return staysInRow;
+  return staysInRow ? Verdict(true) : kAcrossRows;
 }
 
 void Grouper::shareRows(Group &earlier, Group &later) {

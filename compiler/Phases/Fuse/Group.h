@@ -25,6 +25,18 @@ struct Group {
   llvm::SmallVector<StagePlan, 1> stages;
   /// The number of independent rows, where a reduction, scan or product has fixed it.
   std::optional<Index> rows;
+  /// For the groups that it reads and has not joined, an op of theirs and why.
+  llvm::SmallVector<std::pair<mlir::Operation *, const Reason *>, 0> apart;
+};
+
+/// Whether two groups can be joined in some way.
+struct Verdict {
+  Verdict(bool mayJoin) : mayJoin(mayJoin) {}
+  Verdict(const Reason &reason) : reason(&reason) {}
+
+  bool mayJoin = false;
+  /// Why not. Null if that way is not meant for such groups.
+  const Reason *reason = nullptr;
 };
 
 /// Makes groups, and knows which can be joined. Whether the order of execution allows it is the
@@ -36,14 +48,14 @@ public:
   Group start(mlir::Operation *root);
 
   /// Whether one pass can compute both, `later` finding what it needs of `earlier` in registers.
-  bool canShareStage(const Group &earlier, const Group &later);
+  Verdict canShareStage(const Group &earlier, const Group &later);
   void shareStage(Group &earlier, Group &later);
 
   /// Whether `later` needs, for each row, only that row of `earlier`.
-  bool canShareRows(const Group &earlier, const Group &later);
+  Verdict canShareRows(const Group &earlier, const Group &later);
   /// The same where there are products, which repack rhs for each block of rows, and so join only
   /// to keep a large tensor out of main memory.
-  bool canShareRowsWithProducts(const Group &earlier, const Group &later);
+  Verdict canShareRowsWithProducts(const Group &earlier, const Group &later);
   void shareRows(Group &earlier, Group &later);
 
 private:
@@ -53,8 +65,9 @@ private:
   traceRoot(mlir::Operation *root, const Index &rows,
             llvm::function_ref<void(const Place &, std::optional<Place>, const Index &)> visit);
   bool fitsSpace(const StagePlan &host, const StagePlan &guest);
-  bool hasRows(const Group &group, const Index &rows);
-  bool staysInRows(const Group &earlier, const Group &later);
+  Verdict hasRows(const Group &group, const Index &rows);
+  Verdict repaysRowBlocks(mlir::Operation *product, mlir::Operation *first, double passed);
+  Verdict staysInRows(const Group &earlier, const Group &later);
 
   const Storage &storage;
   const Tuning &tuning;

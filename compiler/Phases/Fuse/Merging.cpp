@@ -8,10 +8,17 @@
 using namespace mlir;
 using namespace tenon;
 
-/// Groups further apart than this stay apart, which keeps merging linear in time.
+// Limits on the compiler's own work, which keep merging linear in time.
+/// The most steps between two groups that join.
 static constexpr size_t kMaxDistance = 256;
 /// How many earlier readers of a buffer are tried as siblings.
 static constexpr size_t kMaxSiblings = 4;
+
+// Where the order of execution stops a merge. Group.cpp has the other reasons.
+static constexpr Reason kFarApart{Reason::Merging, "far-apart",
+                                  "too many other kernels run between them"};
+static constexpr Reason kStepBetween{Reason::Merging, "step-between",
+                                     "another step must run after that kernel and before this one"};
 
 namespace {
 struct Node {
@@ -40,6 +47,7 @@ public:
     sweep(&Grouper::canShareStage, &Grouper::shareStage, /*withSiblings=*/true);
     sweep(&Grouper::canShareRows, &Grouper::shareRows, /*withSiblings=*/false);
     sweep(&Grouper::canShareRowsWithProducts, &Grouper::shareRows, /*withSiblings=*/false);
+    explain();
   }
 
   std::vector<Step> takeSteps() {
@@ -50,7 +58,7 @@ public:
   }
 
 private:
-  using Test = bool (Grouper::*)(const Group &, const Group &);
+  using Test = Verdict (Grouper::*)(const Group &, const Group &);
   using Join = void (Grouper::*)(Group &, Group &);
 
   Node &add(Operation *op, Step step) {
@@ -105,11 +113,26 @@ private:
       SmallVector<Node *> candidates = node->producers;
       llvm::sort(candidates,
                  [](Node *a, Node *b) { return a->resolve()->position > b->resolve()->position; });
+      size_t producers = candidates.size();
       if (withSiblings)
         addSiblings(node, siblings, candidates);
-      for (Node *candidate : candidates)
-        tryMerge(candidate->resolve(), node->resolve(), test, join);
+      for (auto [number, candidate] : llvm::enumerate(candidates)) {
+        const Reason *reason = tryMerge(candidate->resolve(), node->resolve(), test, join);
+        if (reason && number < producers)
+          refusals.push_back({candidate, node, reason});
+      }
     }
+  }
+
+  /// Gives each group the last reason for each producer, since later sweeps try harder.
+  void explain() {
+    llvm::MapVector<std::pair<Node *, Node *>, const Reason *> last;
+    for (auto [producer, reader, reason] : refusals)
+      if (producer->resolve() != reader->resolve())
+        last[{producer->resolve(), reader->resolve()}] = reason;
+    for (auto [pair, reason] : last)
+      pair.second->getGroup()->apart.push_back(
+          {pair.first->getGroup()->stages.front().lead, reason});
   }
 
   /// Siblings walk the same buffer in the same order.
@@ -123,13 +146,17 @@ private:
     }
   }
 
-  void tryMerge(Node *first, Node *second, Test test, Join join) {
+  /// Returns why they stay apart, if there is something to say.
+  const Reason *tryMerge(Node *first, Node *second, Test test, Join join) {
     if (first->position > second->position)
       std::swap(first, second);
-    if (first == second || !first->getGroup() || !second->getGroup() ||
-        second->position - first->position > kMaxDistance ||
-        !(grouper.*test)(*first->getGroup(), *second->getGroup()))
-      return;
+    if (first == second || !first->getGroup() || !second->getGroup())
+      return nullptr;
+    if (second->position - first->position > kMaxDistance)
+      return &kFarApart;
+    if (Verdict verdict = (grouper.*test)(*first->getGroup(), *second->getGroup());
+        !verdict.mayJoin)
+      return verdict.reason;
 
     // What lies between them goes ahead of the merged node, unless it waits for the first.
     SmallVector<Node *> ahead;
@@ -146,7 +173,7 @@ private:
         ahead.push_back(order[i]);
     }
     if (waits(second, nullptr))
-      return;
+      return &kStepBetween;
 
     (grouper.*join)(*first->getGroup(), *second->getGroup());
     second->mergedInto = first;
@@ -159,9 +186,16 @@ private:
     order.erase(order.begin() + second->position);
     for (size_t i = begin; i < order.size(); ++i)
       order[i]->position = i;
+    return nullptr;
   }
 
+  struct Refusal {
+    Node *producer, *reader;
+    const Reason *reason;
+  };
+
   Grouper &grouper;
+  std::vector<Refusal> refusals;
   std::deque<Node> nodes;
   std::vector<Node *> order;
   DenseMap<Operation *, Node *> owners;

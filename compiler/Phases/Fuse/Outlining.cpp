@@ -142,6 +142,16 @@ KernelOp Outliner::keepUnique(OwningOpRef<KernelOp> kernel) {
   return kernels.emplace(hash, kernel.release())->second;
 }
 
+void Outliner::explain(const Group &group, ArrayRef<Value> results, StringRef kernel) {
+  KernelReport &report = log->kernels[kernel];
+  homes[group.stages.front().lead] = kernel;
+  for (auto [producer, reason] : group.apart)
+    reason->report(report, homes.lookup(producer));
+  for (Value result : results)
+    if (const Reason *reason = storage.reasons.lookup(result.getDefiningOp()))
+      reason->report(report, result.getDefiningOp()->getName().stripDialect());
+}
+
 void Outliner::rewrite(Block &block, ArrayRef<Step> steps) {
   DenseSet<Value> shared = findSharedValues(steps);
   SmallVector<Operation *> fused;
@@ -165,6 +175,8 @@ void Outliner::rewrite(Block &block, ArrayRef<Step> steps) {
     auto launch = LaunchOp::create(b, loc, ValueRange(writer.results).getTypes(),
                                    keepUnique(std::move(writer.kernel)).getSymName(), writer.inputs,
                                    countUpdatedOperands(group.stages.front().lead));
+    if (log)
+      explain(group, writer.results, launch.getKernel());
     for (auto [original, result] : llvm::zip_equal(writer.results, launch.getResults()))
       replacements.push_back({original, result});
   }

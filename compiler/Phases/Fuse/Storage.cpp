@@ -13,10 +13,36 @@
 using namespace mlir;
 using namespace tenon;
 
-/// Bounds on code size: the copies of one op, and the ops of one kernel, dear ones weighted.
-static constexpr size_t kMaxCopies = 16, kMaxKernelOps = 768;
+// Limits on code size, which hold on any machine.
+/// The places at which one op is computed again.
+static constexpr size_t kMaxCopies = 16;
+/// The ops that are inlined into one kernel. An element op counts once more for each
+/// `kInstructionsPerOp` that it takes.
+static constexpr size_t kMaxKernelOps = 768, kInstructionsPerOp = 4;
+
 /// Stands for the trips of a loop, and for a cost that is never worth paying twice.
 static constexpr double kMany = 1e6;
+
+// Where inlining stops.
+static constexpr Reason kFusionOff{Reason::Inlining, "fusion-off", "-O0 fuses nothing"};
+static constexpr Reason kProductOperand{
+    Reason::Inlining, "product-operand",
+    "a product reads each element of its operands many times, so it wants them in memory"};
+static constexpr Reason kUpdatedLater{Reason::Inlining, "updated-later",
+                                      "its operand is updated in place before the reader runs"};
+static constexpr Reason kKernelFull{Reason::Inlining, "kernel-full",
+                                    "the reader's kernel has reached the limit on code size"};
+static constexpr Reason kReadInLoop{
+    Reason::Inlining, "read-in-loop",
+    "a loop or a branch reads it, and might compute it again on every trip"};
+static constexpr Reason kNeededAnyway{
+    Reason::Inlining, "needed-in-memory",
+    "it must be in memory anyway, as a result, a carry, or an operand of an update or a call"};
+static constexpr Reason kManyReaders{Reason::Inlining, "many-readers",
+                                     "too many places read it for each to have a copy of its code"};
+static constexpr Reason kDearToRepeat{
+    Reason::Inlining, "dear-to-repeat",
+    "its elements are read several times, and loading them is cheaper than computing them again"};
 
 Value tenon::lookThroughReshapes(Value tensor) {
   while (isa_and_present<stablehlo::ReshapeOp, tenon::ReshapeOp>(tensor.getDefiningOp()))
@@ -133,13 +159,14 @@ private:
     });
   }
 
-  bool shouldInline(Operation *op, const Reads &own) {
+  /// Null if the reads in `own` should compute `op`, which they can.
+  const Reason *findReasonToStore(Operation *op, const Reads &own) {
     if (isa<stablehlo::ConstantOp, stablehlo::ReshapeOp>(op))
-      return true;
-    if (!fuse || !canInline(op))
-      return false;
+      return nullptr;
+    if (!fuse)
+      return &kFusionOff;
     if (op->getNumOperands() == 0)
-      return true;
+      return nullptr;
 
     Value result = op->getResult(0);
     auto bytes = [](Value value) { return getElementBytes(getElementTypeOrSelf(value)); };
@@ -149,24 +176,31 @@ private:
     bool isInLoop = false;
     for (auto [key, read] : own) {
       Operation *root = key.first;
-      if ((read.wantsBuffer && !servesAsBuffer) || wouldOutliveOperand(op, root) ||
-          (kernelOps[root] > kMaxKernelOps && costs[op] > 0))
-        return false;
+      if (read.wantsBuffer && !servesAsBuffer)
+        return &kProductOperand;
+      if (wouldOutliveOperand(op, root))
+        return &kUpdatedLater;
+      if (kernelOps[root] > kMaxKernelOps && costs[op] > 0)
+        return &kKernelFull;
       // A product's weights are already in the layout that it reads best.
       isInLoop |= root->getBlock() != op->getBlock() && !(read.wantsBuffer && isViewOfConstant(op));
       count += read.count;
     }
     if (isView(op))
-      return !(isInLoop && isa<stablehlo::TransposeOp>(op));
-    if (storage.stored.contains(op) || own.size() > kMaxCopies)
-      return false;
+      return isInLoop && isa<stablehlo::TransposeOp>(op) ? &kReadInLoop : nullptr;
+    if (storage.stored.contains(op))
+      return &kNeededAnyway;
+    if (own.size() > kMaxCopies)
+      return &kManyReaders;
 
     double size = countElements(result), cost = costs[op];
     count *= isInLoop ? kMany : 1;
     // These cost what their operand does, which decides for itself.
     if (isa<stablehlo::PadOp, stablehlo::DynamicSliceOp>(op) && count <= kMaxCopies * size)
-      return true;
-    return count * cost <= size * (cost + getStoreCost(result)) + count * getLoadCost(result);
+      return nullptr;
+    double ifInlined = count * cost;
+    double ifStored = size * (cost + getStoreCost(result)) + count * getLoadCost(result);
+    return ifInlined <= ifStored ? nullptr : isInLoop ? &kReadInLoop : &kDearToRepeat;
   }
 
   /// How many elements of `operand` are read for each element of the result.
@@ -200,10 +234,15 @@ private:
     size_t inMemory = kind ? countUpdatedOperands(op) : op->getNumOperands();
     Reads own = std::move(reads[op]);
     reads.erase(op);
-    if (!own.empty() && shouldInline(op, own)) {
+    bool mayInline = !own.empty() && canInline(op);
+    const Reason *reason = mayInline ? findReasonToStore(op, own) : nullptr;
+    if (reason)
+      storage.reasons[op] = reason;
+    if (mayInline && !reason) {
       storage.inlined.insert(op);
       for (auto &[key, read] : own)
-        kernelOps[key.first] += stablehlo::isElementOp(op) ? 1 + getElementOpCost(op) / 4 : 1;
+        kernelOps[key.first] +=
+            stablehlo::isElementOp(op) ? 1 + getElementOpCost(op) / kInstructionsPerOp : 1;
       passOn(op, own);
     } else if (!own.empty()) {
       storage.stored.insert(op);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Core/Ops/Reason.h"
 #include "Core/Ops/Tuning.h"
 #include "Dialect/Tenon/Tenon.h"
 
@@ -18,6 +19,8 @@ struct Storage {
 
   llvm::DenseSet<mlir::Operation *> stored;
   llvm::DenseSet<mlir::Operation *> inlined;
+  /// Why an op that a reader could have computed is stored.
+  llvm::DenseMap<mlir::Operation *, const Reason *> reasons;
 };
 
 } // namespace tenon

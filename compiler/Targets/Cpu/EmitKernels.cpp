@@ -27,6 +27,9 @@ namespace tenon {
 using namespace mlir;
 using namespace tenon;
 
+static constexpr Reason kKeptUnfused{Reason::Merging, "kept-unfused",
+                                     "a rule keeps this op unfused"};
+
 static void emitContractionStage(Evaluator &b, const Stage &stage) {
   Operation &op =
       *llvm::find_if(*stage.body, llvm::IsaPred<stablehlo::DotGeneralOp, stablehlo::ConvolutionOp>);
@@ -81,8 +84,9 @@ static WalkResult checkLength(DftOp op) {
          << op.getLength();
 }
 
-static void emitKernel(KernelOp kernel, const Processor &target, Stage stage) {
+static void emitKernel(KernelOp kernel, const Processor &target, Stage stage, Observer *observer) {
   Evaluator b(kernel.getLoc(), target);
+  b.observer = observer;
   b.setInsertionPoint(kernel);
   Block *body = kernel.getBody();
   ValueRange results = body->back().getOperands();
@@ -109,6 +113,11 @@ static void emitKernel(KernelOp kernel, const Processor &target, Stage stage) {
   else
     emitStage(b, stage, kernel.getKind());
   func::ReturnOp::create(b);
+  if (observer) {
+    if (results.front().getDefiningOp()->getDiscardableAttr(kUnfusedAttrName))
+      b.decline(kKeptUnfused);
+    observer->finish(b.schedules.getArrayRef());
+  }
   if (!b.schedules.empty())
     function->setDiscardableAttr("tenon.schedules", b.getStrArrayAttr(b.schedules.getArrayRef()));
 }
@@ -129,10 +138,22 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
       if (kernel.walk(checkLength).wasInterrupted())
         return signalPassFailure();
       returnConstantsToReducers(kernel);
+      std::optional<Observer> observer;
+      if (log)
+        observer.emplace(log->kernels[kernel.getSymName()]);
       emitKernel(kernel, *target,
-                 {.optimize = optimize, .inexactConvolutions = inexactConvolutions});
+                 {.optimize = optimize, .inexactConvolutions = inexactConvolutions},
+                 observer ? &*observer : nullptr);
       kernel.erase();
     }
   }
+
+  KernelLog *log = nullptr;
 };
 } // namespace
+
+std::unique_ptr<Pass> tenon::createEmitKernelsPass(EmitKernelsPassOptions options, KernelLog *log) {
+  auto pass = std::make_unique<EmitKernels>(std::move(options));
+  pass->log = log;
+  return pass;
+}

@@ -13,6 +13,8 @@ using namespace tenon;
 
 /// A block's largest tensor should leave most of the first-level cache to the others.
 static constexpr double kBlockElements = 2048;
+/// The instructions for one vector of a reduction or scan, and the bytes of a typical element.
+static constexpr double kAccumulateCost = 4, kElementBytes = 4;
 
 static Index getRowSize(Evaluator &b, Value tensor, const Index &rows) {
   Indices shape = b.indices.shapeOf(tensor);
@@ -34,8 +36,8 @@ static Workload measure(Evaluator &b, ArrayRef<StageOp> stages) {
       if (movesData(&op) || op.getNumOperands() == 0)
         continue;
       double elements = estimate(b.indices.sizeOf(op.getOperand(0)));
-      double cost = stablehlo::isElementOp(&op) ? getElementOpCost(&op) + 1 : 4;
-      workload.instructions += cost * elements / (b.target.vectorBytes / 4.0);
+      double cost = stablehlo::isElementOp(&op) ? getElementOpCost(&op) + 1 : kAccumulateCost;
+      workload.instructions += cost * elements / (b.target.vectorBytes / kElementBytes);
       workload.largestTensor = std::max(workload.largestTensor, elements);
     }
   return workload;
@@ -149,6 +151,8 @@ void tenon::emitRowKernel(Evaluator &b, const Stage &kernel, const Index &rows) 
   int64_t blocksPerTask = std::ceil(rowsPerTask / blockRows);
   Index blocks = ceilDiv(rows, blockRows);
 
+  if (rowsPerTask < estimate(rows) && blocks == 1)
+    b.decline(contraction::kOnePiece);
   b.tasks(ceilDiv(blocks, blocksPerTask), [&](const Index &task) {
     Index first = task * blocksPerTask;
     b.loop(first, min(first + blocksPerTask, blocks), [&](const Index &block) {

@@ -53,7 +53,7 @@ public:
   void addEmitPasses(OpPassManager &pm, EmitOptions options) const override {
     pm.addPass(createLowerForeignPass());
     pm.addPass(createEmitKernelsPass(
-        {name, processor.triple, options.optimize, options.inexactConvolutions}));
+        {name, processor.triple, options.optimize, options.inexactConvolutions}, options.log));
   }
 
   void addTaskPasses(OpPassManager &pm) const override { pm.addPass(createLowerParallelPass()); }

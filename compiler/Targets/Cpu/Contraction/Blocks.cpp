@@ -417,6 +417,7 @@ void emitProduct(Product p) {
     return finishParts(p, {}, 0);
   orient(p);
   Schedule schedule = chooseSchedule(p);
+  describe(p, schedule);
   if (p.stage.rows)
     return emitRowBlock(p, schedule, *p.stage.rows);
   Index rows = p.rows.size();

@@ -12,6 +12,15 @@ using namespace tenon::contraction;
 
 namespace tenon {
 
+// Why a product is left to the loop emitter.
+static constexpr Reason kNoTiles{Reason::Tiles, "element-type",
+                                 "tiles multiply only real floats and integers"};
+static constexpr Reason kTinyProduct{Reason::Tiles, "tiny-product",
+                                     "there is next to nothing to sum"};
+static constexpr Reason kInterleaved{
+    Reason::Tiles, "interleaved-batch",
+    "these are dot products whose batch is innermost, so vectors run across the batch"};
+
 /// Gives an axis among `axes` to each dimension of `operand` that is neither batched nor summed.
 static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
                            ArrayRef<int64_t> batching, ArrayRef<int64_t> contracting,
@@ -23,17 +32,17 @@ static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
   return free;
 }
 
-/// Whether the general emitter's vectors of results do better than tiles: there is nothing to sum,
-/// or very little, or the operands are vectors that lie interleaved in memory.
-static bool suitsPlainLoops(const Product &p) {
+/// Why the general emitter's vectors of results do better than tiles, or null.
+static const Reason *findReasonForLoops(const Product &p) {
   auto isInterleaved = [&](const Operand &operand) {
     std::optional<Axes::Run> run = p.batch.findRun(p.b.indices, operand.offset);
     return run && run->stride == 1 && estimate(run->extent) >= p.width;
   };
-  constexpr double kTinyProduct = 16;
+  constexpr double kFewMultiplications = 16;
   double results = estimate(p.rows.size()) * estimate(p.columns.size());
-  return p.depth.size() == 1 || results * estimate(p.depth.size()) <= kTinyProduct ||
-         (results == 1 && isInterleaved(p.lhs) && isInterleaved(p.rhs));
+  if (p.depth.size() == 1 || results * estimate(p.depth.size()) <= kFewMultiplications)
+    return &kTinyProduct;
+  return results == 1 && isInterleaved(p.lhs) && isInterleaved(p.rhs) ? &kInterleaved : nullptr;
 }
 
 static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGeneralOp op,
@@ -54,8 +63,10 @@ static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGen
                             numbers.getRhsContractingDimensions(), rhs));
   p.lhs = Operand::of(b, op.getLhs(), lhs);
   p.rhs = Operand::of(b, op.getRhs(), rhs);
-  if (suitsPlainLoops(p) && !TileSizes::of(op))
+  if (const Reason *reason = findReasonForLoops(p); reason && !TileSizes::of(op)) {
+    b.decline(*reason);
     return failure();
+  }
   p.setResultIndex(result);
   emitProduct(p);
   return success();
@@ -70,9 +81,12 @@ static bool hasTiles(Operation *op) {
 LogicalResult emitContraction(Evaluator &b, const Stage &stage, Operation *op) {
   Type element = getSumType(op);
   auto isEmpty = [&](Value tensor) { return b.indices.sizeOf(tensor) == 0; };
-  if (!hasTiles(op) || !stage.optimize || llvm::any_of(op->getOperands(), isEmpty) ||
-      isEmpty(op->getResult(0)))
+  if (!stage.optimize || llvm::any_of(op->getOperands(), isEmpty) || isEmpty(op->getResult(0)))
     return failure();
+  if (!hasTiles(op)) {
+    b.decline(kNoTiles);
+    return failure();
+  }
   if (auto dot = dyn_cast<stablehlo::DotGeneralOp>(op))
     return emitDot(b, stage, dot, element);
   return emitConvolution(b, stage, cast<stablehlo::ConvolutionOp>(op), element);

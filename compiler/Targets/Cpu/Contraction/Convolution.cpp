@@ -19,6 +19,28 @@ namespace {
 
 /// Each phase has code of its own.
 constexpr int64_t kMaxPhases = 64;
+/// The padded input may have this many times the elements of the operands and the result.
+constexpr double kMaxPaddedRatio = 8;
+/// Winograd's time as a part of the direct sums'. The estimate is rough, so it must be clearly
+/// less.
+constexpr double kMaxWinogradShare = 0.8;
+
+constexpr Reason kOutOfProportion{
+    Reason::Tiles, "out-of-proportion",
+    "the padding or the dilation of the input is far larger than the data"};
+
+// Why a convolution keeps its direct sums.
+constexpr Reason kOtherWindow{Reason::Winograd, "other-window",
+                              "that needs a 3x3 window without strides, dilations or groups"};
+constexpr Reason kExactSums{Reason::Winograd, "precision",
+                            "that needs sums in f32 at the default precision"};
+constexpr Reason kDynamicImage{Reason::Winograd, "dynamic-image",
+                               "that needs a static height, width and number of features"};
+constexpr Reason kOddFeatures{
+    Reason::Winograd, "odd-features",
+    "the input features must fill whole vectors, and the output features pairs of vectors"};
+constexpr Reason kSmallImage{Reason::Winograd, "small-image",
+                             "there are too few pixels or features to repay the transforms"};
 
 /// One axis of the window, with the dimension that it is of each tensor.
 struct SpatialAxis : stablehlo::Window::Axis {
@@ -71,12 +93,13 @@ public:
       padded *= 1 + (double(padding.low) + padding.high) / estimate(inputShape[padding.number]);
     }
     return phases <= kMaxPhases &&
-           padded <= 8 * (size + estimate(product(outputShape)) + estimate(product(filterShape)));
+           padded <= kMaxPaddedRatio *
+                         (size + estimate(product(outputShape)) + estimate(product(filterShape)));
   }
 
   void emit() {
-    if (!TileSizes::of(op))
-      chooseWinograd();
+    if (const Reason *reason = TileSizes::of(op) ? nullptr : chooseWinograd())
+      b.decline(*reason);
     copyFilter();
     copyInput();
     b.note("padded-input", inputCopy.has_value());
@@ -151,36 +174,41 @@ private:
            }));
   }
 
-  void chooseWinograd() {
+  /// Returns why not, or null.
+  const Reason *chooseWinograd() {
     int64_t previous = numbers.getOutputBatchDimension();
     for (const SpatialAxis &window : windows)
       if (filterShape[window.filterDimension] != 3 || window.stride != 1 ||
           window.baseDilation != 1 || window.dilation != 1 || window.high < 0 ||
           std::exchange(previous, window.outputDimension) > window.outputDimension)
-        return;
-    if (windows.size() != 2 || groups != 1 || !mayRoundDifferently())
-      return;
+        return &kOtherWindow;
+    if (windows.size() != 2 || groups != 1)
+      return &kOtherWindow;
+    if (!mayRoundDifferently())
+      return &kExactSums;
     auto height = outputShape[windows[0].outputDimension].getConstant();
     auto width = outputShape[windows[1].outputDimension].getConstant();
     auto inputs = filterShape[numbers.getKernelInputFeatureDimension()].getConstant();
     auto outputs = filterShape[numbers.getKernelOutputFeatureDimension()].getConstant();
     if (!height || !width || !inputs || !outputs)
-      return;
-    // The estimate is rough, so the algorithm must be clearly faster.
-    double best = 0.8;
+      return &kDynamicImage;
+    double best = kMaxWinogradShare;
     for (int64_t side : {WinogradShape::kLocalSide, WinogradShape::kInexactSide}) {
       WinogradShape shape{
           side, outputShape[numbers.getOutputBatchDimension()], *height, *width, *inputs, *outputs};
-      double share = shape.estimateShare(b.target.vectorBytes / getBytes(element));
+      if (!shape.fillsVectors(b.target.vectorBytes / getBytes(element)))
+        return &kOddFeatures;
+      double share = shape.estimateShare();
       if (share < best && (side == WinogradShape::kLocalSide || stage.inexactConvolutions)) {
         best = share;
         winograd = shape;
       }
     }
     if (!winograd)
-      return;
+      return &kSmallImage;
     windows[0].high += llvm::offsetToAlignment(*height, llvm::Align(winograd->side));
     windows[1].high += llvm::offsetToAlignment(*width, llvm::Align(winograd->side));
+    return nullptr;
   }
 
   bool liesInPanels(int64_t outputs) {
@@ -310,8 +338,10 @@ private:
 LogicalResult emitConvolution(Evaluator &b, const Stage &stage, stablehlo::ConvolutionOp op,
                               Type element) {
   ConvolutionEmitter emitter(b, stage, op, element);
-  if (!emitter.isProportionate())
+  if (!emitter.isProportionate()) {
+    b.decline(kOutOfProportion, /*isSlow=*/true);
     return failure();
+  }
   emitter.emit();
   return success();
 }

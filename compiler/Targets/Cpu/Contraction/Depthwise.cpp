@@ -53,6 +53,7 @@ static void emitLoopedRow(const Product &p, const Index &row) {
 void emitDepthwise(const Product &p, ArrayRef<Index> bounds) {
   Evaluator &b = p.b;
   b.note("depthwise");
+  b.noteWidth(p.width);
   Value zeros;
   if (!bounds.empty()) {
     zeros = b.scratch(p.batch.size() * getBytes(p.element));

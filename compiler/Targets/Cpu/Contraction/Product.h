@@ -96,6 +96,8 @@ struct Product {
 
   Axes batch, rows, columns, depth;
   Operand lhs, rhs;
+  /// Whether the operands have changed places.
+  bool isTransposed = false;
   Indices resultIndex;
   Epilogue epilogue;
 };

@@ -1,3 +1,5 @@
+// A product is scheduled in steps, each of which takes the earlier ones as given: how rhs is read,
+// the register tile, how lhs is read, the depth of a block, and last the blocks that are tasks.
 #include "Targets/Cpu/Contraction/Schedule.h"
 
 #include "Core/Ops/Steering.h"
@@ -23,6 +25,59 @@ constexpr int64_t kMaxPartialBytes = 4 << 20;
 constexpr int64_t kMaxParts = 64;
 /// Lines that lie further apart crowd into a few sets of a cache, and are gone before their reuse.
 constexpr int64_t kMaxStrideBytes = 512;
+/// An rhs that is read in place, or the rows of lhs that it meets, may fill this much of the
+/// first-level cache.
+constexpr int64_t kResidentBytes = kFirstLevelBytes / 2;
+/// From these sizes on, rhs and the result are far enough away to be prefetched.
+constexpr int64_t kFarRhsBytes = 4 * kFirstLevelBytes, kFarResultBytes = 8 * kFirstLevelBytes;
+/// A tile of this depth runs long enough to hide the fetching of its results.
+constexpr int64_t kLongDepth = 32;
+/// Up to this depth, lhs is read too briefly to repay packing it.
+constexpr int64_t kShortDepth = 8;
+/// The shortest stretch of the depth that repays a loop of its own.
+constexpr int64_t kMinSegment = 16;
+/// The depth of a block of packed rhs, with up to `kSomeRows` rows and with more.
+constexpr int64_t kSomeRows = 64, kShallowBlock = 128, kDeepBlock = 256;
+/// The rows of rhs that the processor follows as streams, for one row of lhs and for more.
+constexpr int64_t kStreamsForOneRow = 8, kStreams = 16;
+/// The vectors across a tile, with few rows and with many.
+constexpr int64_t kMaxWideTileVectors = 12, kMaxTileVectors = 4;
+
+// The model of one step of a tile, in cycles.
+constexpr double kMultipliesPerCycle = 2;
+/// Until a sum is ready again.
+constexpr double kSumLatency = 4;
+/// A load of lhs, and one of rhs, which misses more often.
+constexpr double kLhsLoad = 0.1, kRhsLoad = 0.35;
+/// An edge tile is more code to compile, so it must gain these factors.
+constexpr double kRowEdgePenalty = 1.005, kColumnEdgePenalty = 1.015;
+
+// The model of a task, in rough cycles for each vector from the caches beyond the first.
+constexpr double kReadLhs = 2, kPackLhs = 7;
+constexpr double kReadRhs = 1, kReadPanels = 3, kPackRhs = 4;
+constexpr double kStoreSums = 2, kStorePartialSums = 14;
+/// Cycles to start a new stream in memory, when rhs is streamed and when it is not.
+constexpr double kRestartStream = 60, kRestartRun = 10;
+/// Cycles to start a member of the batch, a task, and the pass that adds partial sums.
+constexpr double kStartMember = 20, kStartTask = 200, kStartSecondPass = 1000;
+constexpr double kPartialSumsPerCycle = 32;
+/// The tasks by which the last core ends after the others, on average.
+constexpr double kImbalance = 0.25;
+/// The cores of the machines that one schedule must serve, and how much each machine counts.
+constexpr std::pair<int, double> kMachines[] = {{2, 1.0}, {8, 0.08}, {32, 0.008}};
+
+// Why rhs is not read from panels that were packed while compiling.
+constexpr Reason kPackedEachCall{Reason::Packing, "packed-each-call",
+                                 "the right operand is packed in each call; only a bound weight of "
+                                 "enough columns is packed while compiling"};
+constexpr Reason kConvertedPanels{Reason::Packing, "converted-weight",
+                                  "the weight is converted for many rows, which is done once in "
+                                  "each call, while packing it again"};
+constexpr Reason kTooFewRows{
+    Reason::Packing, "too-few-rows",
+    "so few rows use the right operand that copying it would cost more than it saves"};
+constexpr Reason kSmallRhs{Reason::Packing, "small-operand",
+                           "the right operand fits the first-level cache as it is"};
 
 int64_t divideUp(int64_t x, int64_t y) { return llvm::divideCeilSigned(x, y); }
 int64_t roundUp(int64_t x, int64_t unit) { return divideUp(x, unit) * unit; }
@@ -51,8 +106,8 @@ public:
     }
     chooseTasks();
     // Only a large result is outside the cache, and only a long tile hides its fetching.
-    s.prefetchesEpilogue = s.parts == 1 && !hasFewRows() && depth >= 32 &&
-                           double(batch) * rows * columns * bytes >= 8 * kFirstLevelBytes;
+    s.prefetchesEpilogue = s.parts == 1 && !hasFewRows() && depth >= kLongDepth &&
+                           double(batch) * rows * columns * bytes >= kFarResultBytes;
     return s;
   }
 
@@ -66,18 +121,22 @@ private:
     std::optional<int64_t> down = p.depth.findStride(context, p.rhs.offset);
     if (down == p.getPanelWidth())
       s.panelStride = p.columns.findPanelStride(context, p.rhs.offset, *down).value_or(0);
-    s.prefetchesRhs = p.rhs.pointer && (across || s.panelStride) && down &&
-                      batch * rhsBytes() >= 4 * kFirstLevelBytes;
+    s.prefetchesRhs =
+        p.rhs.pointer && (across || s.panelStride) && down && batch * rhsBytes() >= kFarRhsBytes;
     s.alongDepth = hasFewRows() && down == 1 && depth >= p.width / 2;
     bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
     bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
-                   double(depth) * std::abs(*down) * bytes <= kFirstLevelBytes / 2.0;
+                   double(depth) * std::abs(*down) * bytes <= kResidentBytes;
     s.streamsRhs = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
     // Many rows would convert each element many times.
     bool isPacked =
         s.panelStride && (hasFewRows() || (p.rhs.pointer && p.rhs.element == p.element));
     s.rhs =
         s.alongDepth || s.streamsRhs || isSmall || isPacked ? Schedule::InPlace : Schedule::Panels;
+    if (!isPacked)
+      s.whyNotPrepacked = s.rhs == Schedule::InPlace ? (isSmall ? &kSmallRhs : &kTooFewRows)
+                          : s.panelStride            ? &kConvertedPanels
+                                                     : &kPackedEachCall;
     s.streamsFewRows =
         !asked && !isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth) &&
         (s.panelStride || (s.rhs == Schedule::Panels && (isContiguous || down == 1)));
@@ -90,12 +149,12 @@ private:
     s.tileColumns = std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), p.width, columns});
   }
 
-  /// The cycles that one step in depth takes: two multiplications a cycle, four cycles
-  /// until a sum is ready again, and a little for each load, more for those that miss.
+  /// The cycles that one step in depth takes.
   static double tileCycles(int64_t height, int64_t vectors) {
     if (height == 0 || vectors == 0)
       return 0;
-    return std::max(height * vectors / 2.0, 4.0) + 0.1 * height + 0.35 * vectors;
+    return std::max(height * vectors / kMultipliesPerCycle, kSumLatency) + kLhsLoad * height +
+           kRhsLoad * vectors;
   }
 
   double tilingCycles(int64_t height, int64_t vectors) const {
@@ -106,9 +165,8 @@ private:
       return whole * tileCycles(stripRows, vectors) + tileCycles(stripRows, edgeVectors);
     };
     int64_t strips = rows / height;
-    // An edge tile is more code to compile.
-    return (strips * strip(height) + strip(edgeRows)) * (edgeRows ? 1.005 : 1) *
-           (edgeVectors ? 1.015 : 1);
+    return (strips * strip(height) + strip(edgeRows)) * (edgeRows ? kRowEdgePenalty : 1) *
+           (edgeVectors ? kColumnEdgePenalty : 1);
   }
 
   /// Rows of lhs that lie whole pages apart compete for the same few ways of the first-level cache,
@@ -135,7 +193,8 @@ private:
     int64_t maxRows = isStatic(p.rows) ? std::min(rows, kMaxTileRows) : kMaxTileRows;
     if (rowsShareCacheSets())
       maxRows = std::min(maxRows, p.b.target.vectorRegisters / 4);
-    int64_t maxVectors = std::min<int64_t>(divideUp(columns, p.width), hasFewRows() ? 12 : 4);
+    int64_t maxVectors = std::min<int64_t>(divideUp(columns, p.width),
+                                           hasFewRows() ? kMaxWideTileVectors : kMaxTileVectors);
     // Half a panel would leave half of each cache line to a later tile.
     int64_t unit = s.panelStride && hasFewRows() ? p.getPanelWidth() / p.width : 1;
     double best = std::numeric_limits<double>::infinity();
@@ -156,15 +215,15 @@ private:
     if (asked.depth != 0)
       return asked.depth;
     if (s.alongDepth)
-      return kFirstLevelBytes / 2 / bytes / s.tileRows;
+      return kResidentBytes / bytes / s.tileRows;
     // Each panel is one stream.
     if (s.panelStride && !s.sharesRhsBlocks)
-      return kFirstLevelBytes / 2 / bytes / s.tileRows;
+      return kResidentBytes / bytes / s.tileRows;
     // Few enough rows of rhs at a time that the processor follows each as a stream.
     if (s.streamsRhs && columns > s.tileColumns)
-      return rows == 1 ? 8 : 16;
+      return rows == 1 ? kStreamsForOneRow : kStreams;
     // With few rows to share each block of rhs, fetching it matters more than reloading the sums.
-    return rows <= 64 ? 128 : 256;
+    return rows <= kSomeRows ? kShallowBlock : kDeepBlock;
   }
 
   /// Whether the offset is one part for the row plus one for the depth.
@@ -181,7 +240,7 @@ private:
     int64_t length = std::min(*extent, maxDepthBlock());
     while (*extent % length != 0 || asked.depth % length != 0)
       --length;
-    return length == *extent || length >= 16 ? std::optional(length) : std::nullopt;
+    return length == *extent || length >= kMinSegment ? std::optional(length) : std::nullopt;
   }
 
   void chooseLhsAccess() {
@@ -195,7 +254,7 @@ private:
         s.lhs = Schedule::InPlace;
       return;
     }
-    bool isReused = columns > s.tileColumns && depth > 8 && !hasFewRows();
+    bool isReused = columns > s.tileColumns && depth > kShortDepth && !hasFewRows();
     if (isReused && std::abs(down->stride) * bytes > kMaxStrideBytes)
       return;
     if (std::optional<int64_t> segment = down->isWhole ? 0 : findSegment(*down)) {
@@ -229,42 +288,44 @@ private:
                        : roundUp(maxDepthBlock(), unit);
   }
 
-  /// The cycles of one task of `plan` for one member of the batch. The factors are rough cycles
-  /// for each vector, from caches beyond the first.
+  /// The cycles of one task of `plan` for one member of the batch.
   double taskCycles(const Schedule &plan) const {
     double m = std::min(plan.rowBlock, rows), n = std::min(plan.columnBlock, columns);
     double k = std::min(plan.blocksPerPart * plan.depthBlock, depth);
-    double multiply = m * n * k / 2;
-    double fetchLhs = m * k * (s.lhs == Schedule::InPlace ? 2 : 7);
+    double multiply = m * n * k / kMultipliesPerCycle;
+    double fetchLhs = m * k * (s.lhs == Schedule::InPlace ? kReadLhs : kPackLhs);
     double fetchRhs = n * k *
-                      (s.rhs == Schedule::Panels || hasFewRows() ? 4
-                       : s.panelStride                           ? 3
-                                                                 : 1);
-    double sums = m * n * (2 + (plan.parts > 1 ? 14 : p.epilogue.cost / 2));
+                      (s.rhs == Schedule::Panels || hasFewRows() ? kPackRhs
+                       : s.panelStride                           ? kReadPanels
+                                                                 : kReadRhs);
+    double sums = m * n * (kStoreSums + (plan.parts > 1 ? kStorePartialSums : p.epilogue.cost / 2));
     // Each broken row of rhs or of the result starts a new stream.
-    double breaks =
-        n < columns && !s.alongDepth ? (m + (s.panelStride ? 0 : k)) * (s.streamsRhs ? 60 : 10) : 0;
-    return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + 20;
+    double breaks = n < columns && !s.alongDepth ? (m + (s.panelStride ? 0 : k)) *
+                                                       (s.streamsRhs ? kRestartStream : kRestartRun)
+                                                 : 0;
+    return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + kStartMember;
   }
 
   /// The cycles that all cores spend, waiting included, averaged over small and large machines.
   double weigh(const Schedule &plan) const {
     double tasks = double(divideUp(batch, plan.batchBlock)) * divideUp(rows, plan.rowBlock) *
                    divideUp(columns, plan.columnBlock) * plan.parts;
-    double task = taskCycles(plan) * plan.batchBlock + 200;
+    double task = taskCycles(plan) * plan.batchBlock + kStartTask;
     // Parts need a second pass, which runs the epilogue and which every core waits for.
     double results = plan.parts > 1 ? double(batch) * rows * columns : 0;
-    double serial = plan.parts > 1 ? 1000 + plan.parts * results / 32 : 0;
+    double serial =
+        plan.parts > 1 ? kStartSecondPass + plan.parts * results / kPartialSumsPerCycle : 0;
     double finish = results / p.width * p.epilogue.cost / 2;
     double cycles = 0;
-    for (auto [cores, weight] : {std::pair{2, 1.0}, {8, 0.08}, {32, 0.008}})
-      cycles += weight * (cores * ((std::ceil(tasks / cores) + 0.25) * task + serial) + finish);
+    for (auto [cores, weight] : kMachines)
+      cycles +=
+          weight * (cores * ((std::ceil(tasks / cores) + kImbalance) * task + serial) + finish);
     return cycles;
   }
 
   int64_t maxColumnBlock() const {
     if (!s.sharesRhsBlocks)
-      return kFirstLevelBytes / 2 / bytes / std::min(rows, kFewRows);
+      return kResidentBytes / bytes / std::min(rows, kFewRows);
     // Processors with wider vectors have larger second-level caches.
     int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * kPackedVectors;
     return std::min<int64_t>(packedBytes / bytes / s.depthBlock, kMaxPackedColumns);
@@ -292,7 +353,7 @@ private:
     s.parallel = !isKnown || total >= kParallelCycles;
     if (!s.parallel)
       return;
-    s.batchBlock = std::clamp<int64_t>(kParallelCycles / 4 / taskCycles(s), 1, batch);
+    s.batchBlock = std::clamp<int64_t>(kTaskCycles / taskCycles(s), 1, batch);
 
     double resultBytes = double(batch) * rows * columns * bytes;
     int64_t maxParts =
@@ -350,6 +411,7 @@ void orient(Product &p) {
       *columns <= p.width / 2 && typicalSize(p.rows) > (*columns == 1 ? 1 : 2 * p.width)) {
     std::swap(p.rows, p.columns);
     std::swap(p.lhs, p.rhs);
+    p.isTransposed = true;
   }
   // With few rows, and columns enough, rhs is most of what is read.
   bool followsRhs =
@@ -358,5 +420,30 @@ void orient(Product &p) {
 }
 
 Schedule chooseSchedule(const Product &product) { return Scheduler(product).run(); }
+
+void describe(const Product &p, const Schedule &s) {
+  if (!p.b.observer)
+    return;
+  p.b.noteWidth(p.width);
+  if (s.whyNotPrepacked)
+    p.b.decline(*s.whyNotPrepacked);
+  const char *rhs = s.rhs != Schedule::InPlace ? "packed"
+                    : s.panelStride            ? "prepacked"
+                    : s.streamsRhs             ? "streamed"
+                                               : "in_place";
+  KernelReport::Product product{s.tileRows,
+                                s.tileColumns,
+                                s.rowBlock,
+                                s.columnBlock,
+                                s.depthBlock,
+                                s.parts,
+                                s.lhs == Schedule::InPlace ? "in_place" : "packed",
+                                rhs,
+                                p.isTransposed};
+  // The phases of a convolution often have the same schedule.
+  std::vector<KernelReport::Product> &products = p.b.observer->report.products;
+  if (!llvm::is_contained(products, product))
+    products.push_back(std::move(product));
+}
 
 } // namespace tenon::contraction

@@ -29,6 +29,7 @@ struct Schedule {
   bool streamsRhs = false;
   /// If rhs lies in panels already, the distance between them.
   int64_t panelStride = 0;
+  const Reason *whyNotPrepacked = nullptr;
   /// Whether rhs is large enough to be in main memory, and so is asked for ahead of its use.
   bool prefetchesRhs = false;
   /// The same for what the epilogue reads and writes.
@@ -63,5 +64,8 @@ bool multipliesByLane(const Product &product);
 void orient(Product &product);
 
 Schedule chooseSchedule(const Product &product);
+
+/// Adds the sizes and the packing of `schedule` to the kernel's report, if there is one.
+void describe(const Product &product, const Schedule &schedule);
 
 } // namespace tenon::contraction

@@ -7,6 +7,7 @@
 #include "Targets/Cpu/Contraction/WinogradTransforms.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -17,8 +18,19 @@ constexpr int64_t kTaps = Transforms::kTaps;
 
 int64_t countProducts(int64_t side) { return (side + kTaps - 1) * (side + kTaps - 1); }
 
-/// A task keeps a block of sums for each product, of this many patches, in the second-level cache.
-int64_t getMaxPatchBlock(int64_t side) { return 66 * 36 / countProducts(side); }
+/// The rows of sums, over all the products, that a task keeps in the second-level cache.
+constexpr int64_t kCachedRows = 66 * 36;
+/// The most output and input features in a block.
+constexpr int64_t kMaxColumnBlock = 16, kMaxDepthBlock = 64;
+/// With fewer patches, the time goes into reading the filter, which direct sums do in longer runs.
+constexpr double kMinPatches = 8;
+/// Cycles, times the lanes: for one multiplication, and for each value of a transformed filter and
+/// of a transformed patch.
+constexpr double kMultiply = 0.53, kFilter = 5, kPatch = 4;
+/// The same for the direct sums: one multiplication, and packing one weight.
+constexpr double kDirectMultiply = 0.5, kDirectFilter = 6;
+
+int64_t getMaxPatchBlock(int64_t side) { return kCachedRows / countProducts(side); }
 
 class WinogradEmitter {
 public:
@@ -31,6 +43,10 @@ public:
   }
 
   void emit() {
+    // Transforming an operand packs it.
+    Schedule shown = s;
+    shown.lhs = shown.rhs = Schedule::Panels;
+    describe(product, shown);
     Index patchBlocks = ceilDiv(patches, s.rowBlock);
     inputs = allocate(patchBlocks * (shape.inputs / s.depthBlock), s.rowBlock, s.depthBlock);
     forItems(b, ceilDiv(patches, s.tileRows) * s.tileRows,
@@ -84,6 +100,8 @@ private:
                       b.load(zeroMarks, task * product.width + lanes, product.element))};
     };
     Value marks = b.loop(0, tasks, emitZero(b, product.element, product.width), add).front();
+    // The report describes the usual case.
+    llvm::SaveAndRestore<Observer *> unobserved(b.observer, nullptr);
     whenMarks(arith::CmpFPredicate::ONE, marks, [&] { emitProduct(product); });
   }
 
@@ -121,8 +139,8 @@ private:
       s.tileRows = cost(rows) < cost(s.tileRows) ? rows : s.tileRows;
     s.tileColumns = 2 * product.width;
     s.rowBlock = evenBlocks(count, s.tileRows, getMaxPatchBlock(side)).front();
-    s.columnBlock = findDivisor(shape.outputs, s.tileColumns, 16);
-    s.depthBlock = findDivisor(shape.inputs, product.width, 64);
+    s.columnBlock = findDivisor(shape.outputs, s.tileColumns, kMaxColumnBlock);
+    s.depthBlock = findDivisor(shape.inputs, product.width, kMaxDepthBlock);
   }
 
   /// The product's row for a pixel of a patch's square.
@@ -343,16 +361,18 @@ private:
 
 } // namespace
 
-double WinogradShape::estimateShare(int64_t lanes) const {
+bool WinogradShape::fillsVectors(int64_t lanes) const {
+  return inputs % lanes == 0 && outputs % (2 * lanes) == 0;
+}
+
+double WinogradShape::estimateShare() const {
   double patches =
       estimate(images) * llvm::divideCeilSigned(height, side) * llvm::divideCeilSigned(width, side);
-  // With fewer, the time goes into reading the filter, which direct sums do in longer runs.
-  if (inputs % lanes != 0 || outputs % (2 * lanes) != 0 || patches < 8)
+  if (patches < kMinPatches)
     return INFINITY;
   double pairs = double(inputs) * outputs;
-  double direct = (estimate(images) * height * width / 2 + 6) * kTaps * kTaps * pairs;
-  // Cycles for each value of a transformed filter and patch, times the lanes.
-  constexpr double kMultiply = 0.53, kFilter = 5, kPatch = 4;
+  double direct =
+      (estimate(images) * height * width * kDirectMultiply + kDirectFilter) * kTaps * kTaps * pairs;
   double each = kMultiply * patches * pairs +
                 kFilter * std::ceil(patches / getMaxPatchBlock(side)) * pairs +
                 kPatch * patches * double(inputs + outputs);

@@ -18,8 +18,10 @@ struct WinogradShape {
   int64_t height, width;
   int64_t inputs, outputs;
 
-  /// The algorithm's time as a part of the direct sums', with vectors of `lanes`.
-  double estimateShare(int64_t lanes) const;
+  /// Whether the features make whole tiles, as the algorithm needs, with vectors of `lanes`.
+  bool fillsVectors(int64_t lanes) const;
+  /// The algorithm's time as a part of the direct sums'.
+  double estimateShare() const;
 };
 
 /// `product` has the rows (image, y, x) and the depth (tap y, tap x, input). Its lhs is in memory,

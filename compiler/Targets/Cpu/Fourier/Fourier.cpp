@@ -32,6 +32,7 @@ public:
   }
 
   void emit() {
+    b.noteWidth(width);
     Index groups = ceilDiv(countLanes(), groupSize * width);
     double cycles = groupSize * length * (6 + std::log2(length));
     forItems(b, product(getOuterShape()) * groups, cycles, [&](const Index &item) {

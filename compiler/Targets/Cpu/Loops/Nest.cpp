@@ -5,6 +5,7 @@
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/ElementOps.h"
 #include "Targets/Cpu/Loops/Schedule.h"
+#include "Targets/Cpu/Loops/Vectors.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/bit.h"
@@ -13,6 +14,10 @@
 
 using namespace mlir;
 using namespace tenon;
+
+static constexpr Reason kNoFreeLoop{Reason::Tasks, "no-independent-loop",
+                                    "the steps of its loops must run in order, as those of one "
+                                    "reduction or of a scatter whose updates may collide"};
 
 Indices Nest::keep(ArrayRef<Index> index) const {
   Indices kept;
@@ -67,6 +72,8 @@ public:
     // A row kernel has made the tasks already.
     SmallVector<Share> shares = stage.rows ? SmallVector<Share>() : shareOut();
     Indices counts = llvm::map_to_vector<4>(shares, [](const Share &s) { return s.count; });
+    if (b.observer)
+      explain(product(counts));
     b.tasks(product(counts), [&](const Index &task) {
       for (auto [share, number] : llvm::zip_equal(shares, delinearize(task, counts))) {
         Index begin = b.assume(number, {0, (share.count - 1).getRange().max}) * share.size;
@@ -87,8 +94,26 @@ private:
   bool isReduced(unsigned loop) const { return schedule.loops[loop].role == Role::Reduced; }
   bool reducesLanes() const { return schedule.vectorLoop && isReduced(*schedule.vectorLoop); }
 
+  int64_t countWantedTasks() const {
+    return countTasks(schedule.cost * estimate(product(nest.shape)));
+  }
+
+  void explain(const Index &tasks) const {
+    bool isLarge = countWantedTasks() > 1;
+    for (const Piece &piece : pieces)
+      b.noteWidth(piece.width);
+    if (schedule.whyScalar)
+      b.decline(*schedule.whyScalar, /*isSlow=*/isLarge);
+    if (schedule.whyUncut)
+      b.decline(*schedule.whyUncut);
+    if (isLarge && tasks == 1 && !stage.rows)
+      b.decline(llvm::all_of(nest.roles, [](Role role) { return role == Role::Parallel; })
+                    ? contraction::kOnePiece
+                    : kNoFreeLoop);
+  }
+
   SmallVector<Share> shareOut() const {
-    int64_t wanted = countTasks(schedule.cost * estimate(product(nest.shape)));
+    int64_t wanted = countWantedTasks();
     SmallVector<Share> shares;
     for (unsigned loop : schedule.order) {
       const Schedule::Loop &current = schedule.loops[loop];

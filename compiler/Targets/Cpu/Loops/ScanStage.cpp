@@ -105,6 +105,7 @@ static void emitAlongRows(Evaluator &b, const Stage &stage, ScanOp op) {
     width = trace.getLanes(b.target.vectorBytes);
   };
   nest.visit = [&](ArrayRef<Index> index) {
+    b.noteWidth(width);
     Reducer reducer(op.getRegion());
     Type type = getElementTypeOrSelf(op);
     Value identity = emitElementConstant(b, reducer.getIdentity(), type);

@@ -3,6 +3,7 @@
 
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
+#include "Targets/Cpu/Loops/Vectors.h"
 
 #include "llvm/ADT/bit.h"
 
@@ -11,6 +12,42 @@ using namespace tenon;
 
 /// Loops this short are unrolled inside the vector loop, up to so many copies of the body.
 static constexpr int64_t kMaxUnrolledExtent = 4, kMaxCopies = 8;
+/// A load with a stride of up to this many elements is whole vectors and a shuffle.
+static constexpr int64_t kMaxShuffledStride = 4;
+/// The instructions for each vector of such a load, and for each lane of any other access.
+static constexpr double kShuffleCost = 2, kLaneCost = 2;
+/// A step of more instructions than the first takes one register of points. One of no more than
+/// the second takes four if it accumulates, and any other step two.
+static constexpr double kLongStep = 40, kShortStep = 16;
+/// A window of this many terms is a loop, which is short if it makes no more accesses than this.
+static constexpr double kLongWindow = 32, kFewAccesses = 3;
+
+// Why no loop gets vectors.
+static constexpr Reason kPlainCode{Reason::Vectors, "plain-code", "-O0 makes scalar code"};
+static constexpr Reason kInOrder{
+    Reason::Vectors, "in-order",
+    "each step may depend on the one before, and no other dimension suits vectors"};
+static constexpr Reason kOrderedReducer{
+    Reason::Vectors, "ordered-reducer",
+    "the reducer is not one that may be reordered, as a sum, product, minimum or maximum may"};
+static constexpr Reason kBranches{
+    Reason::Vectors, "branches",
+    "each element has a test of its own, such as whether an update is in bounds"};
+static constexpr Reason kNoGain{
+    Reason::Vectors, "no-gain",
+    "the loops are too short, or their elements too scattered, for vectors to gain"};
+
+// Why the vector loop is not cut where a pad or concatenate changes its source.
+static constexpr Reason kNestedChoice{
+    Reason::Cuts, "nested-concatenate",
+    "one concatenate or pad reads another, as when JAX concatenates more than 16 arrays; join at "
+    "most 16, or write them into one array with dynamic_update_slice"};
+static constexpr Reason kIrregularChoice{Reason::Cuts, "irregular-bounds",
+                                         "a pad, concatenate or window changes its source at no "
+                                         "fixed place, as with interior padding or after a gather"};
+static constexpr Reason kMovingChoice{Reason::Cuts, "moving-bounds",
+                                      "where a pad, concatenate or window changes its source "
+                                      "depends on a dynamic dimension, an index or another loop"};
 
 Indices Schedule::getIndex(ArrayRef<Index> counters) const {
   Indices positions(runs.size()), index;
@@ -23,8 +60,9 @@ Indices Schedule::getIndex(ArrayRef<Index> counters) const {
 
 int64_t tenon::countTasks(double instructions) {
   // A few microseconds: waking another core costs about one.
-  constexpr double kInstructionsPerTask = 16384, kMaxTasks = 128;
-  return llvm::bit_floor(uint64_t(std::clamp(instructions / kInstructionsPerTask, 1.0, kMaxTasks)));
+  constexpr double kInstructionsPerTask = 16384;
+  return llvm::bit_floor(
+      uint64_t(std::clamp(instructions / kInstructionsPerTask, 1.0, contraction::kMaxTasks)));
 }
 
 namespace {
@@ -44,6 +82,8 @@ public:
       for (unsigned number = schedule.loops.size(); number-- > 1;)
         mergeRuns(number);
       chooseVectorLoop();
+    } else {
+      schedule.whyScalar = &kPlainCode;
     }
     chooseTiledLoop();
     arrangeLoops();
@@ -194,7 +234,8 @@ private:
     return total;
   }
 
-  /// Instructions per point with vectors along `loop`.
+  /// Instructions per point with vectors along `loop`: those of one step, shared by its lanes, and
+  /// for a reduced loop those that combine the lanes at the end.
   double estimateCost(std::optional<unsigned> loop) const {
     double extent = loop ? estimate(schedule.loops[*loop].extent) : 1;
     double lanes = std::min<double>(extent, trace->getLanes(b.target.vectorBytes));
@@ -202,11 +243,11 @@ private:
     for (const Trace::Access &access : trace->accesses) {
       std::optional<int64_t> stride =
           loop ? getTypicalStride(access.place.offset, counters[*loop]) : 1;
-      double each = 2 * lanes;
+      double each = kLaneCost * lanes;
       if (stride && std::abs(*stride) <= 1)
         each = 1;
-      else if (stride && std::abs(*stride) <= 4 && !access.isWrite)
-        each = 2 * std::abs(*stride);
+      else if (stride && std::abs(*stride) <= kMaxShuffledStride && !access.isWrite)
+        each = kShuffleCost * std::abs(*stride);
       cost += each * access.repeats;
     }
     cost *= std::ceil(extent / lanes) / extent;
@@ -215,26 +256,37 @@ private:
     return cost;
   }
 
-  bool canVectorize(unsigned loop) const {
+  /// Null if vectors may run along `loop`.
+  const Reason *findObstacle(unsigned loop) const {
     auto reassociates = [](stablehlo::ReduceOp op) { return Reducer(op.getBody()).mayReorder(); };
     Role role = schedule.loops[loop].role;
-    if (role == Role::Ordered ||
-        (role == Role::Reduced && !llvm::all_of(nest.reductions, reassociates)))
-      return false;
-    return llvm::none_of(trace->branches,
-                         [&](const Index &c) { return c.dependsOn(counters[loop]); });
+    if (role == Role::Ordered)
+      return &kInOrder;
+    if (role == Role::Reduced && !llvm::all_of(nest.reductions, reassociates))
+      return &kOrderedReducer;
+    auto varies = [&](const Index &condition) { return condition.dependsOn(counters[loop]); };
+    return llvm::any_of(trace->branches, varies) ? &kBranches : nullptr;
   }
 
   void chooseVectorLoop() {
     if (!nest.mayVectorize)
       return;
+    // The longest loop had the most to gain, so its reason is the one to give.
+    const Reason *reason = &kNoGain;
+    double longest = 0;
     for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(schedule.loops.size()))) {
-      double cost = canVectorize(loop) ? estimateCost(loop) : schedule.cost;
+      const Reason *obstacle = findObstacle(loop);
+      double cost = obstacle ? schedule.cost : estimateCost(loop);
       if (cost < schedule.cost) {
         schedule.cost = cost;
         schedule.vectorLoop = loop;
       }
+      if (double extent = estimate(schedule.loops[loop].extent); extent > longest) {
+        longest = extent;
+        reason = obstacle ? obstacle : &kNoGain;
+      }
     }
+    schedule.whyScalar = schedule.vectorLoop ? nullptr : reason;
   }
 
   void chooseTiledLoop() {
@@ -281,6 +333,19 @@ private:
     });
   }
 
+  /// Why `choice`, which changes along `counter`, gives no cut.
+  static const Reason &explainUncut(const Index &choice, const Index &counter) {
+    if (choice.getStride(counter))
+      return kMovingChoice;
+    bool isClamped = false, isLookedUp = false;
+    choice.walk([&](const Atom &atom) {
+      isClamped |=
+          (atom.kind == Atom::Min || atom.kind == Atom::Max) && Index(&atom).dependsOn(counter);
+      isLookedUp |= atom.kind == Atom::Lookup && Index(&atom).dependsOn(counter);
+    });
+    return isClamped && !isLookedUp ? kNestedChoice : kIrregularChoice;
+  }
+
   void findCuts() {
     const Index &counter = counters[*schedule.vectorLoop];
     for (const Index &choice : trace->choices) {
@@ -289,7 +354,12 @@ private:
       // The other counters matter little when they are those of a window.
       constexpr int64_t kMaxSpread = 64;
       Interval range = rest.getRange();
-      if (stride == 0 || __int128(range.max) - range.min > kMaxSpread)
+      bool isCut = stride != 0 && __int128(range.max) - range.min <= kMaxSpread;
+      // The emitter cuts only a loop of a constant length.
+      if (b.observer && !schedule.whyUncut && choice.dependsOn(counter) &&
+          !(isCut && schedule.loops[*schedule.vectorLoop].extent.getConstant()))
+        schedule.whyUncut = &explainUncut(choice, counter);
+      if (!isCut)
         continue;
       for (int64_t bound : {range.min, range.max})
         schedule.cuts.push_back(stride > 0 ? llvm::divideCeilSigned(-bound, stride)
@@ -306,10 +376,12 @@ private:
 
     // A short body is bound by the loop's overhead, or by the latency of its accumulators.
     double instructions = schedule.cost * lanes * copies;
-    int64_t registers = instructions > 40 ? 1 : instructions > 16 || accumulators == 0 ? 2 : 4;
+    int64_t registers = instructions > kLongStep                         ? 1
+                        : instructions > kShortStep || accumulators == 0 ? 2
+                                                                         : 4;
     // So is a long window, which is a short loop of its own.
-    auto isInLongLoop = [](const Trace::Access &access) { return access.repeats >= 32; };
-    if (trace->accesses.size() <= 3 && llvm::any_of(trace->accesses, isInLongLoop))
+    auto isInLongLoop = [](const Trace::Access &access) { return access.repeats >= kLongWindow; };
+    if (trace->accesses.size() <= kFewAccesses && llvm::any_of(trace->accesses, isInLongLoop))
       registers = 4;
     int64_t extent = loop.extent.getConstant().value_or(lanes);
     while (registers > 1 &&

@@ -38,6 +38,8 @@ struct Schedule {
   int64_t width = 1;
   /// Positions along the vector loop at which a pad or concatenate changes its source.
   llvm::SmallVector<int64_t> cuts;
+  /// Why there is no vector loop, if the nest allows one, and why some cuts are missing.
+  const Reason *whyScalar = nullptr, *whyUncut = nullptr;
   /// Instructions per point.
   double cost = 0;
 };

@@ -55,6 +55,8 @@ void forChunks(KernelBuilder &b, const Span &span, int64_t size,
 
 void forTasks(KernelBuilder &b, const Index &count, bool parallel,
               function_ref<void(const Index &)> body) {
+  if (parallel && count == 1)
+    b.decline(kOnePiece);
   if (parallel && count != 1)
     b.tasks(count, body);
   else
@@ -66,7 +68,7 @@ void forItems(KernelBuilder &b, const Index &count, double cycles,
   double total = estimate(count) * cycles;
   if (count.getConstant() && total < kParallelCycles)
     return b.loop(0, count, body);
-  double taskCycles = std::max(kParallelCycles / 4, total / 128);
+  double taskCycles = std::max(kTaskCycles, total / kMaxTasks);
   auto size = static_cast<int64_t>(std::ceil(taskCycles / std::max(cycles, 1.0)));
   forTasks(b, ceilDiv(count, size), true, [&](const Index &task) {
     Span items(count, size, task);

@@ -33,6 +33,11 @@ void forChunks(KernelBuilder &b, const Span &span, int64_t size,
 Values forChunks(KernelBuilder &b, const Span &span, int64_t size, mlir::ValueRange initial,
                  llvm::function_ref<Values(const Index &, int64_t, mlir::ValueRange)> body);
 
+/// The work is worth several tasks, and cannot be divided.
+inline constexpr Reason kOnePiece{
+    Reason::Tasks, "one-piece",
+    "the work is a single row, block or vector, so threads cannot share it"};
+
 /// Runs `body` for each number below `count`, on the call's threads if `parallel`.
 void forTasks(KernelBuilder &b, const Index &count, bool parallel,
               llvm::function_ref<void(const Index &)> body);
@@ -43,6 +48,10 @@ void forItems(KernelBuilder &b, const Index &count, double cycles,
 
 /// Work below this many cycles ends sooner on one thread.
 constexpr double kParallelCycles = 24000;
+/// The cycles that repay one more task, once the threads are awake.
+constexpr double kTaskCycles = kParallelCycles / 4;
+/// More tasks than this balance the threads no better.
+constexpr double kMaxTasks = 128;
 
 int64_t getBytes(mlir::Type element);
 mlir::Value emitZero(KernelBuilder &b, mlir::Type element, int64_t width);

@@ -10,6 +10,8 @@ using namespace mlir;
 namespace tenon::sorting {
 
 constexpr int64_t kWordBits = 32;
+/// From this many elements on, fewer passes repay the larger table of counts of wider digits.
+constexpr int64_t kLongRow = 1 << 13, kWideDigitBits = 11, kDigitBits = 8;
 
 Interval getRadixSortCounts(ArrayRef<Key> keys) {
   // Below this, clearing and adding up the counts costs more than a merge sort.
@@ -26,8 +28,8 @@ public:
   RadixSorter(Evaluator &b, const Index &length, const Index &capacity)
       : b(b), length(length), capacity(capacity),
         most(std::min<int64_t>(capacity.getRange().max, INT32_MAX)),
-        digitBits(estimate(capacity) >= 1 << 13 ? 11 : 8), radix(int64_t(1) << digitBits),
-        entries(b.scratch(capacity * int64_t(2 * sizeof(int64_t)))),
+        digitBits(estimate(capacity) >= kLongRow ? kWideDigitBits : kDigitBits),
+        radix(int64_t(1) << digitBits), entries(b.scratch(capacity * int64_t(2 * sizeof(int64_t)))),
         counts(b.scratch(llvm::divideCeil(kWordBits, digitBits) * radix * sizeof(int32_t))) {}
 
   /// Sorts by the word of `key` that starts at bit `first`.

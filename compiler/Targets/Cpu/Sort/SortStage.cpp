@@ -12,6 +12,27 @@ using namespace mlir;
 using namespace tenon;
 using namespace tenon::sorting;
 
+/// Selecting repays itself in a row of at least this many chunks.
+static constexpr int64_t kMinChunks = 4;
+/// The fewest elements that are compared with the best so far between two sorts.
+static constexpr int64_t kMinChunk = 64;
+/// What an element costs, in comparisons: when selecting, in a radix sort, and at each level of a
+/// merge sort.
+static constexpr double kSelectCost = 2, kRadixCost = 8, kMergeCost = 4;
+
+static constexpr Reason kNoKeys{Reason::Sorting, "opaque-comparator",
+                                "the comparator is not a plain order of keys, so a merge sort "
+                                "calls it; compute the keys first, and sort by them"};
+static constexpr Reason kWideKeys{
+    Reason::Sorting, "wide-keys",
+    "the rows are too short to repay a radix sort on keys of so many bytes"};
+static constexpr Reason kManyPlaces{
+    Reason::Sorting, "many-places",
+    "too large a part of each row is wanted to repay selecting it, so the whole row is sorted"};
+static constexpr Reason kLongSort{
+    Reason::Vectors, "long-sort",
+    "only short rows with plain keys are sorted side by side in vectors"};
+
 Columns::Columns(Evaluator &b, ValueRange operands, const Index &capacity, int64_t width)
     : b(b), width(width) {
   for (Value operand : operands) {
@@ -40,8 +61,9 @@ class RowSorter {
 public:
   RowSorter(Evaluator &b, stablehlo::SortOp op, bool optimize, const Index &length)
       : b(b), op(op), length(length), capacity(length) {
-    if (auto read = op->getAttrOfType<IntegerAttr>(kPlacesReadAttrName);
-        read && (!length.getConstant() || *length.getConstant() / 4 >= getChunk(read.getInt()))) {
+    auto read = op->getAttrOfType<IntegerAttr>(kPlacesReadAttrName);
+    if (read &&
+        (!length.getConstant() || *length.getConstant() / kMinChunks >= getChunk(read.getInt()))) {
       places = read.getInt();
       capacity = 2 * getChunk(*places);
     }
@@ -50,7 +72,15 @@ public:
     inserts = !found.empty() && length.getRange().max <= kMaxInsertedLength;
     Interval counts = getRadixSortCounts(found), range = capacity.getRange();
     if (range.max >= counts.min && range.min <= counts.max)
-      keys = std::move(found);
+      keys = found;
+    if (inserts || !optimize)
+      return;
+    b.decline(kLongSort);
+    if (read && !places)
+      b.decline(kManyPlaces);
+    if (keys.empty())
+      b.decline(found.empty() ? kNoKeys : kWideKeys,
+                /*isSlow=*/found.empty() && !places && range.max > kMaxInsertedLength);
   }
 
   /// Whether several rows can be sorted at once, in the lanes of vectors.
@@ -60,7 +90,9 @@ public:
   double getCost() const {
     if (inserts)
       return estimate(length) / 2;
-    return places ? 2 : !keys.empty() ? 8 : 1 + 4 * std::log2(estimate(length));
+    return places          ? kSelectCost
+           : !keys.empty() ? kRadixCost
+                           : 1 + kMergeCost * std::log2(estimate(length));
   }
 
   void emit(int64_t width, Reader read, Writer write) {
@@ -86,9 +118,10 @@ public:
   }
 
 private:
+  /// An insertion sort takes quadratic time, which vectors repay up to this many elements.
   static constexpr int64_t kMaxInsertedLength = 32;
 
-  static int64_t getChunk(int64_t places) { return std::max<int64_t>(2 * places, 64); }
+  static int64_t getChunk(int64_t places) { return std::max<int64_t>(2 * places, kMinChunk); }
 
   Order sort(const Columns &columns, const Index &count) {
     b.note("merge-sort", keys.empty());
