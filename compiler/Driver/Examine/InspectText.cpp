@@ -36,7 +36,6 @@ static void printNamedOps(ArrayRef<NamedOp> ops, raw_ostream &out) {
   MapVector<Key, std::vector<const NamedOp *>, std::map<Key, unsigned>> groups;
   for (const NamedOp &op : ops)
     groups[{describeNamedOp(op.name, op.version), describeOutcome(op)}].push_back(&op);
-  printField("named ops", std::to_string(ops.size()), out);
   for (const auto &[key, members] : groups) {
     out << "\n" << makePrintable(key.first + " at " + members.front()->location);
     if (members.size() > 1)
@@ -114,9 +113,10 @@ static std::string summarize(const KernelReport &kernel) {
 }
 
 static void printEntry(ArrayRef<const KernelReport *> members, raw_ostream &out) {
-  auto print = [&](const std::string &line) { out << "    " << makePrintable(line) << "\n"; };
+  auto print = [&](const std::string &line) { out << "  " << makePrintable(line) << "\n"; };
   const KernelReport &kernel = *members.front();
-  out << makePrintable("  " + kernel.name + " " + kernel.signature + " from " + kernel.origin);
+  out << "\n"
+      << makePrintable("kernel " + kernel.name + " " + kernel.signature + " from " + kernel.origin);
   if (kernel.sites > 1)
     out << ", and " << formatCount(kernel.sites - 1, "more place");
   out << "\n";
@@ -143,8 +143,8 @@ static void printKernels(ArrayRef<KernelReport> kernels, raw_ostream &out) {
     slow -= members.front()->isSlow() ? members.size() : 0;
   }
   if (rest > 0)
-    out << "  and " << rest << " more" << (slow ? formatv(", {0} of them slow", slow).str() : "")
-        << "; --json lists them all\n";
+    out << "\nand " << formatCount(rest, "more kernel")
+        << (slow ? formatv(", {0} of them slow", slow).str() : "") << "; --json lists them all\n";
 }
 
 void tenon::printInspection(const Inspection &inspection, raw_ostream &out) {
@@ -158,13 +158,15 @@ void tenon::printInspection(const Inspection &inspection, raw_ostream &out) {
                      "; code outside shard_map runs replicated, whatever its shardings",
                  out);
     printField("kernels", std::to_string(compiled->kernelCount), out);
-    printKernels(inspection.kernels, out);
     printField("workspace",
                compiled->workspaceBytes ? std::to_string(*compiled->workspaceBytes) + " bytes"
                                         : compiled->workspaceNote,
                out);
   }
   printBound(inspection.bound, out);
+  if (inspection.namedOps)
+    printField("named ops", std::to_string(inspection.namedOps->size()), out);
+  printKernels(inspection.kernels, out);
   if (inspection.namedOps)
     printNamedOps(*inspection.namedOps, out);
   printRules(inspection.rules, out);
