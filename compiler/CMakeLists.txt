@@ -10,7 +10,7 @@ add_dependencies(TenonHeaders TenonGenerated)
 
 add_library(TenonBase OBJECT)
 add_library(TenonUpstream OBJECT)
-add_library(TenonCompiler OBJECT Pipeline.cpp Targets.cpp)
+add_library(TenonCompiler OBJECT Pipeline.cpp Request.cpp Targets.cpp)
 add_library(TenonRules OBJECT)
 target_precompile_headers(TenonUpstream PRIVATE Precompiled/Upstream.h)
 target_precompile_headers(TenonCompiler PRIVATE Precompiled/Ops.h)

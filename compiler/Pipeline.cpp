@@ -40,7 +40,7 @@ void tenon::addRulesPasses(OpPassManager &pm, const RulesOptions &options) {
 /// are live.
 static void addDispatchPasses(OpPassManager &pm, const Target &target,
                               const DispatchOptions &options) {
-  pm.addPass(createOfferNamedOpsPass(target.getRegistry(), options));
+  pm.addPass(createOfferNamedOpsPass(getShippedHandlers(target), options));
   pm.addPass(createSymbolDCEPass());
 }
 
@@ -129,58 +129,54 @@ void tenon::addHostPasses(OpPassManager &pm, const Target &target) {
   target.addTaskPasses(pm);
 }
 
-using Request = Phase::Request;
+using Request = PipelineRequest;
 
 static constexpr Phase kPhases[] = {
     {"specialize", "One entry is left, with what it calls on the target, and shapes are refined",
-     [](OpPassManager &pm, const Request &r) { addSpecializePasses(pm, r.options.specialize); }},
+     [](OpPassManager &pm, const Request &r) { addSpecializePasses(pm, r.specialize); }},
     {"rules", "The user's Transform scripts have run",
-     [](OpPassManager &pm, const Request &r) { addRulesPasses(pm, r.options.rules); }},
+     [](OpPassManager &pm, const Request &r) { addRulesPasses(pm, r.rules); }},
     {"dispatch", "Named ops have gone to their handlers, and the other composites are decomposed",
-     [](OpPassManager &pm, const Request &r) {
-       addDispatchPasses(pm, r.target, r.options.dispatch);
-     }},
-    {"simplify", "One function holds only core ops, on tensors of known extents",
+     [](OpPassManager &pm, const Request &r) { addDispatchPasses(pm, *r.target, r.dispatch); }},
+    {"simplify", "One function holds only core ops, on tensors of known sizes",
      [](OpPassManager &pm, const Request &r) {
        pm.addPass(createOutlineForeignPass());
-       addSimplifyPasses(pm, r.target, r.options.optimize);
+       addSimplifyPasses(pm, *r.target, r.options.optimize);
      }},
     {"fuse", "Array arithmetic is in kernels, tiny tensors are scalars, control flow is scf",
      [](OpPassManager &pm, const Request &r) {
-       addFusePasses(pm, r.target.getTuning(), r.options.optimize, r.options.log);
+       addFusePasses(pm, r.target->getTuning(), r.options.optimize, r.log);
      }},
     {"plan", "Each tensor has a buffer, and each buffer an offset in one arena",
      [](OpPassManager &pm, const Request &) { addPlanPasses(pm); }},
     {"emit", "Kernels and the entry are functions of loops, vectors and pointers",
      [](OpPassManager &pm, const Request &r) {
-       if (r.options.log)
-         pm.addPass(createDescribeKernelsPass(*r.options.log));
-       if (r.options.probes)
-         pm.addPass(createInsertProbesPass(*r.options.probes));
-       r.target.addEmitPasses(pm,
-                              {r.options.optimize, r.options.inexactConvolutions, r.options.log});
-       addHostPasses(pm, r.target);
+       if (r.log)
+         pm.addPass(createDescribeKernelsPass(*r.log));
+       if (r.probes)
+         pm.addPass(createInsertProbesPass(*r.probes));
+       r.target->addEmitPasses(pm, {r.options.optimize, r.options.inexactConvolutions, r.log});
+       addHostPasses(pm, *r.target);
      }},
     {"lower", "Only the LLVM dialect is left, with elementary functions inline",
      [](OpPassManager &pm, const Request &r) {
-       r.target.addLowerPasses(pm);
+       r.target->addLowerPasses(pm);
        pm.addPass(createLowerToLLVMPass());
      }},
 };
 
 ArrayRef<Phase> tenon::getPhases() { return kPhases; }
 
-void tenon::addCheckPasses(OpPassManager &pm, const PipelineOptions &options,
-                           const Target &target) {
-  DispatchOptions dispatch = options.dispatch;
+void tenon::addCheckPasses(OpPassManager &pm, const PipelineRequest &request) {
+  DispatchOptions dispatch = request.dispatch;
   dispatch.rehearse = true;
-  addSpecializePasses(pm, options.specialize);
-  RulesOptions rules = options.rules;
+  addSpecializePasses(pm, request.specialize);
+  RulesOptions rules = request.rules;
   rules.rehearse = true;
   addRulesPasses(pm, rules);
   // What rules match may depend on the shapes, and they may give any op to a handler.
   if (rules.files.empty()) {
-    addDispatchPasses(pm, target, dispatch);
+    addDispatchPasses(pm, *request.target, dispatch);
     pm.addPass(createInlinePass());
     pm.addNestedPass<func::FuncOp>(createFlattenPass());
     pm.addNestedPass<func::FuncOp>(createPrunePass());
@@ -200,13 +196,13 @@ void tenon::addLinalgExportPasses(OpPassManager &pm) {
 }
 
 FailureOr<std::unique_ptr<llvm::MemoryBuffer>> tenon::compileForHost(ModuleOp module) {
-  std::unique_ptr<Target> host = createDefaultTarget();
+  PipelineRequest request{{.target = createDefaultTarget()}};
   PassManager pm(module.getContext());
   pm.enableVerifier(false);
   ArrayRef<Phase> phases = getPhases();
   for (const Phase &phase : phases.drop_until([](const Phase &p) { return p.name == "fuse"; }))
-    phase.add(pm, {{}, *host});
+    phase.add(pm, request);
   if (failed(pm.run(module)))
     return failure();
-  return linkLibrary(module, host->getHost());
+  return linkLibrary(module, request.target->getHost(), request.target->getLinkObjects());
 }

@@ -4,48 +4,28 @@
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Rules/Rules.h"
 #include "Phases/Specialize/Passes.h"
+#include "Request.h"
 #include "Targets.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-#include <string>
-
 namespace tenon {
 
-struct KernelLog;
-struct Probes;
-
-struct PipelineOptions {
+/// A request, with what it comes to for one program.
+struct PipelineRequest : CompileRequest {
   SpecializeOptions specialize;
-  /// Off, nothing is simplified or fused, and all code is scalar.
-  bool optimize = true;
-  /// See `CompileOptions::inexactConvolutions`.
-  bool inexactConvolutions = false;
-  /// If not empty, gets the IR after each phase, and LLVM's IR and assembly.
-  std::string dumpFolder;
   RulesOptions rules;
   DispatchOptions dispatch;
-  /// If not null, the library is instrumented for a profiler, and this describes how.
-  Probes *probes = nullptr;
-  /// If not null, is told what was decided about each kernel. The code is the same.
-  KernelLog *log = nullptr;
-  /// See `CompileOptions::onProgress`.
-  std::function<bool(llvm::StringRef phase)> onProgress;
 };
 
 struct Phase {
-  struct Request {
-    const PipelineOptions &options;
-    const Target &target;
-  };
-
   llvm::StringLiteral name;
   /// What is true afterwards.
   llvm::StringLiteral promise;
   /// The passes must keep no reference to the request.
-  void (*add)(mlir::OpPassManager &, const Request &);
+  void (*add)(mlir::OpPassManager &, const PipelineRequest &);
 };
 
 llvm::ArrayRef<Phase> getPhases();
@@ -70,7 +50,7 @@ void addPlanPasses(mlir::OpPassManager &pm);
 void addHostPasses(mlir::OpPassManager &pm, const Target &target);
 
 /// Adds the passes that find what is wrong whatever the shapes, and run no handler.
-void addCheckPasses(mlir::OpPassManager &pm, const PipelineOptions &options, const Target &target);
+void addCheckPasses(mlir::OpPassManager &pm, const PipelineRequest &request);
 
 /// Adds `--stablehlo-to-linalg`: the main path as far as the core, and then upstream's dialects.
 void addLinalgExportPasses(mlir::OpPassManager &pm);

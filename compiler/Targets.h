@@ -11,4 +11,8 @@ llvm::Expected<std::unique_ptr<Target>> resolveTarget(llvm::StringRef cpu, llvm:
 /// This machine's CPU, for whatever runs without options.
 std::unique_ptr<Target> createDefaultTarget();
 
+/// The handlers that come with Tenon, in the order in which they are asked: those of `target`, and
+/// then the portable ones.
+std::vector<std::shared_ptr<const TargetRegistry>> getShippedHandlers(const Target &target);
+
 } // namespace tenon

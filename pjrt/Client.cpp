@@ -11,8 +11,8 @@ namespace {
 
 /// For a client that brings no host.
 struct PlainHost : Host {
-  llvm::Expected<std::unique_ptr<HostedLibrary>> compile(const Request &request) const override {
-    llvm::Expected<std::shared_ptr<Library>> library = tenon::compile(request.source);
+  llvm::Expected<std::unique_ptr<HostedLibrary>> compile(Request request) const override {
+    llvm::Expected<std::shared_ptr<Library>> library = std::move(request.module).compile();
     if (!library)
       return fail(std::errc::invalid_argument, "{0}", toString(library.takeError()));
     return std::make_unique<HostedLibrary>(std::move(*library), /*threads=*/0);
@@ -73,7 +73,8 @@ void tenon::pjrt::addClientEntries(PJRT_Api &api) {
   // JAX and its libraries choose their lowerings by this name. Under any other they would have no
   // LAPACK, callbacks, donation, DLPack or FFI targets.
   serve(api.PJRT_Client_PlatformName, [](auto &args) {
-    expose(llvm::StringRef("cpu"), args.platform_name, args.platform_name_size);
+    static const std::string platform = getDefaultPlatform();
+    expose(platform, args.platform_name, args.platform_name_size);
   });
   serve(api.PJRT_Client_PlatformVersion, [](auto &args) {
     expose(llvm::StringRef("tenon " TENON_PJRT_VERSION), args.platform_version,

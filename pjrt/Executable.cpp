@@ -27,26 +27,11 @@ struct PJRT_Executable {
   std::vector<size_t> ranks, memoryKindSizes;
 };
 
-/// Pairs the library's arrays with the ports that are not tokens.
-static llvm::Error matchPorts(llvm::ArrayRef<tenon_type> types,
-                              llvm::ArrayRef<Interface::Port> ports, std::vector<size_t> &places) {
-  for (auto [place, port] : llvm::enumerate(ports))
-    if (!port.tiling.global.isToken())
-      places.push_back(place);
-  if (llvm::equal(types, places, [&](const tenon_type &type, size_t place) {
-        return getShape(type) == llvm::ArrayRef(ports[place].tiling.global.shape);
-      }))
-    return llvm::Error::success();
-  return fail(std::errc::not_supported,
-              "the program is written for each device, with collectives outside any "
-              "sdy.manual_computation; expected one on global arrays");
-}
-
 /// As on XLA, an argument that no result is the size of survives its donation. One that only
 /// changes its type is not reused, but is deleted all the same.
 static std::vector<size_t> findDonations(const Program &program) {
   std::vector<size_t> donations;
-  for (auto [argument, place] : llvm::enumerate(program.argumentPorts)) {
+  for (auto [argument, place] : llvm::enumerate(program.interface.argumentPorts)) {
     const Interface::Port &port = program.interface.arguments[place];
     auto fits = [&](const Interface::Port &result) {
       return result.tiling.shard.countBytes() == port.tiling.shard.countBytes();
@@ -69,25 +54,26 @@ static bool isSeparable(const Program &program) {
 
 static llvm::Error compileCode(const Host &host, Program &program) {
   size_t deviceCount = program.placement.devices.size();
-  llvm::MemoryBufferRef source(program.source, "<program>");
-  llvm::Expected<Interface> interface = Interface::read(source, deviceCount);
-  if (!interface)
-    return interface.takeError();
-  program.interface = std::move(*interface);
-  std::string name = "<" + program.interface.name + ">";
-  Host::Request request{{program.source, name},
-                        program.interface.opNames,
-                        program.interface.callbackCount,
-                        deviceCount};
-  if (llvm::Error error = host.compile(request).moveInto(program.code))
+  llvm::Expected<Module> module = Module::parse({program.source, "<program>"});
+  if (!module)
+    return fail(std::errc::invalid_argument, "{0}", toString(module.takeError()));
+  llvm::Expected<Signature> signature = module->signature({}, deviceCount);
+  if (!signature)
+    return fail(std::errc::not_supported, "{0}", toString(signature.takeError()));
+  if (llvm::Error error = Interface::read(*signature, deviceCount).moveInto(program.interface))
     return error;
+  module->rename("<" + program.interface.name + ">");
+  if (llvm::Error error = host.compile({std::move(*module), signature->namedOps,
+                                        signature->callbackCount, deviceCount})
+                              .moveInto(program.code))
+    return error;
+  // The compiler's own errors come first, since they name the op.
+  if (signature->isPerDevice)
+    return fail(std::errc::not_supported,
+                "the program is written for each device, with collectives outside any "
+                "sdy.manual_computation; expected one on global arrays");
 
   const Library &library = *program.code->library;
-  if (auto error =
-          matchPorts(library.arguments(), program.interface.arguments, program.argumentPorts))
-    return error;
-  if (auto error = matchPorts(library.results(), program.interface.results, program.resultPorts))
-    return error;
   program.donations = findDonations(program);
   program.isSeparable = isSeparable(program);
   std::vector<Argument> arguments;
@@ -181,7 +167,8 @@ static void countMemory(PJRT_Executable_GetCompiledMemoryStats_Args &args) {
   };
   int64_t arguments = sum(program.interface.arguments), results = sum(program.interface.results);
   int64_t shared = 0, workspace = program.workspaceBytes;
-  for (auto [place, donor] : llvm::zip_equal(program.resultPorts, program.code->library->donors()))
+  for (auto [place, donor] :
+       llvm::zip_equal(program.interface.resultPorts, program.code->library->donors()))
     if (donor >= 0)
       shared += sum(program.interface.results[place]);
   int64_t total = arguments + results - shared + workspace;

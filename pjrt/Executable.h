@@ -17,8 +17,6 @@ struct Program {
   Interface interface;
   std::unique_ptr<HostedLibrary> code;
   size_t workspaceBytes = 0;
-  /// Where the library's arguments and results are among the interface's.
-  std::vector<size_t> argumentPorts, resultPorts;
   /// The library's arguments whose buffers a call deletes.
   std::vector<size_t> donations;
   /// Whether each device can run it alone, on replicas of the arguments that are its own.

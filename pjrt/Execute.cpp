@@ -67,7 +67,7 @@ private:
     llvm::SmallVector<View> replicas;
     llvm::SmallVector<const void *> inputs;
     llvm::SmallVector<void *> outputs;
-    for (size_t port : program.argumentPorts) {
+    for (size_t port : program.interface.argumentPorts) {
       PJRT_Buffer &shard = *args.argument_lists[device][port];
       llvm::Expected<View> view = shard.read();
       if (view && !view->strides.isDense())
@@ -76,7 +76,7 @@ private:
         return view.takeError();
       inputs.push_back(replicas.emplace_back(std::move(*view)).data);
     }
-    for (size_t port : program.resultPorts) {
+    for (size_t port : program.interface.resultPorts) {
       llvm::Expected<View> view = View::allocate(program.interface.results[port].tiling.global);
       if (!view)
         return view.takeError();
@@ -90,7 +90,7 @@ private:
   /// skipped must not go unnoticed.
   bool isDeferred(const llvm::StringError &cause) const {
     return cause.convertToErrorCode() == std::errc::operation_canceled ||
-           (cause.convertToErrorCode() == kNoValue && !program.resultPorts.empty() &&
+           (cause.convertToErrorCode() == kNoValue && !program.interface.resultPorts.empty() &&
             !program.interface.callbackCount);
   }
 
@@ -126,8 +126,8 @@ private:
   }
 
   llvm::Error assembleArguments() {
-    arguments.reserve(program.argumentPorts.size());
-    for (size_t port : program.argumentPorts) {
+    arguments.reserve(program.interface.argumentPorts.size());
+    for (size_t port : program.interface.argumentPorts) {
       llvm::SmallVector<PJRT_Buffer *> shards = getShards(port);
       for (const PJRT_Buffer *shard : shards)
         if (shard->error)
@@ -149,19 +149,20 @@ private:
     llvm::ArrayRef kept(args.options->non_donatable_input_indices,
                         args.options->num_non_donatable_input_indices);
     for (size_t argument : program.donations)
-      if (size_t port = program.argumentPorts[argument]; !llvm::is_contained(kept, port))
+      if (size_t port = program.interface.argumentPorts[argument]; !llvm::is_contained(kept, port))
         for (PJRT_Buffer *shard : getShards(port))
           shard->drop();
   }
 
   /// A result takes its donor's place unless somebody can still see that.
   llvm::Error placeResults() {
-    for (auto [port, donor] : llvm::zip(program.resultPorts, program.code->library->donors()))
+    for (auto [port, donor] :
+         llvm::zip(program.interface.resultPorts, program.code->library->donors()))
       if (donor >= 0 && arguments[donor].isExclusive())
         results[port] = {arguments[donor].storages.front(), arguments[donor].data};
     if (llvm::Error error = allocateResults())
       return error;
-    for (size_t port : program.resultPorts)
+    for (size_t port : program.interface.resultPorts)
       resultData.push_back(results[port].data);
     return llvm::Error::success();
   }
@@ -209,7 +210,7 @@ private:
       if (!data)
         continue;
       size_t device = index / resultData.size(),
-             port = program.resultPorts[index % resultData.size()];
+             port = program.interface.resultPorts[index % resultData.size()];
       const Tiling &tiling = program.interface.results[port].tiling;
       View own = getShard(tiling, {nullptr, static_cast<char *>(data)}, device);
       if (!areEqual(tiling.shard, own, getShard(tiling, results[port], device)))

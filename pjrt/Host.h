@@ -2,7 +2,7 @@
 // add. This file needs none of PJRT's headers.
 #pragma once
 
-#include "tenon/Library.h"
+#include "tenon/Compiler.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -33,14 +33,13 @@ public:
 class Host {
 public:
   struct Request {
-    llvm::MemoryBufferRef source;
-    /// Those of the program's composites and custom calls.
-    llvm::ArrayRef<std::string> names;
+    Module module;
+    llvm::ArrayRef<Signature::Op> namedOps;
     size_t callbackCount, deviceCount;
   };
 
   virtual ~Host() = default;
-  virtual llvm::Expected<std::unique_ptr<HostedLibrary>> compile(const Request &request) const = 0;
+  virtual llvm::Expected<std::unique_ptr<HostedLibrary>> compile(Request request) const = 0;
 };
 
 } // namespace tenon::pjrt

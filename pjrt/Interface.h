@@ -1,14 +1,13 @@
 #pragma once
 
 #include "pjrt/Tiling.h"
-
-#include "llvm/Support/MemoryBufferRef.h"
+#include "tenon/Signature.h"
 
 namespace tenon::pjrt {
 
-/// What PJRT must know of a program, and its library does not say.
+/// A program's signature in PJRT's terms.
 struct Interface {
-  static llvm::Expected<Interface> read(llvm::MemoryBufferRef source, size_t deviceCount);
+  static llvm::Expected<Interface> read(const Signature &signature, size_t deviceCount);
 
   /// An argument or a result. A token is one here, and none in the library.
   struct Port {
@@ -24,8 +23,8 @@ struct Interface {
 
   std::string name;
   std::vector<Port> arguments, results;
-  /// Those of the composites and custom calls.
-  std::vector<std::string> opNames;
+  /// Where the library's arguments and results are among those.
+  std::vector<size_t> argumentPorts, resultPorts;
   size_t callbackCount = 0;
 };
 

@@ -1,7 +1,9 @@
 #include "pjrt/Storage.h"
 
+#include "Base/Support/AlignedMemory.h"
 #include "Base/Support/Memory.h"
 #include "pjrt/Entries.h"
+#include "tenon/runtime.h"
 
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/Alignment.h"
@@ -9,7 +11,6 @@
 
 #include <deque>
 #include <mutex>
-#include <sys/mman.h>
 
 using namespace tenon;
 using namespace tenon::pjrt;
@@ -18,7 +19,9 @@ namespace {
 
 /// From this size on, malloc may give freed memory back to the system.
 constexpr size_t kLargeBytes = 64 << 10;
-constexpr size_t kHugePageBytes = 2 << 20;
+
+static_assert(Storage::kAlignment <= TENON_WORKSPACE_ALIGNMENT,
+              "a large block has no room to spare");
 
 /// Large blocks that have been released. It keeps as many bytes as are in use, or kMinIdleBytes.
 class Recycler {
@@ -88,13 +91,9 @@ size_t getCapacity(size_t bytes) {
 char *allocateFresh(size_t capacity, size_t &untouchedBytes) {
   if (errorToBool(checkMemory(untouchedBytes + capacity, "")))
     return nullptr;
-  bool isHuge = capacity >= kHugePageBytes;
-  void *data = nullptr;
-  if (posix_memalign(&data, isHuge ? kHugePageBytes : Storage::kAlignment, capacity) != 0)
-    return nullptr;
-  if (isHuge)
-    madvise(data, capacity, MADV_HUGEPAGE);
-  untouchedBytes += capacity;
+  void *data = allocateAligned(capacity);
+  if (data)
+    untouchedBytes += capacity;
   return static_cast<char *>(data);
 }
 

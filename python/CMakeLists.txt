@@ -8,7 +8,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/tenon)
 
 nanobind_add_module(TenonPython NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tenon
                     native/Arrays.cpp native/Callbacks.cpp native/CallingThread.cpp
-                    native/Compilation.cpp native/Dlpack.cpp
+                    native/Compilation.cpp native/Dlpack.cpp native/Examine.cpp
                     native/Executable.cpp native/Interruption.cpp native/JaxHost.cpp
                     native/Module.cpp native/NamedOps.cpp native/Polymorphic.cpp native/RankCall.cpp)
 # The call of a small program spends half its time here.

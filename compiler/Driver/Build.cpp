@@ -6,7 +6,7 @@
 #include "Codegen/Link/Link.h"
 #include "Codegen/Link/Output.h"
 #include "Driver/ProgramContext.h"
-#include "Targets.h"
+#include "Targets/Target.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -41,21 +41,22 @@ static bool isOrdinary(ArrayRef<BuildSource> sources, const CompileOptions &opti
 }
 
 static Error addSource(LibraryBuilder &builder, ProgramContext &program, const BuildSource &source,
-                       CompileOptions options, bool isAlone) {
+                       CompileRequest request, bool isAlone) {
+  CompileOptions &options = request.options;
   if (Library::isLibrary(source.source.getBuffer()))
     return createStringError(program.name + ": this library is compiled already; give options "
                                             "for compiling with its source");
-  if (Error error = program.read(source.source, source.convention))
+  if (Error error = program.read(source.source, source.convention, *request.target))
     return error;
   DispatchReport own;
   DispatchReport *all = std::exchange(options.report, &own);
   if (!isAlone && !options.dumpFolder.empty())
     options.dumpFolder += "/" + source.name;
-  Error error = program.compileInto(builder, source.name, options);
+  Error error = program.compileInto(builder, source.name, request);
   if (all) {
     append_range(all->remarks, own.remarks);
-    for (const std::string &warning : own.warnings)
-      all->warnings.push_back(isAlone ? warning : source.name + ": " + warning);
+    for (const auto &[kind, text] : own.warnings)
+      all->warnings.push_back({kind, isAlone ? text : source.name + ": " + text});
   }
   return error;
 }
@@ -77,12 +78,12 @@ Error tenon::build(ArrayRef<BuildSource> sources, StringRef path, const CompileO
     return library ? output->write(**library) : library.takeError();
   }
 
-  Expected<std::unique_ptr<tenon::Target>> target = resolveTarget(options.cpu, options.target);
-  if (!target)
-    return target.takeError();
+  Expected<CompileRequest> request = makeRequest(options);
+  if (!request)
+    return request.takeError();
   if (options.report)
     *options.report = {};
-  LibraryBuilder builder((*target)->getHost(), *output);
+  LibraryBuilder builder(request->target->getHost(), request->target->getLinkObjects(), *output);
   // One program is in memory at a time, with the constants of those before it.
   std::optional<ProgramContext> program;
   for (const BuildSource &source : sources) {
@@ -90,7 +91,7 @@ Error tenon::build(ArrayRef<BuildSource> sources, StringRef path, const CompileO
     if (Error error = builder.copyConstants())
       return error;
     program.emplace(source.source.getBufferIdentifier());
-    if (Error error = addSource(builder, *program, source, options, sources.size() == 1))
+    if (Error error = addSource(builder, *program, source, *request, sources.size() == 1))
       return error;
   }
   ProgressScope progress(options.onProgress, "link");

@@ -6,6 +6,7 @@
 #include "Driver/Cache/Cache.h"
 #include "Driver/Cache/Unplaced.h"
 #include "Driver/ProgramContext.h"
+#include "Targets.h"
 
 using namespace tenon;
 using llvm::Error;
@@ -17,51 +18,64 @@ struct Module::State : ProgramContext {
 
   /// None if the program stays out of the cache, or that was off when the source was read.
   std::optional<Digest> sourceDigest;
-  /// The same without the program's locations, if it is worth looking for under that too.
-  std::optional<Digest> unplacedDigest;
+  /// Whether to look for it under a key without its locations too.
+  bool mayUnplace = false;
+  CallingConvention convention;
 
   static Expected<Module> parse(llvm::MemoryBufferRef source, const CallingConvention &convention,
-                                const std::optional<Digest> &digest) {
+                                const Target &target, const std::optional<Digest> &digest) {
     auto state = std::make_unique<State>(source.getBufferIdentifier());
-    if (Error error = state->read(source, convention))
+    if (Error error = state->read(source, convention, target))
       return error;
     if (digest)
       if (Error error = state->run([&] {
-            if (holdsArrays(*state->module))
-              return mlir::success();
-            state->sourceDigest = digest;
-            if (isWorthUnplacing(source.getBuffer()))
-              state->unplacedDigest = digestUnplaced(*state->module, state->name, convention);
+            if (!holdsArrays(*state->module))
+              state->sourceDigest = digest;
             return mlir::success();
           }))
         return error;
+    state->mayUnplace = isWorthUnplacing(source.getBuffer());
+    state->convention = convention;
     return Module(std::move(state));
   }
 
-  Expected<std::shared_ptr<Library>> compile(CompileOptions options, const Cache &cache,
+  Expected<std::shared_ptr<Library>> compile(CompileRequest request, const Cache &cache,
                                              bool keepProgram) {
+    DispatchReport *&report = request.options.report;
     std::optional<Cache::Program> program, unplaced;
     if (cache.isOn() && sourceDigest)
-      if (std::optional<Signature> signature = expectedToOptional(readSignature(options)))
+      if (std::optional<Signature> signature = expectedToOptional(readSignature(request.options)))
         program = {*sourceDigest, signature->isPolymorphic()};
-    if (program && unplacedDigest)
-      unplaced = {*unplacedDigest, program->isPolymorphic};
-    for (const std::optional<Cache::Program> &key : {program, unplaced})
-      if (auto library = key ? cache.find(*key, options.report) : nullptr)
-        return library;
+    if (auto library = program ? cache.find(*program, report) : nullptr)
+      return library;
+    if (program && mayUnplace)
+      if (Error error = run([&] {
+            unplaced = {digestUnplaced(*module, name, convention), program->isPolymorphic};
+            return mlir::success();
+          }))
+        return error;
+    if (auto library = unplaced ? cache.find(*unplaced, report) : nullptr)
+      return library;
 
     // A later caller may want the report even if this one does not.
-    DispatchReport report;
-    if (program && !options.report)
-      options.report = &report;
-    Expected<std::shared_ptr<Library>> library = compileAfresh(options, keepProgram);
+    DispatchReport own;
+    if (program && !report)
+      report = &own;
+    Expected<std::shared_ptr<Library>> library = compileAfresh(request, keepProgram);
     if (library && program)
-      cache.store(*program, **library, *options.report);
-    if (library && unplaced && !quotesPlaces(**library, *options.report, name))
-      cache.store(*unplaced, **library, *options.report);
-    if (options.report && cache.getWarning())
-      options.report->warnings.push_back(*cache.getWarning());
+      cache.store(*program, **library, *report);
+    if (library && unplaced && !quotesPlaces(**library, *report, name))
+      cache.store(*unplaced, **library, *report);
+    if (report && cache.getWarning())
+      report->warnings.push_back({Warning::Kind::UnusableCache, *cache.getWarning()});
     return library;
+  }
+
+  Expected<std::shared_ptr<Library>> compile(const CompileOptions &options, bool keepProgram) {
+    Expected<CompileRequest> request = makeRequest(options, name);
+    if (!request)
+      return request.takeError();
+    return compile(*request, Cache(*request), keepProgram);
   }
 };
 
@@ -74,7 +88,13 @@ Expected<Module> Module::parse(llvm::MemoryBufferRef source, const CallingConven
   if (Library::isLibrary(source.getBuffer()))
     return llvm::createStringError(source.getBufferIdentifier() +
                                    ": this is a compiled library, which holds no StableHLO");
-  return State::parse(source, convention, digestSource(source, convention));
+  return State::parse(source, convention, *createDefaultTarget(), digestSource(source, convention));
+}
+
+void Module::rename(StringRef name) {
+  state->name = name;
+  if (std::optional<Digest> &digest = state->sourceDigest)
+    digest = digestRenamed(*digest, name);
 }
 
 Expected<std::string> Module::print(bool withLocations) const {
@@ -89,18 +109,22 @@ Expected<std::string> Module::print(bool withLocations) const {
   return text;
 }
 
-Expected<Signature> Module::signature(const CompileOptions &options) const {
-  return state->readSignature(options);
+Expected<Signature> Module::signature(const CompileOptions &options,
+                                      std::optional<size_t> devices) const {
+  return state->readSignature(options, devices);
 }
 
-Error Module::check(const CompileOptions &options) const { return state->check(options); }
+Error Module::check(const CompileOptions &options) const {
+  Expected<CompileRequest> request = makeRequest(options, state->name);
+  return request ? state->check(*request) : request.takeError();
+}
 
 Expected<std::shared_ptr<Library>> Module::compile(const CompileOptions &options) const & {
-  return state->compile(options, Cache(options), /*keepProgram=*/true);
+  return state->compile(options, /*keepProgram=*/true);
 }
 
 Expected<std::shared_ptr<Library>> Module::compile(const CompileOptions &options) && {
-  return state->compile(options, Cache(options), /*keepProgram=*/false);
+  return state->compile(options, /*keepProgram=*/false);
 }
 
 static Expected<std::shared_ptr<Library>> load(llvm::MemoryBufferRef source,
@@ -126,38 +150,48 @@ static Expected<std::shared_ptr<Library>> load(llvm::MemoryBufferRef source,
 }
 
 Expected<std::variant<std::shared_ptr<Library>, Module>>
-Module::compileIfStatic(llvm::MemoryBufferRef source, const CompileOptions &options,
-                        const CallingConvention &convention) {
+Module::compileSource(llvm::MemoryBufferRef source, const CompileOptions &options,
+                      const CallingConvention &convention, bool onlyIfStatic) {
   if (Library::isLibrary(source.getBuffer()))
     return load(source, options);
   ProgressScope progress(options.onProgress, "import");
-  Cache cache(options);
+  Expected<CompileRequest> request = makeRequest(options, source.getBufferIdentifier());
+  if (!request)
+    return request.takeError();
+  Cache cache(*request);
   std::optional<Digest> digest;
   if (cache.isOn()) {
     digest = digestSource(source, convention);
     if (auto library = cache.find({*digest, /*isPolymorphic=*/false}, options.report))
       return library;
   }
-  Expected<Module> module = State::parse(source, convention, digest);
+  Expected<Module> module = State::parse(source, convention, *request->target, digest);
   if (!module)
     return module.takeError();
   // Compiling reports what is wrong with a signature.
-  std::optional<Signature> signature = expectedToOptional(module->signature(options));
-  if (signature && signature->isPolymorphic())
-    return std::move(*module);
-  return module->state->compile(options, cache, /*keepProgram=*/false);
+  if (onlyIfStatic)
+    if (auto signature = expectedToOptional(module->signature(options));
+        signature && signature->isPolymorphic())
+      return std::move(*module);
+  return module->state->compile(*request, cache, /*keepProgram=*/false);
+}
+
+Expected<std::variant<std::shared_ptr<Library>, Module>>
+Module::compileIfStatic(llvm::MemoryBufferRef source, const CompileOptions &options,
+                        const CallingConvention &convention) {
+  return compileSource(source, options, convention, /*onlyIfStatic=*/true);
 }
 
 Expected<std::shared_ptr<Library>> tenon::compile(llvm::MemoryBufferRef source,
                                                   const CompileOptions &options,
                                                   const CallingConvention &convention) {
-  auto outcome = Module::compileIfStatic(source, options, convention);
+  auto outcome = Module::compileSource(source, options, convention, /*onlyIfStatic=*/false);
   if (!outcome)
     return outcome.takeError();
-  if (auto *module = std::get_if<Module>(&*outcome))
-    return std::move(*module).compile(options);
   return std::get<std::shared_ptr<Library>>(*outcome);
 }
+
+std::string tenon::getDefaultPlatform() { return createDefaultTarget()->getPlatform().str(); }
 
 Error tenon::save(const Library &library, StringRef path) {
   Expected<Output> output = Output::plan(path, /*hasSideFile=*/false);

@@ -6,6 +6,7 @@
 #include "Phases/Specialize/Passes.h"
 #include "Pipeline.h"
 #include "tenon/Dialect/StableHLO.h"
+#include "tenon/JaxAttributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -53,7 +54,7 @@ static SmallVector<Value> conform(OpBuilder &builder, Location loc, ValueRange v
 static unsigned countEffectTokens(func::FuncOp entry) {
   unsigned count = 0;
   while (count < std::min(entry.getNumArguments(), entry.getNumResults()) &&
-         entry.getArgAttr(count, "jax.token") &&
+         entry.getArgAttr(count, kTokenAttrName) &&
          isa<stablehlo::TokenType>(entry.getArgumentTypes()[count]))
     ++count;
   return count;

@@ -25,7 +25,7 @@ struct PhaseOptions : detail::PassOptions {
   ListOption<std::string> rules{*this, "rules", desc("Transform scripts, which run in order")};
   ListOption<std::string> kernels{*this, "kernels", desc("Each as NAME[@VERSION]=LIB.so:SYMBOL")};
   ListOption<std::string> plugins{*this, "plugins", desc("Libraries of handlers")};
-  Option<std::string> cpu{*this, "cpu", desc("The processor's name in LLVM; by default this one")};
+  Option<std::string> cpu{*this, "cpu", desc("The CPU's name in LLVM; by default this one")};
   Option<std::string> triple{*this, "target", desc("The system, such as aarch64-linux-gnu")};
   Option<bool> optimize{*this, "optimize", desc("Off, as with -O0"), init(true)};
   Option<bool> inexactConvolutions{*this, "inexact-convolutions",
@@ -33,21 +33,23 @@ struct PhaseOptions : detail::PassOptions {
   Option<bool> trustRules{*this, "trust-rules", desc("Lets the rules use ops that nothing checks")};
 
   LogicalResult add(OpPassManager &pm, ArrayRef<Phase> phases, Refuse refuse) const {
-    llvm::Expected<std::unique_ptr<Target>> target = resolveTarget(cpu, triple);
-    if (!target)
-      return refuse(toString(target.takeError()));
-    PipelineOptions options{
-        .specialize = {function}, .optimize = optimize, .inexactConvolutions = inexactConvolutions};
+    llvm::Expected<CompileRequest> common = makeRequest({.optimize = optimize,
+                                                         .inexactConvolutions = inexactConvolutions,
+                                                         .cpu = cpu,
+                                                         .target = triple});
+    if (!common)
+      return refuse(toString(common.takeError()));
+    PipelineRequest request{std::move(*common), {function}};
     if (platformIndex.hasValue())
-      options.specialize.platformIndex = platformIndex;
-    llvm::append_range(options.specialize.extents, extents);
-    llvm::append_range(options.specialize.bind.files, bind);
-    llvm::append_range(options.rules.paths, rules);
-    options.rules.trusted = trustRules;
-    llvm::append_range(options.dispatch.kernels, kernels);
-    llvm::append_range(options.dispatch.plugins, plugins);
+      request.specialize.platformIndex = platformIndex;
+    llvm::append_range(request.specialize.extents, extents);
+    llvm::append_range(request.specialize.bind.files, bind);
+    llvm::append_range(request.rules.paths, rules);
+    request.rules.trusted = trustRules;
+    llvm::append_range(request.dispatch.kernels, kernels);
+    llvm::append_range(request.dispatch.plugins, plugins);
     for (const Phase &phase : phases)
-      phase.add(pm, {options, **target});
+      phase.add(pm, request);
     return success();
   }
 };

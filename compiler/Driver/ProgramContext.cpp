@@ -24,13 +24,13 @@ ProgramContext::ProgramContext(StringRef name)
   context.printOpOnDiagnostic(false);
 }
 
-llvm::Error ProgramContext::read(llvm::MemoryBufferRef source,
-                                 const CallingConvention &convention) {
+llvm::Error ProgramContext::read(llvm::MemoryBufferRef source, const CallingConvention &convention,
+                                 const Target &target) {
   return run([&] {
     DialectRegistry registry;
     registerProgramDialects(registry);
     context.appendDialectRegistry(registry);
-    module = importModule(source, context, createDefaultTarget()->getPlatform(), convention);
+    module = importModule(source, context, target.getPlatform(), convention);
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     return success(bool(module));
@@ -52,32 +52,29 @@ llvm::Error ProgramContext::readOwn(StringRef bytecode) {
   });
 }
 
-llvm::Expected<Signature> ProgramContext::readSignature(const CompileOptions &options) {
+llvm::Expected<Signature> ProgramContext::readSignature(const CompileOptions &options,
+                                                        std::optional<size_t> devices) {
   FailureOr<Signature> signature;
   if (llvm::Error error = run([&]() -> LogicalResult {
         auto entry = findEntry(*module, {options.function, options.platformIndex});
         if (succeeded(entry))
-          signature = getSignature(*entry, {options.weightFiles, options.weights});
+          signature = getSignature(*entry, {options.weightFiles, options.weights}, devices);
         return signature;
       }))
     return error;
   return std::move(*signature);
 }
 
-llvm::Error ProgramContext::runPipeline(
-    const CompileOptions &options, bool keepProgram,
-    function_ref<LogicalResult(ModuleOp, PipelineOptions, const Target &)> work) {
+llvm::Error
+ProgramContext::runPipeline(const CompileRequest &request, bool keepProgram,
+                            function_ref<LogicalResult(ModuleOp, const PipelineRequest &)> work) {
+  const CompileOptions &options = request.options;
   if (options.report)
     *options.report = {};
   if (!options.dumpFolder.empty())
     if (llvm::Error error = checkDumpFolder(options, name))
       return error;
-  llvm::Expected<std::unique_ptr<Target>> target = resolveTarget(options.cpu, options.target);
-  if (!target)
-    return run([&, why = toString(target.takeError())]() -> LogicalResult {
-      return emitError(UnknownLoc::get(&context), why);
-    });
-  llvm::Expected<Claims> claims = Claims::gather(options, (*target)->getRegistry());
+  llvm::Expected<Claims> claims = Claims::gather(options, getShippedHandlers(*request.target));
   if (!claims)
     return claims.takeError();
   return run([&]() -> LogicalResult {
@@ -86,18 +83,11 @@ llvm::Error ProgramContext::runPipeline(
       return failure();
     specialize->checkDialects = !isOwn;
     OwningOpRef<ModuleOp> copy = keepProgram ? module->clone() : module.release();
-    return work(*copy,
-                {.specialize = *specialize,
-                 .optimize = options.optimize,
-                 .inexactConvolutions = options.inexactConvolutions,
-                 .dumpFolder = options.dumpFolder,
-                 .rules = {.files = options.rules,
-                           .report = options.report,
-                           .source = name,
-                           .trusted = options.trustRules},
-                 .dispatch = {&*claims, options.report, name},
-                 .onProgress = options.onProgress},
-                **target);
+    RulesOptions rules{.files = options.rules,
+                       .report = options.report,
+                       .source = name,
+                       .trusted = options.trustRules};
+    return work(*copy, {request, *specialize, rules, {&*claims, options.report, name}});
   });
 }
 
@@ -117,46 +107,41 @@ llvm::Expected<std::unique_ptr<ProgramContext>> ProgramContext::duplicate() {
   return copy;
 }
 
-llvm::Error ProgramContext::check(const CompileOptions &options) {
-  if (bindsWeights(options)) {
+llvm::Error ProgramContext::check(const CompileRequest &request) {
+  if (bindsWeights(request.options)) {
     auto copy = duplicate();
-    return copy ? (*copy)->runPipeline(options, /*keepProgram=*/false, checkProgram)
+    return copy ? (*copy)->runPipeline(request, /*keepProgram=*/false, checkProgram)
                 : copy.takeError();
   }
-  return runPipeline(options, /*keepProgram=*/true, checkProgram);
+  return runPipeline(request, /*keepProgram=*/true, checkProgram);
 }
 
 llvm::Expected<std::shared_ptr<Library>>
-ProgramContext::compileAfresh(const CompileOptions &options, bool keepProgram, Probes *probes,
-                              KernelLog *log) {
-  if (keepProgram && bindsWeights(options)) {
+ProgramContext::compileAfresh(const CompileRequest &request, bool keepProgram) {
+  if (keepProgram && bindsWeights(request.options)) {
     auto copy = duplicate();
-    return copy ? (*copy)->compileAfresh(options, /*keepProgram=*/false, probes, log)
-                : copy.takeError();
+    return copy ? (*copy)->compileAfresh(request, /*keepProgram=*/false) : copy.takeError();
   }
-  ProgressScope progress(options.onProgress, "specialize");
+  ProgressScope progress(request.options.onProgress, "specialize");
   FailureOr<std::unique_ptr<llvm::MemoryBuffer>> bytes;
   std::vector<NativeKernel> kernels;
-  auto compile = [&](ModuleOp program, PipelineOptions pipeline,
-                     const Target &target) -> LogicalResult {
-    pipeline.probes = probes;
-    pipeline.log = log;
-    ScopedDiagnosticHandler warnings = keepWarnings(options.report);
-    bytes = compileToLibrary(program, pipeline, target);
+  auto compile = [&](ModuleOp program, const PipelineRequest &pipeline) -> LogicalResult {
+    ScopedDiagnosticHandler warnings = keepWarnings(request.options.report);
+    bytes = compileToLibrary(program, pipeline);
     kernels = KernelTable::get(&context).take();
     return bytes;
   };
-  if (llvm::Error error = runPipeline(options, keepProgram, compile))
+  if (llvm::Error error = runPipeline(request, keepProgram, compile))
     return error;
   return Library::open({(*bytes)->getBuffer(), ""}, {}, kernels);
 }
 
 llvm::Error ProgramContext::compileInto(LibraryBuilder &builder, StringRef function,
-                                        const CompileOptions &options) {
-  return runPipeline(options, /*keepProgram=*/false,
-                     [&](ModuleOp program, const PipelineOptions &pipeline, const Target &target) {
-                       ScopedDiagnosticHandler warnings = keepWarnings(options.report);
-                       return tenon::compileInto(builder, function, program, pipeline, target);
+                                        const CompileRequest &request) {
+  return runPipeline(request, /*keepProgram=*/false,
+                     [&](ModuleOp program, const PipelineRequest &pipeline) {
+                       ScopedDiagnosticHandler warnings = keepWarnings(request.options.report);
+                       return tenon::compileInto(builder, function, program, pipeline);
                      });
 }
 
@@ -164,8 +149,9 @@ ScopedDiagnosticHandler ProgramContext::keepWarnings(DispatchReport *report) {
   return {&context, [this, report](Diagnostic &diagnostic) {
             if (diagnostic.getSeverity() != DiagnosticSeverity::Warning || !report)
               return failure();
-            report->warnings.push_back(Places(diagnostic.getLocation(), name).position + ": " +
-                                       diagnostic.str());
+            report->warnings.push_back(
+                {Warning::Kind::Other,
+                 Places(diagnostic.getLocation(), name).position + ": " + diagnostic.str()});
             return success();
           }};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Request.h"
 #include "tenon/Compiler.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -11,11 +12,8 @@
 
 namespace tenon {
 
-struct KernelLog;
 class LibraryBuilder;
-struct PipelineOptions;
-struct Probes;
-class Target;
+struct PipelineRequest;
 
 /// A user's program, in an MLIR context of its own.
 class ProgramContext {
@@ -25,9 +23,8 @@ class ProgramContext {
 
   /// Runs `work` on the program or a copy of it, as `run` does.
   llvm::Error runPipeline(
-      const CompileOptions &options, bool keepProgram,
-      llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp, PipelineOptions, const Target &)>
-          work);
+      const CompileRequest &request, bool keepProgram,
+      llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp, const PipelineRequest &)> work);
 
   /// Puts warnings into the report, if there is one, while it lives.
   mlir::ScopedDiagnosticHandler keepWarnings(DispatchReport *report);
@@ -38,24 +35,27 @@ class ProgramContext {
 public:
   explicit ProgramContext(llvm::StringRef name);
 
-  llvm::Error read(llvm::MemoryBufferRef source, const CallingConvention &convention);
+  /// Of an export for several platforms, it keeps the code for `target`.
+  llvm::Error read(llvm::MemoryBufferRef source, const CallingConvention &convention,
+                   const Target &target);
 
   /// Reads bytecode that this process wrote, which may hold what rules made.
   llvm::Error readOwn(llvm::StringRef bytecode);
 
-  llvm::Expected<Signature> readSignature(const CompileOptions &options);
+  /// Does what `Module::signature` promises.
+  llvm::Expected<Signature> readSignature(const CompileOptions &options,
+                                          std::optional<size_t> devices = std::nullopt);
 
   /// Does what `Module::check` promises.
-  llvm::Error check(const CompileOptions &options);
+  llvm::Error check(const CompileRequest &request);
 
-  /// Goes past the cache. With `probes`, the library is instrumented for a profiler.
-  llvm::Expected<std::shared_ptr<Library>> compileAfresh(const CompileOptions &options,
-                                                         bool keepProgram, Probes *probes = nullptr,
-                                                         KernelLog *log = nullptr);
+  /// Goes past the cache.
+  llvm::Expected<std::shared_ptr<Library>> compileAfresh(const CompileRequest &request,
+                                                         bool keepProgram);
 
   /// Makes the program a function of a library, and uses it up.
   llvm::Error compileInto(LibraryBuilder &builder, llvm::StringRef function,
-                          const CompileOptions &options);
+                          const CompileRequest &request);
 
   /// Runs `work` alone in the context, and turns its first diagnostic into the error. If memory
   /// runs out, the context is given up, and every later call fails too.

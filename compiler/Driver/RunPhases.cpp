@@ -24,7 +24,7 @@ struct Progress {
     return failure();
   }
 
-  const PipelineOptions &options;
+  const CompileOptions &options;
   bool isStopped = false;
 };
 
@@ -42,19 +42,18 @@ struct ReportEachPass : PassInstrumentation {
 
 } // namespace
 
-LogicalResult tenon::checkProgram(ModuleOp module, const PipelineOptions &options,
-                                  const Target &target) {
+LogicalResult tenon::checkProgram(ModuleOp module, const PipelineRequest &request) {
   PassManager pm(module.getContext());
   // Claimed composites stay, and inlining takes their decompositions away.
   pm.enableVerifier(false);
-  addCheckPasses(pm, options, target);
+  addCheckPasses(pm, request);
   return pm.run(module);
 }
 
 FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options, const Target &target) {
-  LibraryBuilder builder(target.getHost());
-  if (failed(compileInto(builder, /*name=*/"", module, options, target)))
+tenon::compileToLibrary(ModuleOp module, const PipelineRequest &request) {
+  LibraryBuilder builder(request.target->getHost(), request.target->getLinkObjects());
+  if (failed(compileInto(builder, /*name=*/"", module, request)))
     return failure();
   auto library = builder.link();
   if (!library)
@@ -63,21 +62,22 @@ tenon::compileToLibrary(ModuleOp module, const PipelineOptions &options, const T
 }
 
 LogicalResult tenon::compileInto(LibraryBuilder &builder, StringRef name, ModuleOp module,
-                                 const PipelineOptions &options, const Target &target) {
+                                 const PipelineRequest &request) {
+  const CompileOptions &options = request.options;
   Progress progress{options};
   for (auto [number, phase] : llvm::enumerate(getPhases())) {
     PassManager pm(module.getContext());
     pm.addInstrumentation(std::make_unique<ReportEachPass>(progress, phase.name));
     // Verifying after each pass is too slow for users. The tests turn it on.
     pm.enableVerifier(llvm::sys::Process::GetEnv("TENON_VERIFY_EACH").has_value());
-    phase.add(pm, {options, target});
+    phase.add(pm, request);
     if (failed(pm.run(module)))
       return progress.explainFailure(module.getContext());
     if (!options.dumpFolder.empty() &&
         failed(dumpPhase(module, options.dumpFolder, number + 1, phase.name)))
       return failure();
   }
-  if (failed(builder.add(module, {options.optimize, options.dumpFolder, options.dispatch.source,
+  if (failed(builder.add(module, {options.optimize, options.dumpFolder, request.dispatch.source,
                                   [&] { return progress.mayGoOn("link"); }, name.str()})))
     return progress.explainFailure(module.getContext());
   return success();

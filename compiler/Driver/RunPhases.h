@@ -9,16 +9,14 @@ class LibraryBuilder;
 
 /// Compiles verified StableHLO to the bytes of a shared library, using `module` up.
 mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToLibrary(mlir::ModuleOp module, const PipelineOptions &options, const Target &target);
+compileToLibrary(mlir::ModuleOp module, const PipelineRequest &request);
 
 /// Adds the program to a library for the target's host instead. `name` is as in `LinkOptions`.
 mlir::LogicalResult compileInto(LibraryBuilder &builder, llvm::StringRef name,
-                                mlir::ModuleOp module, const PipelineOptions &options,
-                                const Target &target);
+                                mlir::ModuleOp module, const PipelineRequest &request);
 
 /// Reports what is wrong whatever the shapes of the arguments, as far as that shows without running
 /// a handler. Uses `module` up.
-mlir::LogicalResult checkProgram(mlir::ModuleOp module, const PipelineOptions &options,
-                                 const Target &target);
+mlir::LogicalResult checkProgram(mlir::ModuleOp module, const PipelineRequest &request);
 
 } // namespace tenon

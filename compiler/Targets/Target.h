@@ -39,6 +39,9 @@ public:
   virtual WeightLayout getWeightLayout() const = 0;
   /// The processor that runs the entry, and that the library is linked for.
   virtual const Processor &getHost() const = 0;
+  /// The object files and archives that its libraries are linked with, such as its runtime. Their
+  /// bytes last as long as the process.
+  virtual std::vector<llvm::StringRef> getLinkObjects() const = 0;
   /// Whatever can differ between two targets in one build of the compiler.
   virtual std::vector<std::string> getCacheKey() const = 0;
 

@@ -70,6 +70,22 @@ struct BoundArgument {
   std::string tensor;
 };
 
+struct Warning {
+  enum class Kind {
+    /// A rule matched nothing.
+    IdleRule,
+    /// No op has the name of a kernel.
+    IdleKernel,
+    /// The cache is set up wrongly.
+    UnusableCache,
+    Other,
+  };
+
+  Kind kind;
+  /// One line, to show to the user.
+  std::string text;
+};
+
 struct DispatchReport {
   /// In the order in which they were offered. Has the ops that handlers created, and none that only
   /// the decomposition of a claimed composite would reach.
@@ -78,9 +94,7 @@ struct DispatchReport {
   std::vector<Rule> rules;
   /// To show to the user as they are: the remarks of the rules.
   std::vector<std::string> remarks;
-  /// To show to the user: those of the rules, one for each rule that matches nothing, one for each
-  /// kernel whose name no op has, and one for a cache that is set up wrongly.
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   /// Whether the library, and with it this report, came from the cache.
   bool isCached = false;
   std::vector<BoundArgument> bound;

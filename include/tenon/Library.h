@@ -20,6 +20,10 @@ namespace tenon {
 llvm::StringRef getElementName(tenon_element element);
 std::optional<tenon_element> parseElementName(llvm::StringRef name);
 size_t getElementSize(tenon_element element);
+/// Its `XLA_FFI_DataType`, which is `INVALID` if that interface lacks it, or packs it into part of
+/// a byte.
+int32_t getElementFfiType(tenon_element element);
+std::optional<tenon_element> findFfiElement(int32_t ffiType);
 
 inline llvm::ArrayRef<int64_t> getShape(const tenon_type &type) {
   return {type.extents, static_cast<size_t>(type.rank)};

@@ -2,6 +2,7 @@
 
 #include "Dlpack.h"
 
+#include "Base/Support/AlignedMemory.h"
 #include "Base/Support/Memory.h"
 
 #include "llvm/ADT/Sequence.h"
@@ -9,7 +10,6 @@
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
-#include <sys/mman.h>
 
 using namespace tenon;
 using namespace tenon::python;
@@ -62,7 +62,6 @@ static_assert(std::size(elements) == TENON_COMPLEX_F64 + 1);
 
 /// From this size on, malloc may give freed memory back to the system.
 constexpr size_t kLargeBytes = 64 << 10;
-constexpr size_t kHugePageBytes = 2 << 20;
 /// Of the capsule that holds a large result's memory.
 constexpr const char *kBlockName = "tenon.result";
 
@@ -253,12 +252,9 @@ llvm::SmallBitVector python::findOverlaps(llvm::ArrayRef<Argument> arrays) {
 }
 
 struct ResultAllocator::Block {
-  explicit Block(size_t bytes) : bytes(bytes) {
-    bool huge = bytes >= kHugePageBytes;
-    if (posix_memalign(&data, huge ? kHugePageBytes : 64, bytes) != 0)
+  explicit Block(size_t bytes) : bytes(bytes), data(allocateAligned(bytes)) {
+    if (!data)
       check(makeMemoryError(bytes, "a result"));
-    if (huge)
-      madvise(data, bytes, MADV_HUGEPAGE);
   }
   Block(const Block &) = delete;
   ~Block() { free(data); }
@@ -270,7 +266,7 @@ struct ResultAllocator::Block {
   }
 
   size_t bytes;
-  void *data = nullptr;
+  void *data;
   std::weak_ptr<std::unique_ptr<Block>> home;
 };
 

@@ -3,7 +3,6 @@
 #include "Arrays.h"
 #include "Base/Library/OwnHandler.h"
 #include "CallingThread.h"
-#include "Core/Registry/Attributes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -19,20 +18,12 @@ static llvm::ArrayRef<int64_t> getShape(const XLA_FFI_Buffer &buffer) {
   return {buffer.dims, size_t(buffer.rank)};
 }
 
-/// A token has none.
-static std::optional<tenon_element> getElement(const XLA_FFI_Buffer &buffer) {
-  for (int element = TENON_COMPLEX_F64; element >= 0; --element)
-    if (getFfiType(getElementName(tenon_element(element))) == buffer.dtype)
-      return tenon_element(element);
-  return std::nullopt;
-}
-
 /// The callable may keep its arguments, so they are copies.
 static nb::tuple copyOperands(const XLA_FFI_Args &buffers) {
   nb::list operands;
   for (void *pointer : llvm::ArrayRef(buffers.args, buffers.size)) {
     XLA_FFI_Buffer &buffer = getBuffer(pointer);
-    std::optional<tenon_element> element = getElement(buffer);
+    std::optional<tenon_element> element = findFfiElement(buffer.dtype);
     operands.append(element ? copyToNumpy({*element, getShape(buffer), buffer.data}) : nb::none());
   }
   return nb::tuple(operands);
@@ -44,7 +35,7 @@ static void storeResults(const nb::tuple &results, const XLA_FFI_Rets &buffers) 
                                 buffers.size)};
   for (int64_t index = 0; index < buffers.size; ++index) {
     XLA_FFI_Buffer &buffer = getBuffer(buffers.rets[index]);
-    std::optional<tenon_element> element = getElement(buffer);
+    std::optional<tenon_element> element = findFfiElement(buffer.dtype);
     if (!element)
       continue;
     nb::object value = results[index], owner;

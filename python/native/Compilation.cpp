@@ -6,12 +6,16 @@
 #include "NamedOps.h"
 
 #include "Base/Support/Progress.h"
-#include "Core/Ops/Tuples.h"
 #include "tenon/Inline.h"
 #include "tenon/TargetRegistry.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/xxhash.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 using namespace mlir;
 using namespace tenon;
@@ -23,7 +27,7 @@ static constexpr StringLiteral kCallbackIndex = "tenon.callback";
 
 /// JAX's number for a callback, if `count` has room for it, and otherwise -1.
 static int64_t getJaxIndex(stablehlo::CustomCallOp call, size_t count) {
-  auto index = dyn_cast_if_present<IntegerAttr>(getAttributes(call).get("index"));
+  auto index = dyn_cast_if_present<IntegerAttr>(NamedOpView(call).attributes.get("index"));
   return index && index.getValue().ult(count) ? index.getValue().getZExtValue() : -1;
 }
 
@@ -53,6 +57,11 @@ static LogicalResult lowerCallback(stablehlo::CustomCallOp call, size_t ownCallb
                                rewriter);
 }
 
+Module Source::parse() const {
+  nb::gil_scoped_release released;
+  return unwrap(Module::parse(buffer(), convention));
+}
+
 static thread_local std::vector<const Module *> modulesInUse;
 
 ModuleInUse::ModuleInUse(const Module &module) {
@@ -63,21 +72,39 @@ ModuleInUse::ModuleInUse(const Module &module) {
 
 ModuleInUse::~ModuleInUse() { modulesInUse.pop_back(); }
 
-Compilation::Compilation(std::string function, std::optional<unsigned> platformIndex, bool optimize,
-                         bool inexactConvolutions, std::string cpu, const path &dump, bool cache,
-                         bool trustRules, const std::vector<path> &plugins)
-    : options{.function = std::move(function),
-              .platformIndex = platformIndex,
-              .optimize = optimize,
-              .inexactConvolutions = inexactConvolutions,
-              .cpu = std::move(cpu),
-              .dumpFolder = dump,
-              .cache = cache,
-              .trustRules = trustRules,
-              .plugins = {plugins.begin(), plugins.end()},
-              .report = &report} {}
+/// The option `name`, or an empty value for None.
+template <typename T>
+static T read(nb::handle options, const char *name, const char *expected) {
+  nb::object given = options.attr(name);
+  T value{};
+  if (!given.is_none() && !nb::try_cast(given, value))
+    throw nb::type_error(nb::str("{} is {!r}; expected {}").format(name, given, expected).c_str());
+  return value;
+}
+
+Compilation::Compilation(nb::handle given) : threads(read<int32_t>(given, "threads", "a number")) {
+  auto isOn = [&](const char *name) { return bool(nb::bool_(given.attr(name))); };
+  auto plugins = read<std::vector<path>>(given, "plugins", "a list of paths");
+  options = {.function = read<std::string>(given, "function", "a name"),
+             .platformIndex = read<std::optional<unsigned>>(given, "platform_index", "a position"),
+             .optimize = isOn("optimize"),
+             .inexactConvolutions = isOn("inexact_convolutions"),
+             .cpu = read<std::string>(given, "cpu", "a name"),
+             .target = read<std::string>(given, "target", "a name"),
+             .dumpFolder = read<path>(given, "dump", "a path"),
+             .cache = isOn("cache"),
+             .trustRules = isOn("trust_rules"),
+             .plugins = {plugins.begin(), plugins.end()},
+             .report = &report};
+}
 
 Compilation::~Compilation() = default;
+
+Signature Compilation::getSignature(const Module &module) const {
+  ModuleInUse use(module);
+  nb::gil_scoped_release released;
+  return unwrap(module.signature(options));
+}
 
 void Compilation::addWeight(std::string name, nb::handle array) {
   options.weights.push_back(
@@ -175,8 +202,8 @@ struct Compilation::Answer {
   size_t firstCallback = 0, callbackCount = 0;
 };
 
-Compilation::Answer Compilation::ask(nb::handle handler, Operation *op, ArrayRef<Value> operands) {
-  nb::object answer = handler(*describeNamedOp(op, operands));
+Compilation::Answer Compilation::ask(nb::handle handler, const NamedOpView &op) {
+  nb::object answer = handler(*describeNamedOp(op));
   if (nb::isinstance<nb::str>(answer))
     return {nb::str(answer).c_str()};
   const auto &source = nb::cast<const Source &>(answer);
@@ -187,25 +214,24 @@ Compilation::Answer Compilation::ask(nb::handle handler, Operation *op, ArrayRef
 }
 
 LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewriter &rewriter) {
-  SmallVector<Value> operands = getDataOperands(op);
-  for (TypeRange types : {TypeRange(ValueRange(operands)), TypeRange(op->getResults())})
-    for (Type type : getLeafTypes(types))
-      if (!findElement(type))
-        return rewriter.notifyMatchFailure(op, [&](Diagnostic &why) {
-          why << "a Python handler takes only arrays, and this op has a " << type;
-        });
+  const NamedOpView view(op);
+  for (Type type : llvm::concat<const Type>(view.operandLeaves, view.resultLeaves))
+    if (!findArrayElement(type))
+      return rewriter.notifyMatchFailure(op, [&](Diagnostic &why) {
+        why << "a Python handler takes only arrays, and this op has a " << type;
+      });
 
   Answer answer;
   caller->post([&] {
     nb::gil_scoped_acquire gil;
     try {
       if (!raised)
-        answer = ask(handler, op, operands);
+        answer = ask(handler, view);
     } catch (...) {
       raised = std::current_exception();
     }
   });
-  std::string subject = ("the handler of '" + getName(op) + "'").str();
+  std::string subject = ("the handler of '" + view.name + "'").str();
   if (raised)
     return emitError(op->getLoc(), "in ") << subject;
   if (answer.decline)
@@ -217,7 +243,7 @@ LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewri
     return emitError(op->getLoc(), subject)
            << " returned a program that is not valid: " << toString(program.takeError());
   renumberCallbacks(**program, answer.firstCallback, answer.callbackCount);
-  return replaceWithProgram(op, operands, **program, rewriter);
+  return replaceWithProgram(op, view.operands, **program, rewriter);
 }
 
 std::vector<std::tuple<std::string, std::optional<int32_t>, bool>> Compilation::listOps() const {
@@ -241,9 +267,8 @@ static std::atomic<unsigned> abandonments;
 
 void Compilation::abandonShared() { ++abandonments; }
 
-static bool isAboutIdleOption(StringRef warning) {
-  return warning.contains(" matched nothing") ||
-         warning.contains(" is not used: the program reaches no ");
+static bool isAboutIdleOption(const Warning &warning) {
+  return warning.kind == Warning::Kind::IdleRule || warning.kind == Warning::Kind::IdleKernel;
 }
 
 void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> work) {
@@ -292,7 +317,7 @@ void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> wo
   }
   if (sharesOptions)
     llvm::erase_if(report.warnings, isAboutIdleOption);
-  for (const std::string &warning : report.warnings)
-    if (PyErr_WarnFormat(PyExc_RuntimeWarning, /*stack_level=*/2, "%s", warning.c_str()) != 0)
+  for (const Warning &warning : report.warnings)
+    if (PyErr_WarnFormat(PyExc_RuntimeWarning, /*stack_level=*/2, "%s", warning.text.c_str()) != 0)
       throw nb::python_error();
 }

@@ -7,9 +7,9 @@
 
 #include <filesystem>
 
-namespace mlir {
-class Value;
-} // namespace mlir
+namespace tenon {
+struct NamedOpView;
+} // namespace tenon
 
 namespace tenon::python {
 
@@ -23,6 +23,8 @@ struct Source {
   llvm::MemoryBufferRef buffer() const {
     return {{content.c_str(), content.size()}, name.native()};
   }
+  /// Releases the GIL meanwhile.
+  Module parse() const;
   std::array<nb::handle, 1> getReferences() const { return {callbacks}; }
 };
 
@@ -39,9 +41,8 @@ public:
 /// may run any number of times, one after the other.
 class Compilation {
 public:
-  Compilation(std::string function, std::optional<unsigned> platformIndex, bool optimize,
-              bool inexactConvolutions, std::string cpu, const std::filesystem::path &dump,
-              bool cache, bool trustRules, const std::vector<std::filesystem::path> &plugins);
+  /// Takes the plain values of `Options` in _options.py, which then adds the others.
+  explicit Compilation(nb::handle given);
   Compilation(const Compilation &) = delete;
   ~Compilation();
 
@@ -69,8 +70,9 @@ public:
   /// Runs `work` without the GIL. Throws what a handler raised, or else the error of `work`.
   void run(llvm::function_ref<llvm::Error(const CompileOptions &)> work);
 
-  /// During a run, the flag for the calls that it makes.
-  const volatile int32_t *getCancelFlag() const { return cancelFlag; }
+  int32_t getThreads() const { return threads; }
+  /// For the calls that a run makes, during it.
+  CallOptions getCallOptions() const { return {threads, cancelFlag}; }
 
   /// The name and version of each composite and custom call that the last run met, and whether
   /// one of the user's own took it.
@@ -78,7 +80,8 @@ public:
   /// Each rule that it ran, as messages name it, and whether that matched.
   std::vector<std::pair<std::string, bool>> listRules() const;
 
-  const CompileOptions &getOptions() const { return options; }
+  /// Releases the GIL meanwhile.
+  Signature getSignature(const Module &module) const;
 
   /// The program's callbacks, then those of what handlers returned.
   const nb::list &getCallbacks() const { return callbacks; }
@@ -90,11 +93,12 @@ private:
   TargetRegistry &getRegistry();
   void claimCallbacks();
   void checkKeptFiles() const;
-  Answer ask(nb::handle handler, mlir::Operation *op, llvm::ArrayRef<mlir::Value> operands);
+  Answer ask(nb::handle handler, const NamedOpView &op);
   llvm::LogicalResult offer(nb::handle handler, mlir::Operation *op,
                             mlir::PatternRewriter &rewriter);
 
   CompileOptions options;
+  int32_t threads;
   DispatchReport report;
   std::unique_ptr<TargetRegistry> registry;
   nb::list handlers, callbacks;

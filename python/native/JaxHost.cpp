@@ -117,8 +117,7 @@ class JaxHost : public pjrt::Host {
 public:
   JaxHost(nb::handle compiler, nb::handle callBack) : compiler(compiler), callBack(callBack) {}
 
-  llvm::Expected<std::unique_ptr<pjrt::HostedLibrary>>
-  compile(const Request &request) const override {
+  llvm::Expected<std::unique_ptr<pjrt::HostedLibrary>> compile(Request request) const override {
     std::shared_lock lock(compiling);
     if (!Py_IsInitialized())
       return makeError(std::errc::operation_canceled, "Python is ending");
@@ -126,14 +125,13 @@ public:
   }
 
 private:
-  llvm::Expected<std::unique_ptr<pjrt::HostedLibrary>> compileInPython(const Request &request) const
-      try {
+  llvm::Expected<std::unique_ptr<pjrt::HostedLibrary>> compileInPython(Request &request) const try {
     nb::gil_scoped_acquire gil;
-    Source source{nb::bytes(request.source.getBufferStart(), request.source.getBufferSize()),
-                  request.source.getBufferIdentifier().str()};
-    while (source.callbacks.size() < request.callbackCount)
-      source.callbacks.append(nb::none());
-    nb::object executable = compiler(std::move(source), request.names.vec(), request.deviceCount);
+    std::vector<std::string> names;
+    for (const Signature::Op &op : request.namedOps)
+      names.push_back(op.name);
+    nb::object executable =
+        compiler(std::move(request.module), names, request.callbackCount, request.deviceCount);
     return std::make_unique<JaxLibrary>(nb::cast<const Executable &>(executable),
                                         request.callbackCount, callBack);
   } catch (...) {

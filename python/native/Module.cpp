@@ -3,15 +3,13 @@
 #include "Collectable.h"
 #include "Compilation.h"
 #include "Dlpack.h"
+#include "Examine.h"
 #include "Executable.h"
 #include "Interruption.h"
 #include "JaxHost.h"
 #include "RankCall.h"
 
-#include "Base/Support/Printable.h"
 #include "tenon/Build.h"
-#include "tenon/Examine.h"
-#include "tenon/Inspection.h"
 #include "tenon/Version.h"
 
 #include <nanobind/stl/filesystem.h>
@@ -36,20 +34,10 @@ void describeExport(
     source.convention.arguments.push_back({findElement(dtype), shape, place});
 }
 
-Signature getSignature(const Module &module, const Compilation &compilation) {
-  ModuleInUse use(module);
-  nb::gil_scoped_release released;
-  return unwrap(module.signature(compilation.getOptions()));
-}
-
-Module parse(const Source &source) {
-  nb::gil_scoped_release released;
-  return unwrap(Module::parse(source.buffer(), source.convention));
-}
-
 /// A polymorphic program is only checked, until calls bring their shapes.
-Executable compileModule(Compilation &compilation, Module &module, int32_t threads) {
-  Signature signature = getSignature(module, compilation);
+Executable compileModule(Compilation &compilation, Module &module) {
+  int32_t threads = compilation.getThreads();
+  Signature signature = compilation.getSignature(module);
   if (signature.isPolymorphic())
     return Executable(std::make_unique<Polymorphic>(nb::find(module), nb::find(compilation),
                                                     std::move(signature)),
@@ -61,98 +49,30 @@ Executable compileModule(Compilation &compilation, Module &module, int32_t threa
   return Executable(library, threads, compilation.getCallbacks());
 }
 
-Executable compileSource(Compilation &compilation, const Source &source, int32_t threads) {
+Executable compileSource(Compilation &compilation, const Source &source) {
   compilation.setCallbacks(source.callbacks);
   std::variant<std::shared_ptr<Library>, Module> outcome;
   compilation.run([&](const CompileOptions &options) {
     return Module::compileIfStatic(source.buffer(), options, source.convention).moveInto(outcome);
   });
   if (auto *library = std::get_if<std::shared_ptr<Library>>(&outcome))
-    return Executable(*library, threads, compilation.getCallbacks());
+    return Executable(*library, compilation.getThreads(), compilation.getCallbacks());
   nb::object module = nb::cast(std::get<Module>(std::move(outcome)));
-  return compileModule(compilation, nb::cast<Module &>(module), threads);
+  return compileModule(compilation, nb::cast<Module &>(module));
 }
 
 void buildLibrary(Compilation &compilation, const std::vector<std::string> &names,
-                  const std::vector<const Source *> &programs, const path &output,
-                  const std::string &target, bool sideFile, const std::string &soname) {
+                  const std::vector<const Source *> &programs, const path &output, bool sideFile,
+                  const std::string &soname) {
   std::vector<BuildSource> sources;
   for (auto [name, program] : llvm::zip_equal(names, programs)) {
     if (!program->callbacks.empty())
       throw Refusal{"cannot save a library that uses a Python callback"};
     sources.push_back({name, program->buffer(), program->convention});
   }
-  compilation.run([&](CompileOptions options) {
-    options.target = target;
+  compilation.run([&](const CompileOptions &options) {
     return build(sources, output.native(), options, {sideFile, soname});
   });
-}
-
-/// The views last as long as `inputs` and `owners`. A wrong count is refused later.
-std::vector<Argument> viewInputs(const nb::tuple &inputs, llvm::ArrayRef<tenon_type> types,
-                                 std::vector<nb::object> &owners) {
-  std::vector<Argument> arguments(inputs.size());
-  owners.resize(inputs.size());
-  for (size_t i = 0; i < std::min(types.size(), inputs.size()); ++i)
-    arguments[i] = viewArgument(inputs[i], i, types[i], owners[i]);
-  return arguments;
-}
-
-nb::object inspect(Compilation &compilation, const Source &source, int32_t threads,
-                   std::optional<nb::tuple> inputs) {
-  std::vector<nb::object> owners;
-  std::optional<std::vector<Argument>> arguments;
-  if (inputs && Library::isLibrary(source.buffer().getBuffer()))
-    arguments = viewInputs(*inputs, unwrap(compile(source.buffer()))->arguments(), owners);
-  else if (inputs)
-    arguments = viewInputs(*inputs, getSignature(parse(source), compilation).arguments, owners);
-  std::string report;
-  llvm::raw_string_ostream out(report);
-  compilation.setCallbacks(source.callbacks);
-  try {
-    compilation.run([&](CompileOptions options) {
-      options.arguments = arguments;
-      Inspection inspection =
-          inspectProgram(source.buffer(), options, {threads}, source.convention);
-      printInspection(inspection, out);
-      return inspection.compiled ? llvm::Error::success()
-                                 : llvm::createStringError(llvm::Twine(inspection.error));
-    });
-  } catch (const Refusal &refusal) {
-    if (report.empty())
-      throw;
-    out << "\nerror: " << makePrintable(refusal.message, /*keep=*/"\n") << "\n";
-  }
-  return decode(report);
-}
-
-nb::object verify(Compilation &compilation, const Source &source, int32_t threads,
-                  std::optional<nb::tuple> inputs, std::optional<double> tolerance) {
-  std::vector<nb::object> owners;
-  VerifyOptions how{.tolerance = tolerance, .call = {threads}};
-  if (inputs)
-    how.getInputs = [&](llvm::ArrayRef<tenon_type> types) -> llvm::Expected<std::vector<Argument>> {
-      nb::gil_scoped_acquire gil;
-      try {
-        return viewInputs(*inputs, types, owners);
-      } catch (const Refusal &refusal) {
-        return llvm::createStringError(refusal.message);
-      } catch (const nb::python_error &error) {
-        return llvm::createStringError(error.what());
-      }
-    };
-  std::string report;
-  llvm::raw_string_ostream out(report);
-  compilation.setCallbacks(source.callbacks);
-  try {
-    compilation.run([&](const CompileOptions &options) {
-      how.call.cancel = compilation.getCancelFlag();
-      return verifyProgram(source.buffer(), options, how, out, source.convention);
-    });
-  } catch (const Refusal &refusal) {
-    throw Refusal{report.empty() ? refusal.message : refusal.message + "\n" + report};
-  }
-  return decode(report);
 }
 
 void raiseRefusal(const std::exception_ptr &exception, void *type) {
@@ -186,7 +106,9 @@ NB_MODULE(_native, m) {
   nb::call_guard<nb::gil_scoped_release> withoutGil;
 
   m.attr("Error") = own(PyErr_NewExceptionWithDoc(
-      "tenon.Error", "A program, an argument or a file that Tenon refuses.", nullptr, nullptr));
+      "tenon.Error", "A program, an argument or a file that is invalid or unsupported.", nullptr,
+      nullptr));
+  m.attr("Error").attr("report") = nb::none();
   nb::register_exception_translator(raiseRefusal, nb::object(m.attr("Error")).release().ptr());
 
   nb::class_<Source>(m, "Source", makeCollectable<Source>())
@@ -195,11 +117,7 @@ NB_MODULE(_native, m) {
       .def_rw("callbacks", &Source::callbacks);
 
   nb::class_<Compilation>(m, "Compilation", makeCollectable<Compilation>())
-      .def(nb::init<std::string, std::optional<unsigned>, bool, bool, std::string, path, bool, bool,
-                    std::vector<path>>(),
-           nb::arg("function"), nb::arg("platform_index").none(), nb::arg("optimize"),
-           nb::arg("inexact_convolutions"), nb::arg("cpu"), nb::arg("dump"), nb::arg("cache"),
-           nb::arg("trust_rules"), nb::arg("plugins"))
+      .def(nb::init<nb::handle>())
       .def("share_options", &Compilation::shareOptions)
       .def("add_rules", &Compilation::addRules)
       .def("add_weight_file", &Compilation::addWeightFile)
@@ -207,13 +125,15 @@ NB_MODULE(_native, m) {
       .def("add_file_kernel", &Compilation::addFileKernel)
       .def("add_capsule_kernel", &Compilation::addCapsuleKernel)
       .def("add_handler", &Compilation::addHandler, nb::arg(), nb::arg().none(), nb::arg())
+      .def("set_callbacks", &Compilation::setCallbacks)
       .def("list_ops", &Compilation::listOps)
       .def("list_rules", &Compilation::listRules)
       .def("compile", compileSource)
       .def("compile", compileModule)
       .def("build", buildLibrary)
-      .def("inspect", inspect, nb::arg(), nb::arg(), nb::arg().none())
-      .def("verify", verify, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+      .def("inspect", inspect, nb::arg(), nb::arg().none())
+      .def("verify", verify, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("profile", profile, nb::arg(), nb::arg().none(), nb::arg());
 
   nb::class_<Module>(m, "Module", "A verified program. `str` gives it as StableHLO text.")
       .def(
@@ -241,7 +161,7 @@ NB_MODULE(_native, m) {
   m.def("get_dlpack_address", getDlpackAddress);
   m.def("join_ranks", RankCall::joinJob);
   m.def("make_jax_host", makeJaxHost);
-  m.def("parse", parse);
+  m.def("parse", [](const Source &source) { return source.parse(); });
   m.def(
       "print_with_locations",
       [](const Module &module) {

@@ -2,10 +2,10 @@
 
 #include "Arrays.h"
 
-#include "Core/Ops/Tuples.h"
-#include "tenon/Dialect/StableHLO.h"
+#include "tenon/ElementType.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/BuiltinTypes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/ScopedPrinter.h"
@@ -13,43 +13,10 @@
 using namespace mlir;
 using namespace tenon;
 using namespace tenon::python;
-using stablehlo::CompositeOp;
-using stablehlo::CustomCallOp;
 
-StringRef python::getName(Operation *op) {
-  auto composite = dyn_cast<CompositeOp>(op);
-  return composite ? composite.getName() : cast<CustomCallOp>(op).getCallTargetName();
-}
-
-DictionaryAttr python::getAttributes(Operation *op) {
-  if (auto composite = dyn_cast<CompositeOp>(op))
-    return composite.getCompositeAttributes();
-  Attribute config = cast<CustomCallOp>(op).getBackendConfigAttr();
-  if (auto typed = dyn_cast_if_present<DictionaryAttr>(config))
-    return typed;
-  NamedAttrList attributes(op->getAttrOfType<DictionaryAttr>("mhlo.backend_config"));
-  if (config && !cast<StringAttr>(config).empty())
-    attributes.set("backend_config", config);
-  return attributes.getDictionary(op->getContext());
-}
-
-SmallVector<Value> python::getDataOperands(Operation *op) {
-  func::FuncOp decomposition;
-  if (auto composite = dyn_cast<CompositeOp>(op))
-    decomposition =
-        SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, composite.getDecompositionAttr());
-  auto shapes = op->getAttrOfType<DenseIntElementsAttr>("indices_of_shape_operands");
-  SmallVector<Value> operands;
-  for (auto [index, operand] : llvm::enumerate(op->getOperands()))
-    if (decomposition ? !decomposition.getArgAttr(index, "jax.global_constant")
-                      : !shapes || !llvm::is_contained(shapes, index))
-      operands.push_back(operand);
-  return operands;
-}
-
-std::optional<tenon_element> python::findElement(Type type) {
+std::optional<tenon_element> python::findArrayElement(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor ? parseElementName(llvm::to_string(tensor.getElementType())) : std::nullopt;
+  return tensor ? tenon::findElement(tensor.getElementType()) : std::nullopt;
 }
 
 static nb::object decodeExactly(StringRef text) {
@@ -64,7 +31,7 @@ static nb::object convertInteger(const APInt &value, Type type) {
 }
 
 static std::optional<tenon_element> findScalarElement(Type type) {
-  return type.isIndex() ? TENON_I64 : parseElementName(llvm::to_string(type));
+  return type.isIndex() ? TENON_I64 : tenon::findElement(type);
 }
 
 /// Null for elements that NumPy lacks.
@@ -121,22 +88,19 @@ static nb::object convert(Attribute attribute) {
   return value ? value : decodeExactly(llvm::to_string(attribute));
 }
 
-static nb::list describeTypes(TypeRange types) {
+static nb::list describeTypes(ArrayRef<Type> leaves) {
   nb::list described;
-  for (Type type : getLeafTypes(types)) {
+  for (Type type : leaves) {
     nb::list shape;
     for (int64_t extent : cast<ShapedType>(type).getShape())
       shape.append(ShapedType::isDynamic(extent) ? nb::none() : nb::object(nb::int_(extent)));
-    described.append(nb::make_tuple(nb::tuple(shape), getDtype(*findElement(type))));
+    described.append(nb::make_tuple(nb::tuple(shape), getDtype(*findArrayElement(type))));
   }
   return described;
 }
 
-nb::tuple python::describeNamedOp(Operation *op, ArrayRef<Value> operands) {
-  auto composite = dyn_cast<CompositeOp>(op);
-  nb::object version =
-      composite ? nb::object(nb::int_(int32_t(composite.getVersion()))) : nb::none();
-  return nb::make_tuple(decodeExactly(getName(op)), version,
-                        describeTypes(ValueRange(operands).getTypes()),
-                        describeTypes(op->getResultTypes()), convert(getAttributes(op)));
+nb::tuple python::describeNamedOp(const NamedOpView &op) {
+  nb::object version = op.version ? nb::object(nb::int_(*op.version)) : nb::none();
+  return nb::make_tuple(decodeExactly(op.name), version, describeTypes(op.operandLeaves),
+                        describeTypes(op.resultLeaves), convert(op.attributes));
 }

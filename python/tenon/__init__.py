@@ -1,7 +1,18 @@
 """Tenon compiles StableHLO programs to native code and runs them."""
 
 from tenon import _native
-from tenon._api import build, compile, configure_jax, inspect, jit, join_ranks, load, parse, verify
+from tenon._api import (
+    build,
+    compile,
+    configure_jax,
+    inspect,
+    jit,
+    join_ranks,
+    load,
+    parse,
+    profile,
+    verify,
+)
 from tenon._native import Error, Executable, Module
 from tenon._options import (
     BackendOptions,
@@ -12,6 +23,7 @@ from tenon._options import (
     Weights,
 )
 from tenon._registry import ArrayType, Decline, Handler, Op, Registry
+from tenon._reports import Inspection, Profile, Verification
 from tenon._sources import FilePath, Source
 
 __version__: str = _native.VERSION
@@ -27,11 +39,14 @@ __all__ = [
     "Executable",
     "FilePath",
     "Handler",
+    "Inspection",
     "JitOptions",
     "Module",
     "Op",
+    "Profile",
     "Registry",
     "Source",
+    "Verification",
     "Weights",
     "build",
     "compile",
@@ -41,5 +56,6 @@ __all__ = [
     "join_ranks",
     "load",
     "parse",
+    "profile",
     "verify",
 ]

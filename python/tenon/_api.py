@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
@@ -12,10 +11,10 @@ from tenon._options import (
     CompileOptions,
     ExamineOptions,
     JitOptions,
-    accept,
-    prepare,
+    Options,
     thread_limit,
 )
+from tenon._reports import Inspection, Profile, Verification
 from tenon._sources import FilePath, Source, import_jax, read
 
 
@@ -44,7 +43,7 @@ def compile(source: Source, **options: Unpack[CompileOptions]) -> Executable:
         optimize: False gives plain, unfused, scalar code.
         inexact_convolutions: True allows a faster algorithm for 3x3 convolutions, whose sums are
             inexact and which spreads a NaN or an outlier to neighbouring outputs.
-        cpu: LLVM's name for the processor to compile for. By default, this machine's.
+        cpu: LLVM's name for the CPU to compile for. By default, this machine's.
         dump: A folder that receives the program after each phase.
         registry: Python handlers for composites and custom calls.
         kernels: XLA FFI handlers by "NAME" or "NAME@VERSION". Each is "LIB.so:SYMBOL", a capsule,
@@ -53,9 +52,7 @@ def compile(source: Source, **options: Unpack[CompileOptions]) -> Executable:
         rules: Paths of Transform scripts, which run on the program in order.
         trust_rules: True lets the rules use ops that nothing checks, as if they were native code.
     """
-    compilation = prepare(accept("compile", CompileOptions, options))
-    program = source if isinstance(source, Module) else read(source)
-    return compilation.compile(program, thread_limit(options.get("threads")))
+    return Options.accept("compile", CompileOptions, options).compile(source)
 
 
 def build(
@@ -83,19 +80,19 @@ def build(
     for name in sources:
         if not isinstance(name, str) or not name.isascii():
             raise Error(f"cannot name a function {name!r}; expected a C identifier")
-    compilation = prepare(accept("build", BuildOptions, options))
+    compilation = Options.accept("build", BuildOptions, options, target=target).prepare()
     programs = [read(program) for program in sources.values()]
-    compilation.build(list(sources), programs, path, target or "", bool(side_file), soname or "")
+    compilation.build(list(sources), programs, path, bool(side_file), soname or "")
 
 
-def inspect(source: Source, *inputs: object, **options: Unpack[ExamineOptions]) -> str:
+def inspect(source: Source, *inputs: object, **options: Unpack[ExamineOptions]) -> Inspection:
     """Compile a program, and report its kernels, its memory and who handled each named op.
 
     With `inputs`, it is compiled for their shapes.
     If a valid program cannot be compiled, the report ends with the error.
     """
-    compilation = prepare(accept("inspect", ExamineOptions, options))
-    return compilation.inspect(read(source), thread_limit(options.get("threads")), inputs or None)
+    compilation = Options.accept("inspect", ExamineOptions, options).prepare()
+    return Inspection._read(*compilation.inspect(read(source), inputs or None))
 
 
 def verify(
@@ -103,15 +100,36 @@ def verify(
     *inputs: object,
     tolerance: float | None = None,
     **options: Unpack[ExamineOptions],
-) -> str:
+) -> Verification:
     """Compare each claimed composite, and the whole program, with the plain decomposition.
 
-    Without `inputs`, they are random. Returns the report, or raises `Error` with it if an error is
-    past the tolerance or nothing could be compared.
+    Without `inputs`, they are random. If an error is past the tolerance, or nothing could be
+    compared, it raises an `Error` that has the report in its message and as its `report`.
     """
-    compilation = prepare(accept("verify", ExamineOptions, options))
-    threads = thread_limit(options.get("threads"))
-    return compilation.verify(read(source), threads, inputs or None, tolerance)
+    compilation = Options.accept("verify", ExamineOptions, options).prepare()
+    report = Verification._read(*compilation.verify(read(source), inputs or None, tolerance))
+    if report.failure:
+        error = Error(f"{report.failure}\n{report}")
+        error.report = report
+        raise error
+    return report
+
+
+def profile(
+    source: Source,
+    *inputs: object,
+    trace: FilePath | None = None,
+    **options: Unpack[ExamineOptions],
+) -> Profile:
+    """Call a program for about a second, and report the time of each kernel.
+
+    Without `inputs`, they are random. They are not changed, even if the program donates them.
+
+    Args:
+        trace: A file that gets the launches of one call, in Chrome's trace-event format.
+    """
+    compilation = Options.accept("profile", ExamineOptions, options).prepare()
+    return Profile._read(*compilation.profile(read(source), inputs or None, trace or ""))
 
 
 def load(
@@ -136,7 +154,7 @@ def jit(function: Callable[..., Any], **options: Unpack[JitOptions]) -> Callable
 
     Arguments and results are pytrees. The options are those of `compile`.
     """
-    compiler = functools.partial(compile, **accept("jit", JitOptions, options))
+    compiler = Options.accept("jit", JitOptions, options).compile
     return import_jax("tenon.jit").jit(function, compiler)
 
 
@@ -146,7 +164,7 @@ def configure_jax(**options: Unpack[BackendOptions]) -> None:
     They replace those of an earlier call, and JAX forgets what it has compiled.
     """
     backend = import_jax("tenon.configure_jax", "_backend")
-    backend.configure(accept("configure_jax", BackendOptions, options))
+    backend.configure(Options.accept("configure_jax", BackendOptions, options))
 
 
 def join_ranks() -> int:

@@ -1,6 +1,7 @@
 """Tenon as a backend of JAX: the client of the PJRT plug-in, and the compiler that it calls."""
 
 import atexit
+import dataclasses
 import itertools
 import os
 import re
@@ -14,8 +15,8 @@ from jax.extend.backend import register_backend_factory
 from jaxlib import _jax, cpu_sparse, lapack, xla_client
 
 from tenon import _native
-from tenon._native import Error, Executable, Source
-from tenon._options import BackendOptions, accept, prepare, thread_limit
+from tenon._native import Error, Executable, Module
+from tenon._options import Options
 from tenon._usage import Usage
 
 _PLUGIN = Path(__file__).parent / "lib/libTenonPjrt.so"
@@ -26,7 +27,7 @@ _TYPED_FFI = 1
 _SHIPPED = {name for module in (lapack, cpu_sparse) for name, *_ in module.registrations()["cpu"]}
 
 
-_configured = accept("configure_jax", BackendOptions, {}), Usage((), ())
+_configured = Options(), Usage((), ())
 atexit.register(lambda: _configured[1].report())
 _import_as_jaxlib_does = _jax.dlpack_managed_tensor_to_buffer
 _dump_numbers = itertools.count()
@@ -42,14 +43,12 @@ def register(is_also_cpu: bool) -> None:
     xla_client.register_custom_call_handler("cpu", _add_cpu_target)
 
 
-def configure(options: dict[str, Any]) -> None:
+def configure(options: Options) -> None:
     global _configured
     # A mistake is refused here, and not by whichever operation JAX compiles next.
-    thread_limit(options.get("threads"))
-    prepare(options)
+    options.prepare()
     _, earlier = _configured
-    handlers = options["registry"]._handlers if options["registry"] else ()
-    _configured = options, Usage(options["kernels"], handlers)
+    _configured = options, Usage(options.kernels, options.handlers)
     jax.clear_caches()
     earlier.report()
 
@@ -103,26 +102,29 @@ def _make_client() -> xla_client.Client:
     return xla_client.make_c_api_client("tenon", options)
 
 
-def _compile(source: Source, names: list[str], device_count: int) -> Executable:
+def _compile(module: Module, names: list[str], callbacks: int, devices: int) -> Executable:
     options, usage = _configured
-    registry, given = options["registry"], options["kernels"]
-    handled = {name for name, _ in registry._handlers} if registry else set()
+    registry, given = options.registry, dict(options.kernels)
+    handled = {name for name, _ in options.handlers}
     claimed = handled | {key.partition("@")[0] for key in given}
     kernels = {name: _ffi_targets[name] for name in _ffi_targets.keys() - claimed} | given
     # Handlers and capsules turn the cache off, so a program gets only those that it may reach.
     # Rules, plug-ins and handlers may make ops of any name.
-    if not (options["rules"] or options["plugins"] or handled.intersection(names)):
+    if not (options.rules or options.plugins or handled.intersection(names)):
         registry = None
         kernels = {key: kernel for key, kernel in kernels.items() if key.partition("@")[0] in names}
     # This kernel can be cached, but would not bring other devices' callbacks to the calling thread.
-    if not registry and device_count == 1:
-        source.callbacks = []
+    if not registry and devices == 1:
+        callbacks = 0
         kernels |= {name: _CALLBACK_KERNEL for name in _CALLBACK_TARGETS if name in names}
-    dump = Path(options["dump"], str(next(_dump_numbers))) if options.get("dump") else None
-    compilation = prepare(options | {"dump": dump, "registry": registry, "kernels": kernels})
+    dump = Path(options.dump, str(next(_dump_numbers))) if options.dump else None
+    chosen = dataclasses.replace(options, dump=dump, registry=registry, kernels=kernels)
+    compilation = chosen.prepare()
     compilation.share_options()
+    # JAX passes the callables with each call.
+    compilation.set_callbacks([None] * callbacks)
     try:
-        return compilation.compile(source, thread_limit(options.get("threads")))
+        return compilation.compile(module)
     finally:
         usage.record(compilation)
 

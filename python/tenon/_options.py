@@ -1,14 +1,15 @@
 """The keywords that steer a compilation, and their way to the compiler."""
 
+import dataclasses
 import functools
 import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Self, TypeAlias, TypedDict
 
 from tenon import _native
-from tenon._native import Error, Executable
+from tenon._native import Error, Executable, Module
 from tenon._registry import ArrayType, Decline, Handler, Op, Registry
 from tenon._sources import FilePath, import_jax, read, read_file
 
@@ -57,43 +58,67 @@ class JitOptions(BackendOptions, total=False):
     cpu: str | None
 
 
-def accept(user: str, kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of the options of the function `user`, which can serve many compilations."""
-    if unknown := given.keys() - kind.__optional_keys__:
-        raise TypeError(f"{user}() got an unexpected keyword argument {min(unknown)!r}")
-    if not isinstance(registry := given.get("registry"), Registry | None):
-        raise Error(f"registry is {registry!r}; expected a tenon.Registry")
-    if not isinstance(kernels := given.get("kernels"), Mapping | None):
-        raise Error(f"kernels is {kernels!r}; expected a dict such as {{'my.op': 'lib.so:symbol'}}")
-    index = given.get("platform_index")
-    if index is not None and not (isinstance(index, numbers.Integral) and 0 <= int(index) < 2**31):
-        raise Error(f"platform_index is {index!r}; expected None or a position from 0")
-    lists = {name: _paths(name, given.get(name, ())) for name in ("plugins", "rules")}
-    return {**given, **lists, "registry": registry, "kernels": dict(kernels or {})}
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """Those of any function, checked and copied, so that they can serve many compilations."""
 
+    function: str | None = None
+    platform_index: int | None = None
+    threads: int = 0
+    optimize: bool = True
+    inexact_convolutions: bool = False
+    cpu: str | None = None
+    target: str | None = None
+    dump: FilePath | None = None
+    cache: bool = True
+    bind: Weights | None = None
+    rules: tuple[FilePath, ...] = ()
+    trust_rules: bool = False
+    plugins: tuple[FilePath, ...] = ()
+    kernels: Mapping[str, object] = dataclasses.field(default_factory=dict)
+    registry: Registry | None = None
 
-def prepare(options: Mapping[str, Any]) -> _native.Compilation:
-    """Takes what `accept` gives."""
-    compilation = _native.Compilation(
-        function=options.get("function") or "",
-        platform_index=options.get("platform_index"),
-        optimize=bool(options.get("optimize", True)),
-        inexact_convolutions=bool(options.get("inexact_convolutions")),
-        cpu=options.get("cpu") or "",
-        dump=options.get("dump") or "",
-        cache=bool(options.get("cache", True)),
-        trust_rules=bool(options.get("trust_rules")),
-        plugins=options["plugins"],
-    )
-    for path in options["rules"]:
-        compilation.add_rules(path, read_file(path))
-    for name, kernel in options["kernels"].items():
-        _add_kernel(compilation, name, kernel)
-    if registry := options["registry"]:
-        for (name, version), handler in list(registry._handlers.items()):
+    @classmethod
+    def accept(cls, user: str, kind: Any, given: Mapping[str, Any], **fixed: Any) -> Self:
+        """From the keywords of the function `user`, which takes those of the `TypedDict` `kind`."""
+        if unknown := given.keys() - kind.__optional_keys__:
+            raise TypeError(f"{user}() got an unexpected keyword argument {min(unknown)!r}")
+        if not isinstance(registry := given.get("registry"), Registry | None):
+            raise Error(f"registry is {registry!r}; expected a tenon.Registry")
+        if not isinstance(kernels := given.get("kernels"), Mapping | None):
+            raise Error(
+                f"kernels is {kernels!r}; expected a dict such as {{'my.op': 'lib.so:symbol'}}"
+            )
+        index = given.get("platform_index")
+        if index is not None and not (
+            isinstance(index, numbers.Integral) and 0 <= int(index) < 2**31
+        ):
+            raise Error(f"platform_index is {index!r}; expected None or a position from 0")
+        checked: dict[str, Any] = {
+            "kernels": dict(kernels or {}),
+            "plugins": _paths("plugins", given.get("plugins", ())),
+            "rules": _paths("rules", given.get("rules", ())),
+            "threads": thread_limit(given.get("threads")),
+        }
+        return cls(**{**given, **checked, **fixed})
+
+    @property
+    def handlers(self) -> dict[tuple[str, int | None], Handler]:
+        return dict(self.registry._handlers) if self.registry else {}
+
+    def prepare(self) -> _native.Compilation:
+        compilation = _native.Compilation(self)
+        for path in self.rules:
+            compilation.add_rules(path, read_file(path))
+        for name, kernel in self.kernels.items():
+            _add_kernel(compilation, name, kernel)
+        for (name, version), handler in self.handlers.items():
             compilation.add_handler(name, version, functools.partial(_offer, handler))
-    _bind(compilation, options.get("bind"))
-    return compilation
+        _bind(compilation, self.bind)
+        return compilation
+
+    def compile(self, source: object) -> Executable:
+        return self.prepare().compile(source if isinstance(source, Module) else read(source))
 
 
 def thread_limit(threads: int | None) -> int:
@@ -104,9 +129,9 @@ def thread_limit(threads: int | None) -> int:
     return int(threads)
 
 
-def _paths(option: str, given: Iterable[FilePath]) -> list[FilePath]:
+def _paths(option: str, given: Iterable[FilePath]) -> tuple[FilePath, ...]:
     if isinstance(given, Iterable) and not isinstance(given, str):
-        paths = list(given)
+        paths = tuple(given)
         if all(isinstance(path, str | os.PathLike) for path in paths):
             return paths
     raise Error(f"{option} is {given!r}; expected a list of paths")

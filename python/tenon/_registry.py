@@ -14,7 +14,7 @@ from tenon._native import Error
 
 @dataclasses.dataclass(frozen=True)
 class ArrayType:
-    """The type of an operand or a result. An extent is None if it is known only at run time."""
+    """The type of an operand or a result. A size is None if it is known only at run time."""
 
     shape: tuple[int | None, ...]
     dtype: np.dtype[Any]

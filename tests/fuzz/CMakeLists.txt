@@ -26,7 +26,7 @@ endfunction()
 
 tenon_sanitized_library(TenonSanitizedArrays
   "tenon/InlineArray|Base/(Arrays/(Array|Npy|Npz)|Library/Elements|Support/Memory)")
-target_link_libraries(TenonSanitizedArrays PUBLIC ${TENON_ZIP})
+target_link_libraries(TenonSanitizedArrays PUBLIC ${TENON_ZIP} TenonXlaFfi)
 target_include_directories(TenonSanitizedArrays PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 
 tenon_sanitized_library(TenonSanitizedImport

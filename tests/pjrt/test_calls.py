@@ -78,7 +78,7 @@ def test_what_a_callback_raises_arrives_whole():
 
 def test_a_refusal_names_its_cause_and_its_line():
     with pytest.raises(
-        JaxRuntimeError, match=r"(?s)INVALID_ARGUMENT: .*'unheard_of'.*test_calls.py:\d+"
+        JaxRuntimeError, match=r"(?s)INVALID_ARGUMENT: <jit_\w+>: .*'unheard_of'.*test_calls.py:\d+"
     ):
         jax.ffi.ffi_call("unheard_of", jax.ShapeDtypeStruct((), np.float32))(1.0)
 

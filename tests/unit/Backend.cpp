@@ -29,7 +29,7 @@ compile(MLIRContext &context, StringRef program, StringRef kernelCode, const Tar
       failed(runPasses(*module, [&](OpPassManager &pm) { addHostPasses(pm, target); })) ||
       failed(runPasses(*module, [](OpPassManager &pm) { pm.addPass(createLowerToLLVMPass()); })))
     return failure();
-  return linkLibrary(*module, target.getHost());
+  return linkLibrary(*module, target.getHost(), target.getLinkObjects());
 }
 
 llvm::Expected<std::string> test::compileFused(StringRef program, StringRef kernelCode,

@@ -35,7 +35,7 @@ set_target_properties(ExamplePlugin PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/fixtures)
 target_sources(tenon-unit-tests PRIVATE ForeignTest.cpp)
 target_sources(tenon-unit-tests PRIVATE MemoryTest.cpp)
-target_sources(tenon-unit-tests PRIVATE CacheTest.cpp)
+target_sources(tenon-unit-tests PRIVATE CacheTest.cpp SignatureTest.cpp)
 target_sources(tenon-unit-tests PRIVATE CompositeHandlerTest.cpp)
 
 # tests/python/runtime/test_mpi_transport.py starts each of these tests under mpirun.

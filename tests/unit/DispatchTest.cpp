@@ -179,9 +179,10 @@ TEST_F(Dispatch, OtherVersionsAndIdleKernelsAreReported) {
       (Strings{"my.outer: user handler (it is for version 3), decomposition @outer",
                "my.inner: kernel libmine.so:run (it is for version 1), decomposition @same"}));
   ASSERT_EQ(report.warnings.size(), 2u);
-  EXPECT_CONTAINS(report.warnings[0], "'my.inner' version 1; did you mean the composite "
-                                      "'my.inner' version 2?");
-  EXPECT_CONTAINS(report.warnings[1], "'my.outre'; did you mean the composite 'my.outer'");
+  EXPECT_EQ(report.warnings[0].kind, Warning::Kind::IdleKernel);
+  EXPECT_CONTAINS(report.warnings[0].text, "'my.inner' version 1; did you mean the composite "
+                                           "'my.inner' version 2?");
+  EXPECT_CONTAINS(report.warnings[1].text, "'my.outre'; did you mean the composite 'my.outer'");
 }
 
 TEST_F(Dispatch, AKernelWithoutAVersionTakesCallsAndEveryVersion) {

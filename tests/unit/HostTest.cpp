@@ -82,7 +82,7 @@ TEST(Host, RefusesSymbolThatNoArgumentGives) {
       return %1 : tensor<i64>
     })")
                                  .takeError()),
-                  "no argument has the extent s0");
+                  "no argument has the dimension s0");
 }
 
 TEST(Host, TasksSeeScalarsAndVectorsFromAbove) {

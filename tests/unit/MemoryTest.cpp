@@ -1,5 +1,6 @@
 #include "Base/Support/Memory.h"
 
+#include "Base/Support/AlignedMemory.h"
 #include "Base/Support/Files.h"
 
 #include "llvm/ADT/SmallString.h"
@@ -77,3 +78,13 @@ TEST(RunWithinMemory, SurvivesLlvmsAllocator) {
 }
 
 } // namespace
+
+TEST(AlignedMemory, StartsOnAHugePageIfItFillsOne) {
+  constexpr size_t kHugePage = 2 << 20;
+  EXPECT_EQ(tenon::getBlockAlignment(kHugePage - 1), 64u);
+  for (auto [bytes, alignment] : {std::pair<size_t, size_t>{100, 64}, {kHugePage, kHugePage}}) {
+    void *data = tenon::allocateAligned(bytes);
+    EXPECT_TRUE(data && reinterpret_cast<uintptr_t>(data) % alignment == 0);
+    free(data);
+  }
+}

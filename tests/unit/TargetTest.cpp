@@ -32,6 +32,7 @@ struct ToyTarget : Target {
   const Tuning &getTuning() const override { return tuning; }
   WeightLayout getWeightLayout() const override { return cpu->getWeightLayout(); }
   const Processor &getHost() const override { return cpu->getHost(); }
+  std::vector<StringRef> getLinkObjects() const override { return objects; }
   std::vector<std::string> getCacheKey() const override { return cpu->getCacheKey(); }
   void addLayoutPasses(OpPassManager &) const override {}
   void addEmitPasses(OpPassManager &pm, EmitOptions options) const override {
@@ -43,6 +44,7 @@ struct ToyTarget : Target {
   std::unique_ptr<Target> cpu = createDefaultTarget();
   std::shared_ptr<TargetRegistry> registry = std::make_shared<TargetRegistry>();
   Tuning tuning = cpu->getTuning();
+  std::vector<StringRef> objects = cpu->getLinkObjects();
 };
 
 class Targets : public testing::Test {
@@ -68,9 +70,15 @@ protected:
     return parseSourceString<ModuleOp>(llvm::formatv(kText, name).str(), &context);
   }
 
+  static PipelineRequest request(const Target &target) {
+    return {{.target = {&target, [](const Target *) {}}}};
+  }
+
   /// What that program gives for 20 and -30.
-  Floats run(const std::string &name, const Target &target, const PipelineOptions &options = {}) {
-    auto bytes = compileToLibrary(*parse(name), options, target);
+  Floats run(const std::string &name, const Target &target, const Claims *claims = nullptr) {
+    PipelineRequest asked = request(target);
+    asked.dispatch.claims = claims;
+    auto bytes = compileToLibrary(*parse(name), asked);
     if (failed(bytes))
       return {};
     Floats x = {20, -30}, y(2);
@@ -86,7 +94,7 @@ protected:
     OwningOpRef<ModuleOp> module = parse("toy.op");
     PassManager pm(&context);
     for (const Phase &phase : getPhases().take_until([](auto &p) { return p.name == "plan"; }))
-      phase.add(pm, {{}, target});
+      phase.add(pm, request(target));
     EXPECT_TRUE(succeeded(pm.run(*module)));
     return llvm::count_if(module->getOps(), [](Operation &op) {
       return op.getName().getStringRef() == "tenon.kernel";
@@ -107,8 +115,8 @@ TEST_F(Targets, TheirHandlersComeAfterTheUsers) {
   TargetRegistry user;
   ASSERT_TRUE(succeeded(user.addComposite("toy.op", 1, replaceWith<stablehlo::AbsOp>)));
   CompileOptions options{.registry = &user};
-  Claims claims = llvm::cantFail(Claims::gather(options, toy.getRegistry()));
-  EXPECT_EQ(run("toy.op", toy, {.dispatch = {&claims}}), (Floats{20, 30}));
+  Claims claims = llvm::cantFail(Claims::gather(options, getShippedHandlers(toy)));
+  EXPECT_EQ(run("toy.op", toy, &claims), (Floats{20, 30}));
 }
 
 TEST_F(Targets, TheirHandlersComeBeforeThePortableOnes) {
@@ -130,4 +138,13 @@ TEST_F(Targets, TheirTuningReachesThePhases) {
   EXPECT_EQ(countKernels(toy), 0u);
   toy.tuning.scalars.maxElements = 1;
   EXPECT_EQ(countKernels(toy), 1u);
+}
+
+TEST_F(Targets, TheirObjectsReachTheLinker) {
+  std::string message;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &error) { message = error.str(); });
+  // lld takes a file of text for a script.
+  toy.objects.push_back("ASSERT(0, \"the toy's object\")");
+  EXPECT_EQ(run("toy.op", toy), Floats());
+  EXPECT_TRUE(StringRef(message).contains("the toy's object")) << message;
 }

@@ -1,18 +1,18 @@
 #include "Commands.h"
 
 #include "ArrayFormats.h"
+#include "Base/Arrays/Calls.h"
 #include "Base/Library/Ranks.h"
 #include "Base/Library/Replace.h"
 #include "Base/Support/Files.h"
 #include "Base/Support/Memory.h"
 #include "Base/Support/Printable.h"
 #include "Base/Support/Stopwatch.h"
-#include "Driver/Profile/Profiler.h"
-#include "Driver/Profile/Report.h"
 #include "Inputs.h"
 
-#include "tenon/Examine.h"
 #include "tenon/Inspection.h"
+#include "tenon/Profile.h"
+#include "tenon/Verification.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -37,21 +37,6 @@ constexpr double kBenchSeconds = 1, kSampleSeconds = 1e-4;
 constexpr double kLongCallSeconds = 3;
 
 using Arrays = std::vector<Array>;
-
-Error about(const Twine &subject, Error error) {
-  if (!error)
-    return Error::success();
-  // A kernel's failure starts with its position in the model.
-  std::string prefix = (subject + ":").str(), message = toString(std::move(error));
-  return createStringError(message.starts_with(prefix) ? message : prefix + " " + message);
-}
-
-Error append(Arrays &arrays, Expected<Array> array) {
-  if (!array)
-    return array.takeError();
-  arrays.push_back(std::move(*array));
-  return Error::success();
-}
 
 std::vector<std::string> getNames(const Library &library) {
   return {library.argumentNames().begin(), library.argumentNames().end()};
@@ -95,55 +80,72 @@ Error checkOutputs(const Request &request) {
   return Error::success();
 }
 
-Error makeRandomInputs(ArrayRef<tenon_type> types, Arrays &arrays) {
-  for (auto [index, type] : enumerate(types)) {
-    if (is_contained(getShape(type), TENON_DYNAMIC))
-      return createStringError(formatv("argument {0} is {1}, whose size is not known; give the "
-                                       "inputs with --input",
-                                       index, formatType(type.element, getShape(type))));
-    if (Error error = append(arrays, makeRandomArray(type.element, getShape(type), index)))
+/// Reads the request's inputs, if it has any, into `arrays`.
+GetInputs readInputsInto(Arrays &arrays, const Request &request) {
+  if (request.inputs.empty())
+    return nullptr;
+  return [&](const Signature &signature) -> Expected<std::vector<Argument>> {
+    if (Error error = readInputs(request.inputs, signature.arguments, signature.argumentNames)
+                          .moveInto(arrays))
       return error;
-  }
+    return viewArrays(arrays);
+  };
+}
+
+Error checkResultCount(StringRef output, size_t count) {
+  if (output.ends_with(".npy") && count != 1)
+    return createStringError(
+        formatv("{0} can hold one result, and there are {1}; write to a .npz file", output, count));
   return Error::success();
+}
+
+Error writeResults(StringRef output, ArrayRef<Array> results) {
+  if (Error error = checkResultCount(output, results.size()))
+    return error;
+  // An archive is put together in memory, from its members, and then copied out.
+  uint64_t copies = output.ends_with(".npy") ? 1 : 3, bytes = 0;
+  for (const Array &result : results)
+    bytes += copies * result.bytes().size();
+  if (Error error = checkMemory(bytes, "writing it"))
+    return about(output, std::move(error));
+  Expected<std::string> file =
+      output.ends_with(".npy") ? writeNpy(results.front()) : writeNpz(results);
+  return file ? writeFile(output, *file) : about(output, file.takeError());
 }
 
 /// A call with its library and arrays, ready to be made any number of times.
 class Call {
 public:
-  /// With a `profiler`, the library has its probes.
-  Call(const Request &request, bool randomUnlessGiven, Profiler *profiler = nullptr)
-      : request(request), profiler(profiler),
-        isRandom(randomUnlessGiven && request.inputs.empty()) {}
+  Call(const Request &request, bool randomUnlessGiven)
+      : request(request), isRandom(randomUnlessGiven && request.inputs.empty()) {}
 
   Error prepare() {
     if (Error error = checkOutputs(request))
       return error;
     Stopwatch stopwatch;
-    if (Error error = (profiler ? compileWithProbes() : compileModel()).moveInto(library))
+    if (Error error = compileModel().moveInto(library))
       return error;
     compileSeconds += stopwatch.seconds();
     // Loading a kernel that was built with -ffast-math turns subnormals off.
     std::fesetenv(FE_DFL_ENV);
-    size_t count = library->results().size();
-    if (request.output.ends_with(".npy") && count != 1)
-      return createStringError(formatv("{0} can hold one result, and there are {1}; write to a "
-                                       ".npz file",
-                                       request.output, count));
+    if (Error error = checkResultCount(request.output, library->results().size()))
+      return error;
     if (!arguments)
       if (Error error = getArguments(library->arguments(), getNames(*library)))
         return error;
-    return about(request.model, allocateResults());
+    return about(request.model,
+                 CallResults::allocate(*library, *arguments, request.call).moveInto(results));
   }
 
   /// From now on, donated arguments are updated in place, as a user's repeated calls would have it.
   void donate() {
-    for (auto [buffer, donor] : zip_equal(buffers, library->donors()))
+    for (auto [buffer, donor] : zip_equal(results.buffers, library->donors()))
       if (donor >= 0 && request.output.empty())
         buffer = inputs[donor].bytes().data();
   }
 
   Error run() const {
-    return about(request.model, library->call(*arguments, buffers, request.call));
+    return about(request.model, library->call(*arguments, results.buffers, request.call));
   }
 
   /// The seconds that `count` calls take. Every rank gets the first's, so that all go on alike.
@@ -156,36 +158,26 @@ public:
   }
 
   void printResults() const {
-    for (const Array &result : results)
+    for (const Array &result : results.arrays)
       printInlineArray(result, kPrintLimit, outs());
     outs().flush();
-    if (any_of(results, [](const Array &result) { return result.size() > kPrintLimit; }))
+    if (any_of(results.arrays, [](const Array &result) { return result.size() > kPrintLimit; }))
       errs() << "note: printed the first " << kPrintLimit << " elements; --output writes all\n";
   }
 
-  Error writeResults() const {
-    // An archive is put together in memory, from its members, and then copied out.
-    uint64_t copies = request.output.ends_with(".npy") ? 1 : 3, bytes = 0;
-    for (const Array &result : results)
-      bytes += copies * result.bytes().size();
-    if (Error error = checkMemory(bytes, "writing it"))
-      return about(request.output, std::move(error));
-    Expected<std::string> file =
-        request.output.ends_with(".npy") ? writeNpy(results.front()) : writeNpz(results);
-    return file ? writeFile(request.output, *file) : about(request.output, file.takeError());
-  }
+  Error writeResults() const { return ::writeResults(request.output, results.arrays); }
 
   void printCompilation(raw_ostream &out) const {
     out << formatv("compile     {0}{1}\nkernels     {2}\nworkspace   {3} bytes\n",
                    formatSeconds(compileSeconds),
                    request.compile.report->isCached ? " (from the cache)" : "",
-                   library->kernelCount(), workspaceBytes);
+                   library->kernelCount(), results.workspaceBytes);
     out.flush();
   }
 
 private:
   Error getArguments(ArrayRef<tenon_type> types, ArrayRef<std::string> names) {
-    Error error = isRandom ? about(request.model, makeRandomInputs(types, inputs))
+    Error error = isRandom ? about(request.model, makeRandomArguments(types).moveInto(inputs))
                            : readInputs(request.inputs, types, names).moveInto(inputs);
     arguments = viewArrays(inputs);
     return error;
@@ -214,45 +206,12 @@ private:
     return std::move(*module).compile(options);
   }
 
-  Expected<std::shared_ptr<Library>> compileWithProbes() {
-    Expected<std::unique_ptr<MemoryBuffer>> file = readFile(request.model);
-    if (!file)
-      return file.takeError();
-    return profiler->compile(
-        **file, request.compile, [&](ArrayRef<tenon_type> types) -> Expected<ArrayRef<Argument>> {
-          if (Error error = isRandom ? getArguments(types, {})
-                                     : readInputsFor(**file, request).moveInto(inputs))
-            return error;
-          return *(arguments = viewArrays(inputs));
-        });
-  }
-
-  Error allocateResults() {
-    Expected<CallSizes> sizes = library->prepare(*arguments, request.call);
-    if (!sizes)
-      return sizes.takeError();
-    workspaceBytes = sizes->workspaceBytes;
-    uint64_t resultBytes = 0;
-    for (auto [type, shape] : zip_equal(library->results(), sizes->resultShapes))
-      resultBytes = SaturatingAdd(resultBytes, getElementSize(type.element) * product_of(shape));
-    if (Error error = checkMemoryForCall(resultBytes, workspaceBytes))
-      return error;
-    for (auto [type, shape] : zip_equal(library->results(), sizes->resultShapes)) {
-      if (Error error = append(results, Array::allocate(type.element, shape)))
-        return error;
-      buffers.push_back(results.back().bytes().data());
-    }
-    return Error::success();
-  }
-
   const Request &request;
-  Profiler *profiler;
   bool isRandom;
   std::shared_ptr<Library> library;
-  Arrays inputs, results;
+  Arrays inputs;
   std::optional<std::vector<Argument>> arguments;
-  SmallVector<void *> buffers;
-  size_t workspaceBytes = 0;
+  CallResults results;
   double compileSeconds = 0;
 };
 
@@ -274,6 +233,16 @@ Error printRepeatedCalls(const Call &call, raw_ostream &out) {
   out << formatv("run         {0} (median of {1} calls, fastest {2})\n",
                  formatSeconds(samples[samples.size() / 2]), calls, formatSeconds(samples[0]));
   return Error::success();
+}
+
+template <typename Report>
+void printReport(const Request &request, const Report &report,
+                 void (*print)(const Report &, raw_ostream &)) {
+  if (request.json)
+    outs() << formatv("{0:2}\n", toJSON(report));
+  else
+    print(report, outs());
+  outs().flush();
 }
 
 /// Reads `[NAME=]MODEL`. A name that is needed and not given comes from the file's.
@@ -301,7 +270,7 @@ Error cli::inspectCommand(const Request &request) {
     options.arguments = arguments = viewArrays(inputs);
   }
   Inspection inspection = inspectProgram(**file, options, request.call);
-  printInspection(inspection, outs());
+  printReport(request, inspection, printInspection);
   return inspection.compiled ? Error::success() : createStringError(Twine(inspection.error));
 }
 
@@ -310,14 +279,18 @@ Error cli::verifyCommand(const Request &request) {
   if (!file)
     return file.takeError();
   Arrays inputs;
-  VerifyOptions options{.tolerance = request.tolerance, .call = request.call};
-  if (!request.inputs.empty())
-    options.getInputs = [&](ArrayRef<tenon_type>) -> Expected<std::vector<Argument>> {
-      if (Error error = readInputsFor(**file, request).moveInto(inputs))
-        return error;
-      return viewArrays(inputs);
+  VerifyOptions options{readInputsInto(inputs, request), request.tolerance, request.call};
+  if (!request.json)
+    options.onCheck = [](const Verification::Check &check) {
+      printCheck(check, outs());
+      outs().flush();
     };
-  return verifyProgram(**file, request.compile, options, outs());
+  Expected<Verification> verification = verifyProgram(**file, request.compile, options);
+  if (!verification)
+    return verification.takeError();
+  printReport(request, *verification, printSummary);
+  return verification->failure.empty() ? Error::success()
+                                       : createStringError(Twine(verification->failure));
 }
 
 Error cli::runCommand(const Request &request) {
@@ -372,27 +345,22 @@ Error cli::benchCommand(const Request &request) {
 }
 
 Error cli::profileCommand(const Request &request) {
-  Profiler profiler;
-  Call call(request, /*randomUnlessGiven=*/true, &profiler);
-  if (Error error = call.prepare())
+  if (Error error = checkOutputs(request))
     return error;
-  call.donate();
-  Expected<Timings> timings = timeCalls(profiler.probes, [&] { return call.run(); });
-  if (!timings)
-    return timings.takeError();
-  int32_t threads = request.call.threads ? request.call.threads
-                                         : std::min(getAvailableThreads(), TENON_MAX_THREADS);
-  Expected<MachineLimits> limits = measureMachineLimits(threads);
-  if (!limits)
-    return limits.takeError();
-  printProfile(profiler.probes, *timings, *limits, threads, outs());
-  outs().flush();
-
-  if (!request.trace.empty()) {
-    if (Error error = writeFile(request.trace, formatTrace(profiler.probes, *timings)))
-      return error;
-    if (std::string cut = describeCut(*timings); !cut.empty())
-      errs() << "note: " << cut << "\n";
-  }
-  return request.output.empty() ? Error::success() : call.writeResults();
+  Expected<std::unique_ptr<MemoryBuffer>> file = readFile(request.model);
+  if (!file)
+    return file.takeError();
+  Arrays inputs, results;
+  ProfileOptions options{readInputsInto(inputs, request), request.call, request.trace};
+  if (!request.output.empty())
+    options.onResults = [&](ArrayRef<Argument> views) {
+      return copyArrays(views).moveInto(results);
+    };
+  Expected<Profile> profile = profileProgram(**file, request.compile, options);
+  if (!profile)
+    return profile.takeError();
+  printReport(request, *profile, printProfile);
+  if (!profile->traceNote.empty())
+    errs() << "note: " << profile->traceNote << "\n";
+  return request.output.empty() ? Error::success() : writeResults(request.output, results);
 }

@@ -18,6 +18,7 @@ struct Request {
   BuildOptions build;
   CallOptions call;
   std::optional<double> tolerance;
+  bool json = false;
 };
 
 llvm::Error runCommand(const Request &request);

@@ -19,9 +19,9 @@ Each command has more: tenon COMMAND --help)"},
   # Read and write NumPy's files
   tenon run model.mlir --input x.npy --input w.npy -o y.npy)"},
     {"compile", R"(Examples:
-  # Write model.so and model.h, for this machine's processor
+  # Write model.so and model.h, for this machine's CPU
   tenon compile model.mlir -o model.so
-  # For any processor with AVX2
+  # For any CPU with AVX2
   tenon compile model.mlir -o model.so --cpu x86-64-v3
   # A static library with two functions, and its weights in both.weights
   tenon compile first=model.mlir second=model.mlir -o both.a --side-file)"},
@@ -32,7 +32,9 @@ Each command has more: tenon COMMAND --help)"},
   tenon bench model.mlir --no-cache --input x.npy --input w.npy)"},
     {"profile", R"(Examples:
   # List the kernels by their share of the time, and write a trace for Perfetto
-  tenon profile model.mlir --trace trace.json)"},
+  tenon profile model.mlir --trace trace.json
+  # The same numbers, for a script
+  tenon profile model.mlir --json)"},
     {"inspect", R"(Examples:
   # See what a model takes and gives, and who handles its composites and custom calls
   tenon inspect model.mlir

@@ -67,7 +67,7 @@ CLI::App &addCommand(CLI::App &app, const char *name, const char *summary, Reque
       ->type_name("0");
   command.add_flag("--inexact-convolutions", request.compile.inexactConvolutions,
                    "Allow faster 3x3 convolutions that round more and spread NaNs and outliers");
-  command.add_option("--cpu", request.compile.cpu, "LLVM's name for the processor (this one)")
+  command.add_option("--cpu", request.compile.cpu, "LLVM's name for the CPU (this one)")
       ->type_name("NAME");
   command
       .add_option("--target", request.compile.target,
@@ -147,6 +147,8 @@ int main(int argc, char **argv) {
     addThreadsOption(*command, request);
   for (CLI::App *command : {&run, &compile, &bench})
     addCacheOption(*command, request);
+  for (CLI::App *command : {&profile, &inspect, &verify})
+    command->add_flag("--json", request.json, "Print the report as JSON");
   addInputOption(inspect, request);
   addInputOption(verify, request);
   verify.add_option("--tolerance", request.tolerance, "The largest relative error to accept")
@@ -195,8 +197,8 @@ int main(int argc, char **argv) {
   llvm::outs().flush();
   for (const std::string &remark : report.remarks)
     llvm::errs() << makePrintable(remark, /*keep=*/"\n") << "\n";
-  for (const std::string &warning : report.warnings)
-    llvm::errs() << "warning: " << makePrintable(warning) << "\n";
+  for (const Warning &warning : report.warnings)
+    llvm::errs() << "warning: " << makePrintable(warning.text) << "\n";
   if (!error && llvm::outs().has_error())
     error = llvm::createStringError("cannot print: " + llvm::outs().error().message());
   llvm::outs().clear_error();

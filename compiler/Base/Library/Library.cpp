@@ -3,6 +3,7 @@
 #include "Base/Library/Elements.h"
 #include "Base/Library/LoadedImage.h"
 #include "Base/Library/SideFile.h"
+#include "Base/Support/AlignedMemory.h"
 #include "Base/Support/Memory.h"
 #include "Base/Support/Spares.h"
 #include "runtime/pool.h"
@@ -15,7 +16,6 @@
 #include "llvm/Support/Path.h"
 
 #include <cstdlib>
-#include <sys/mman.h>
 
 using namespace llvm;
 using namespace tenon;
@@ -39,19 +39,15 @@ struct CallState {
   }
 
   Error growWorkspace(size_t bytes) {
-    constexpr size_t kHugePage = 2 << 20;
-    size_t alignment = bytes < kHugePage ? TENON_WORKSPACE_ALIGNMENT : kHugePage;
-    bytes = alignTo(bytes, alignment);
+    bytes = alignTo(bytes, getBlockAlignment(bytes));
     std::free(std::exchange(context.workspace, nullptr));
     context.workspace_bytes = 0;
     if (Error error = checkMemory(bytes, "the call's workspace"))
       return error;
-    context.workspace = std::aligned_alloc(alignment, bytes);
+    context.workspace = allocateAligned(bytes);
     if (!context.workspace)
       return makeMemoryError(bytes, "the call's workspace");
     context.workspace_bytes = bytes;
-    if (alignment == kHugePage)
-      madvise(context.workspace, bytes, MADV_HUGEPAGE);
     return Error::success();
   }
 

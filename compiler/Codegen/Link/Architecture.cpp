@@ -16,6 +16,11 @@ const tenon_system_files &tenon::getSystemFiles(const Processor &target) {
   return target.isAArch64() ? tenon_aarch64_files : tenon_x86_64_files;
 }
 
+StringRef tenon::getRuntimeArchive(const Processor &target) {
+  const tenon_file &archive = getSystemFiles(target).runtime_archive;
+  return {archive.bytes, archive.size};
+}
+
 uint64_t tenon::getFeatureBits(const Processor &target) {
   static constexpr StringRef kX86[] = {
 #define TENON_FEATURE(name, ...) "+" name,

@@ -12,6 +12,9 @@ uint16_t getElfMachine(const Processor &target);
 
 const tenon_system_files &getSystemFiles(const Processor &target);
 
+/// The archive of runtime/, which the entry's code calls.
+llvm::StringRef getRuntimeArchive(const Processor &target);
+
 /// What `tenon_image::features` is for code that was compiled for `target`.
 uint64_t getFeatureBits(const Processor &target);
 

@@ -5,6 +5,7 @@
 #include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Formulas.h"
 #include "runtime/program.h"
+#include "tenon/ElementType.h"
 #include "tenon/Library.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -18,8 +19,7 @@ using Symbol = DataObject::Symbol;
 using Pointer = DataObject::Pointer;
 
 static std::optional<tenon_element> getElement(Type tensor) {
-  std::string name = llvm::to_string(getElementTypeOrSelf(tensor));
-  return parseElementName(StringRef(name).ltrim('s')); // si8 is i8.
+  return findElement(getElementTypeOrSelf(tensor));
 }
 
 static tenon_node_kind getNodeKind(AffineBinaryOpExpr expression) {
@@ -192,11 +192,11 @@ private:
     for (int64_t position : argumentNodes)
       if (nodes[position].kind != TENON_NODE_SYMBOL || nodes[position].left >= TENON_MAX_SYMBOLS)
         return emitError(entry.getLoc(),
-                         "expected each dynamic extent of an argument to be one of ")
+                         "expected each dynamic dimension of an argument to be one of ")
                << TENON_MAX_SYMBOLS << " symbols, found " << entry.getSignature();
     for (auto [position, node] : llvm::enumerate(nodes))
       if (node.kind == TENON_NODE_SYMBOL && !llvm::is_contained(argumentNodes, position))
-        return emitError(entry.getLoc(), "no argument has the extent s") << node.left;
+        return emitError(entry.getLoc(), "no argument has the dimension s") << node.left;
     return success();
   }
 

@@ -10,10 +10,10 @@
 #include "Codegen/Link/Output.h"
 #include "Codegen/Link/Partition.h"
 #include "Codegen/Link/Sites.h"
+#include "Core/Ops/ConstantBytes.h"
 #include "Dialect/Tenon/Extents.h"
 #include "tenon/Library.h"
 
-#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -35,27 +35,18 @@ static LogicalResult report(Location loc, llvm::Error error) {
   return emitError(loc, llvm::toString(std::move(error)));
 }
 
-/// MLIR lays out dense elements as Tenon does, except that it packs booleans into bits.
-static std::string getBooleanBytes(DenseElementsAttr value) {
-  if (value.isSplat())
-    return std::string(1, value.getSplatValue<bool>());
-  return {value.value_begin<bool>(), value.value_end<bool>()};
-}
-
 static FailureOr<Constant> getConstant(LLVM::GlobalOp global, ElementsAttr value) {
   int64_t count = value.getNumElements();
   int64_t elementBytes = getElementBytes(value.getElementType());
   Constant constant;
+  constant.bytes = llvm::toStringRef(getRawBytes(value));
   if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(value); dense && count != 0) {
     if (dense.isSplat() && count > kMaxSplatBytes / elementBytes)
       return emitError(global.getLoc(), "a splat constant of type ")
              << value.getType() << " is too large to store; broadcast a scalar instead";
     constant.repeats = dense.isSplat() ? count : 1;
-    constant.bytes = {dense.getRawData().data(), dense.getRawData().size()};
     if (value.getElementType().isInteger(1))
-      constant.bytes = *(constant.owned = std::make_unique<std::string>(getBooleanBytes(dense)));
-  } else if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
-    constant.bytes = {resource.getData().data(), resource.getData().size()};
+      constant.bytes = *(constant.owned = std::make_unique<std::string>(copyBytes(dense)));
   }
   int64_t size = constant.size();
   if (size % elementBytes != 0 || size / elementBytes != count)
@@ -218,8 +209,8 @@ static bool mayReadCancelFlag(ModuleOp module) {
 }
 
 struct LibraryBuilder::State {
-  State(const Processor &target, const Output &output)
-      : target(target), output(output), constants(output.hasSideFile()),
+  State(const Processor &target, ArrayRef<StringRef> runtime, const Output &output)
+      : target(target), runtime(runtime), output(output), constants(output.hasSideFile()),
         interface{target.cpu, llvm::sys::path::filename(output.weights).str()},
         machine(createTargetMachine(target, /*optimize=*/false)) {}
 
@@ -232,6 +223,7 @@ struct LibraryBuilder::State {
   }
 
   Processor target;
+  std::vector<StringRef> runtime;
   Output output;
   ConstantPool constants;
   LibraryInterface interface;
@@ -245,9 +237,11 @@ struct LibraryBuilder::State {
   bool hasCancellableLoop = false;
 };
 
-LibraryBuilder::LibraryBuilder(const Processor &target) : LibraryBuilder(target, {}) {}
-LibraryBuilder::LibraryBuilder(const Processor &target, const Output &output)
-    : state(std::make_unique<State>(target, output)) {}
+LibraryBuilder::LibraryBuilder(const Processor &target, ArrayRef<StringRef> runtime)
+    : LibraryBuilder(target, runtime, {}) {}
+LibraryBuilder::LibraryBuilder(const Processor &target, ArrayRef<StringRef> runtime,
+                               const Output &output)
+    : state(std::make_unique<State>(target, runtime, output)) {}
 LibraryBuilder::~LibraryBuilder() = default;
 
 llvm::Error LibraryBuilder::copyConstants() { return state->constants.copyData(); }
@@ -307,7 +301,7 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> LibraryBuilder::link() {
   if (llvm::Error error =
           identify(state->objects, kernels, state->constants).moveInto(state->interface.identity))
     return error;
-  return linkObjects(state->objects, kernels, state->constants, state->target,
+  return linkObjects(state->objects, kernels, state->runtime, state->constants, state->target,
                      state->output.isStatic, state->interface.identity);
 }
 
@@ -325,9 +319,11 @@ llvm::Error LibraryBuilder::write(function_ref<bool()> mayGoOn) {
   });
 }
 
-FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-tenon::linkLibrary(ModuleOp module, const Processor &target, const LinkOptions &options) {
-  LibraryBuilder builder(target);
+FailureOr<std::unique_ptr<llvm::MemoryBuffer>> tenon::linkLibrary(ModuleOp module,
+                                                                  const Processor &target,
+                                                                  ArrayRef<StringRef> runtime,
+                                                                  const LinkOptions &options) {
+  LibraryBuilder builder(target, runtime);
   if (failed(builder.add(module, options)))
     return failure();
   auto library = builder.link();

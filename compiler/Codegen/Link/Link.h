@@ -27,10 +27,11 @@ struct LinkOptions {
 /// Makes one library of programs that may each have an MLIR context of their own.
 class LibraryBuilder {
 public:
-  /// For a shared library that `link` returns.
-  explicit LibraryBuilder(const Processor &target);
+  /// For a shared library that `link` returns. `runtime` is what `Target::getLinkObjects` gives.
+  LibraryBuilder(const Processor &target, llvm::ArrayRef<llvm::StringRef> runtime);
   /// For the files that `write` writes.
-  LibraryBuilder(const Processor &target, const Output &output);
+  LibraryBuilder(const Processor &target, llvm::ArrayRef<llvm::StringRef> runtime,
+                 const Output &output);
   ~LibraryBuilder();
 
   /// Compiles what `addLowerToLLVMPasses` leaves, and takes it apart. The constants stay in its
@@ -49,6 +50,7 @@ private:
 
 /// Makes a shared library of one program, and returns the file's bytes.
 mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-linkLibrary(mlir::ModuleOp module, const Processor &target, const LinkOptions &options = {});
+linkLibrary(mlir::ModuleOp module, const Processor &target, llvm::ArrayRef<llvm::StringRef> runtime,
+            const LinkOptions &options = {});
 
 } // namespace tenon

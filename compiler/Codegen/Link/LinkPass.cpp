@@ -1,4 +1,5 @@
 // Linking as a pass, which lets tenon-opt finish a compilation from printed IR.
+#include "Codegen/Link/Architecture.h"
 #include "Codegen/Link/Link.h"
 #include "Codegen/Link/Output.h"
 #include "Codegen/Link/Passes.h"
@@ -48,7 +49,7 @@ struct LinkPass : tenon::impl::LinkPassBase<LinkPass> {
     llvm::Expected<Output> files = Output::plan(output, /*hasSideFile=*/false);
     if (!files)
       return refuse(toString(files.takeError()));
-    LibraryBuilder builder(*target, *files);
+    LibraryBuilder builder(*target, getRuntimeArchive(*target), *files);
     auto file = module.getLoc()->findInstanceOf<FileLineColLoc>();
     if (failed(builder.add(module,
                            {.optimize = optimize, .source = file ? file.getFilename().str() : ""})))

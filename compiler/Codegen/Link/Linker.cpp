@@ -120,11 +120,10 @@ static std::string getScript(const Processor &target, bool isStatic) {
   return script;
 }
 
-Expected<std::unique_ptr<MemoryBuffer>> tenon::linkObjects(ArrayRef<MemoryFile> objects,
-                                                           ArrayRef<NativeKernel::Object> kernels,
-                                                           const ConstantPool &constants,
-                                                           const Processor &target, bool isStatic,
-                                                           StringRef identity) {
+Expected<std::unique_ptr<MemoryBuffer>>
+tenon::linkObjects(ArrayRef<MemoryFile> objects, ArrayRef<NativeKernel::Object> kernels,
+                   ArrayRef<StringRef> runtime, const ConstantPool &constants,
+                   const Processor &target, bool isStatic, StringRef identity) {
   // Writing a stub would install the handlers too.
   static std::once_flag once;
   std::call_once(once, keepSignalHandlers);
@@ -136,8 +135,9 @@ Expected<std::unique_ptr<MemoryBuffer>> tenon::linkObjects(ArrayRef<MemoryFile> 
     if (!is_contained(files, *code))
       files.push_back(std::move(*code));
   }
+  for (StringRef file : runtime)
+    files.emplace_back(file);
   const tenon_system_files &system = getSystemFiles(target);
-  files.emplace_back(system.runtime_archive.bytes, system.runtime_archive.size);
   if (!isStatic)
     for (const tenon_file &file : {system.libm_stub, system.libc_stub})
       files.emplace_back(file.bytes, file.size);

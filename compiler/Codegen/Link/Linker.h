@@ -14,7 +14,7 @@ namespace tenon {
 /// static library, and returns its bytes.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 linkObjects(llvm::ArrayRef<MemoryFile> objects, llvm::ArrayRef<NativeKernel::Object> kernels,
-            const ConstantPool &constants, const Processor &target, bool isStatic,
-            llvm::StringRef identity);
+            llvm::ArrayRef<llvm::StringRef> runtime, const ConstantPool &constants,
+            const Processor &target, bool isStatic, llvm::StringRef identity);
 
 } // namespace tenon

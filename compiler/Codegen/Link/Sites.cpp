@@ -1,5 +1,6 @@
 #include "Codegen/Link/Sites.h"
 
+#include "Core/Ops/ConstantBytes.h"
 #include "Core/Ops/Locations.h"
 #include "Core/Registry/Attributes.h"
 #include "Dialect/Tenon/Extents.h"
@@ -26,11 +27,9 @@ static void clear(Record &record) {
 
 static Symbol writeElements(DenseElementsAttr value, DataObject &data) {
   SmallVector<char> bytes;
-  if (value.getElementType().isInteger(1))
-    llvm::append_range(bytes, value.getValues<bool>());
-  else
-    for (int64_t copies = value.isSplat() ? value.size() : 1; copies > 0; --copies)
-      llvm::append_range(bytes, value.getRawData());
+  std::string held = copyBytes(value);
+  for (int64_t copies = value.isSplat() ? value.size() : 1; copies > 0; --copies)
+    llvm::append_range(bytes, held);
   return data.addRecords<char>(bytes);
 }
 

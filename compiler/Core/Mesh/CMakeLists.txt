@@ -1,1 +1,1 @@
-tenon_sources(Grid.cpp Groups.cpp Mesh.cpp)
+tenon_sources(Grid.cpp Groups.cpp Inheritance.cpp Mesh.cpp Shardings.cpp)

@@ -11,8 +11,6 @@ namespace tenon {
 /// `XLA_FFI_DataType_INVALID` for an element that the interface lacks, or packs into part of a
 /// byte.
 XLA_FFI_DataType getFfiType(mlir::Type element);
-/// The same for an element as MLIR spells it.
-XLA_FFI_DataType getFfiType(llvm::StringRef element);
 
 /// `config` as nothing but strings, integers, floats, dense elements and dictionaries of those.
 /// Null, and reported, if an attribute has no such form.

@@ -5,6 +5,7 @@
 #include "Dialect/Tenon/KernelTable.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "tenon/Dialect/StableHLO.h"
+#include "tenon/JaxAttributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -86,9 +87,7 @@ static LogicalResult checkTypes(const Call &call) {
 
 /// JAX writes a typed call with the default API version, and its attributes under another name.
 static DictionaryAttr getTypedConfig(CustomCallOp op) {
-  auto config = dyn_cast_if_present<DictionaryAttr>(op.getBackendConfigAttr());
-  if (!config)
-    config = op->getAttrOfType<DictionaryAttr>("mhlo.backend_config");
+  DictionaryAttr config = getBackendConfig(op);
   if (!config && op.getApiVersion() == CustomCallApiVersion::API_VERSION_TYPED_FFI)
     config = DictionaryAttr::get(op.getContext());
   return config;
@@ -188,7 +187,7 @@ static bool isDynamic(const Leaf &leaf) {
 static LogicalResult describeComposite(CompositeOp op, Call &call) {
   func::FuncOp decomposition = getCallee(op);
   call = describe(op, "composite '" + op.getName() + "'", [&](int64_t i) {
-    return !decomposition || !decomposition.getArgAttr(i, "jax.global_constant");
+    return !decomposition || !decomposition.getArgAttr(i, kGlobalConstantAttrName);
   });
   call.config = op.getCompositeAttributes();
   call.hasEffects |= decomposition && hasEffects(decomposition);

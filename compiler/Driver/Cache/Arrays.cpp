@@ -1,18 +1,14 @@
 #include "Driver/Cache/Arrays.h"
 
-#include "mlir/IR/DialectResourceBlobManager.h"
+#include "Core/Ops/ConstantBytes.h"
 
 using namespace mlir;
 
 static constexpr size_t kArrayBytes = 1024;
 
 static WalkResult findArray(ElementsAttr value) {
-  size_t bytes = 0;
-  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(value))
-    bytes = dense.getRawData().size();
-  else if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
-    bytes = resource.getData().size();
-  return bytes < kArrayBytes ? WalkResult::advance() : WalkResult::interrupt();
+  return tenon::getRawBytes(value).size() < kArrayBytes ? WalkResult::advance()
+                                                        : WalkResult::interrupt();
 }
 
 bool tenon::holdsArrays(ModuleOp module) {

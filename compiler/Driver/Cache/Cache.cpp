@@ -13,6 +13,9 @@ static void transfer(Codec &codec, Value &value) {
   if constexpr (std::is_same_v<Value, DispatchReport>) {
     auto &[ops, rules, remarks, warnings, isCached, neverBound] = value;
     fields(ops, rules, remarks, warnings);
+  } else if constexpr (std::is_same_v<Value, Warning>) {
+    auto &[kind, text] = value;
+    fields(kind, text);
   } else if constexpr (std::is_same_v<Value, Rule>) {
     auto &[name, location, matches] = value;
     fields(name, location, matches);
@@ -63,8 +66,8 @@ static DispatchReport decode(StringRef &bytes) {
   return report;
 }
 
-Cache::Cache(const CompileOptions &options) : options(digestOptions(options)) {
-  if (this->options)
+Cache::Cache(const CompileRequest &request) : options(digestRequest(request)) {
+  if (options)
     if (Error error = CacheFolder::open().moveInto(folder))
       warning = "the cache is not used: " + toString(std::move(error));
 }

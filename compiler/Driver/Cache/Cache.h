@@ -7,7 +7,7 @@ namespace tenon {
 /// The libraries on disk that were compiled with one set of options. See docs/guide/diagnose.md.
 class Cache {
 public:
-  explicit Cache(const CompileOptions &options);
+  explicit Cache(const CompileRequest &request);
 
   /// Only then may `find` and `store` be called.
   bool isOn() const { return folder.has_value(); }

@@ -3,7 +3,7 @@
 #include "Driver/Cache/Key.h"
 
 #include "Driver/Cache/BuildIds.h"
-#include "Targets.h"
+#include "Targets/Target.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -115,22 +115,24 @@ Digest tenon::digestSource(MemoryBufferRef source, const CallingConvention &conv
   return *Hasher()(source.getBufferIdentifier(), source.getBuffer(), convention).finish();
 }
 
-std::optional<Digest> tenon::digestOptions(const CompileOptions &options) {
+Digest tenon::digestRenamed(const Digest &source, StringRef name) {
+  return *Hasher()(source, name).finish();
+}
+
+std::optional<Digest> tenon::digestRequest(const CompileRequest &request) {
+  const auto &[options, target, probes, log] = request;
   const auto &[function, platformIndex, arguments, optimize, inexactConvolutions, cpu, triple,
                dumpFolder, cache, rules, trustRules, weightFiles, weights, registry, plugins,
                kernels, report, onProgress] = options;
   // Weights would take as long to hash as to pack, and would crowd all else out of the cache.
   // Handlers and plug-ins may read any file or variable.
-  if (!cache || !dumpFolder.empty() || registry || !plugins.empty() || !weightFiles.empty() ||
-      !weights.empty())
-    return std::nullopt;
-  auto target = expectedToOptional(resolveTarget(cpu, triple));
-  if (!target)
+  if (!cache || probes || log || !dumpFolder.empty() || registry || !plugins.empty() ||
+      !weightFiles.empty() || !weights.empty())
     return std::nullopt;
 
   Hasher hasher;
   hasher.addCode(getCompilerBuildIds());
-  hasher(function, platformIndex, arguments, optimize, inexactConvolutions, **target, rules,
+  hasher(function, platformIndex, arguments, optimize, inexactConvolutions, *target, rules,
          trustRules, kernels);
   // A compilation that skipped the verifier cannot stand for one that is asked to run it.
   return hasher(sys::Process::GetEnv("TENON_VERIFY_EACH").has_value()).finish();

@@ -1,8 +1,8 @@
 // Everything that a compiled library follows from, as BLAKE3 digests.
 #pragma once
 
+#include "Request.h"
 #include "tenon/CallingConvention.h"
-#include "tenon/Options.h"
 
 #include "llvm/Support/BLAKE3.h"
 
@@ -13,9 +13,12 @@ using Digest = llvm::BLAKE3Result<>;
 /// Covers the source's name, which the library's messages quote.
 Digest digestSource(llvm::MemoryBufferRef source, const CallingConvention &convention);
 
-/// Covers the compiler, the processor, the options and the files that they name. None if `options`
+/// That of a source which was read under one name, and then given another.
+Digest digestRenamed(const Digest &source, llvm::StringRef name);
+
+/// Covers the compiler, the target, the options and the files that they name. None if the options
 /// rule the cache out, or bring in something that cannot be hashed.
-std::optional<Digest> digestOptions(const CompileOptions &options);
+std::optional<Digest> digestRequest(const CompileRequest &request);
 
 /// With `isPolymorphic` in the key, a hit for a source that has not been parsed tells which it is.
 Digest makeKey(const Digest &source, bool isPolymorphic, const Digest &options);

@@ -132,3 +132,15 @@ std::string Comparison::describe() const {
                              formatNumber(worst.tolerance, 2));
   return hasFailed() ? text + ": " + worst.place : text;
 }
+
+Verification::Check Comparison::toCheck(std::string subject, std::string method) const {
+  using enum Verification::Verdict;
+  Verification::Check check{hasFailed() ? Failed : Passed, std::move(subject), std::move(method),
+                            describe()};
+  if (failure.empty() && !worst.isExact) {
+    check.tolerance = worst.tolerance;
+    if (std::isfinite(worst.error))
+      check.error = worst.error;
+  }
+  return check;
+}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Base/Arrays/Array.h"
+#include "tenon/Verification.h"
 
 namespace tenon {
 
@@ -16,7 +17,7 @@ public:
   bool hasFailed() const { return !failure.empty() || worst.error > worst.tolerance; }
   /// False if no reference held a number, so that agreeing shows nothing.
   bool hasEvidence() const { return sawNumber; }
-  std::string describe() const;
+  Verification::Check toCheck(std::string subject, std::string method) const;
 
 private:
   struct Difference {
@@ -33,6 +34,7 @@ private:
 
   void addIntegers(size_t position, const Array &result, const Array &reference);
   void addFloats(size_t position, const Array &result, const Array &reference);
+  std::string describe() const;
   void keep(Difference difference);
 
   std::optional<double> chosenTolerance;

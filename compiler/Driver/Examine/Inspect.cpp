@@ -57,10 +57,14 @@ static Expected<std::shared_ptr<Library>> compileWithLog(MemoryBufferRef source,
                                                          const CallingConvention &convention,
                                                          KernelLog &log) {
   ProgressScope progress(options.onProgress, "import");
+  Expected<CompileRequest> request = makeRequest(options, source.getBufferIdentifier());
+  if (!request)
+    return request.takeError();
+  request->log = &log;
   ProgramContext program(source.getBufferIdentifier());
-  if (Error error = program.read(source, convention))
+  if (Error error = program.read(source, convention, *request->target))
     return error;
-  return program.compileAfresh(options, /*keepProgram=*/false, /*probes=*/nullptr, &log);
+  return program.compileAfresh(*request, /*keepProgram=*/false);
 }
 
 Inspection tenon::inspectProgram(MemoryBufferRef source, const CompileOptions &options,

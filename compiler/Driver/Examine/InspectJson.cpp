@@ -1,17 +1,11 @@
-#include "Base/Support/Printable.h"
+#include "Base/Support/Json.h"
 #include "tenon/Inspection.h"
 
 using namespace llvm;
 using namespace tenon;
 
 /// Names from a model may hold any bytes, and JSON only UTF-8.
-static json::Value encode(const std::string &text) {
-  return json::isUTF8(text) ? text : makePrintable(text, /*keep=*/"\n");
-}
-
-static json::Value encodeUnlessEmpty(const std::string &text) {
-  return text.empty() ? nullptr : encode(text);
-}
+static json::Value encode(const std::string &text) { return encodeText(text); }
 
 template <typename T>
 static json::Value encode(const std::vector<T> &items);

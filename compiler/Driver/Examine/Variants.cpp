@@ -8,6 +8,8 @@
 #include "Phases/Rules/Rules.h"
 #include "Phases/Specialize/Entry.h"
 #include "Pipeline.h"
+#include "tenon/ElementType.h"
+#include "tenon/JaxAttributes.h"
 #include "tenon/TargetRegistry.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -32,8 +34,7 @@ static SmallVector<Type> getDataTypes(TypeRange types) {
 
 static std::optional<Variants::Site::Operand> describeOperand(Type type, bool isGlobalConstant) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  auto element =
-      tensor ? parseElementName(llvm::formatv("{0}", tensor.getElementType()).str()) : std::nullopt;
+  auto element = tensor ? findElement(tensor.getElementType()) : std::nullopt;
   // No kernel, the Recorder included, takes numbers that fill part of a byte.
   if (!element || (*element != TENON_BOOL && Format(*element).bits % 8 != 0))
     return std::nullopt;
@@ -48,7 +49,7 @@ static Variants::Site describeSite(CompositeOp op, const SymbolTable &symbols) {
   auto decomposition = symbols.lookup<func::FuncOp>(op.getDecomposition());
   for (auto [index, type] : llvm::enumerate(op->getOperandTypes()))
     for (Type leaf : getDataTypes(type)) {
-      bool isGlobal = leaf == type && decomposition.getArgAttr(index, "jax.global_constant");
+      bool isGlobal = leaf == type && decomposition.getArgAttr(index, kGlobalConstantAttrName);
       if (auto operand = describeOperand(leaf, isGlobal))
         site.operands.push_back(*operand);
       else
@@ -68,7 +69,7 @@ static void recordOperands(Operation *op, int64_t site) {
   NamedAttribute number("site", builder.getI64IntegerAttr(site));
   NamedAttribute attributes[] = {{"call_target_name", builder.getStringAttr(Recorder::kTarget)},
                                  {"has_side_effect", builder.getBoolAttr(true)},
-                                 {"mhlo.backend_config", builder.getDictionaryAttr(number)}};
+                                 {kBackendConfigAttrName, builder.getDictionaryAttr(number)}};
   stablehlo::CustomCallOp::create(builder, op->getLoc(), TypeRange(), operands, attributes);
 }
 
@@ -160,8 +161,11 @@ Variants::~Variants() = default;
 
 Expected<Variants> Variants::read(llvm::MemoryBufferRef source, const CompileOptions &options,
                                   const CallingConvention &convention) {
+  Expected<CompileRequest> request = makeRequest(options, source.getBufferIdentifier());
+  if (!request)
+    return request.takeError();
   auto state = std::make_unique<State>(source.getBufferIdentifier());
-  if (Error error = state->read(source, convention))
+  if (Error error = state->read(source, convention, *request->target))
     return error;
   if (Error error = state->run([&] {
         FailureOr<SpecializeOptions> specialize = getSpecialization(*state->module, options);

@@ -2,12 +2,12 @@
 // claimed composite. Each composite is then compiled alone, twice, and run on those values. Rules
 // may make composites but also change the code, so with them the results come from a second run,
 // of the program as it was written.
-#include "Base/Support/Printable.h"
+#include "Base/Arrays/Calls.h"
 #include "Driver/Examine/Comparison.h"
 #include "Driver/Examine/Recorder.h"
 #include "Driver/Examine/Variants.h"
 #include "Driver/ProgramContext.h"
-#include "tenon/Examine.h"
+#include "tenon/Verification.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -18,6 +18,7 @@ using namespace tenon;
 
 namespace {
 
+using enum Verification::Verdict;
 using Arrays = std::vector<Array>;
 using LibraryRef = std::shared_ptr<Library>;
 using Key = std::pair<std::string, std::optional<int32_t>>;
@@ -55,21 +56,15 @@ Error append(Arrays &arrays, Expected<Array> array) {
 
 Expected<Arrays> call(const Library &library, ArrayRef<Argument> arguments,
                       const CallOptions &options) {
-  Expected<CallSizes> sizes = library.prepare(arguments, options);
-  if (!sizes)
-    return sizes.takeError();
-  Arrays results;
-  std::vector<void *> buffers;
-  for (auto [type, shape] : zip_equal(library.results(), sizes->resultShapes)) {
-    if (Error error = append(results, Array::allocate(type.element, shape)))
-      return error;
-    // Fresh memory may hold an earlier right answer, which would hide a kernel that writes nothing.
-    fill(results.back().bytes(), char(0x7B));
-    buffers.push_back(results.back().bytes().data());
-  }
-  if (Error error = library.call(arguments, buffers, options))
+  Expected<CallResults> results = CallResults::allocate(library, arguments, options);
+  if (!results)
+    return results.takeError();
+  // Fresh memory may hold an earlier right answer, which would hide a kernel that writes nothing.
+  for (const Array &result : results->arrays)
+    fill(result.bytes(), char(0x7B));
+  if (Error error = library.call(arguments, results->buffers, options))
     return error;
-  return results;
+  return std::move(results->arrays);
 }
 
 Expected<Arrays> makeRandomInputs(ArrayRef<tenon_type> types) {
@@ -85,12 +80,12 @@ Expected<Arrays> makeRandomInputs(ArrayRef<tenon_type> types) {
 
 class Verifier {
 public:
-  Verifier(MemoryBufferRef source, const CompileOptions &options, const VerifyOptions &verify,
-           Variants variants, std::optional<Variants> withoutRules, raw_ostream &out)
-      : source(source), options(options), verify(verify), variants(std::move(variants)),
-        withoutRules(std::move(withoutRules)), out(out) {}
+  Verifier(MemoryBufferRef source, const CompileRequest &request, const VerifyOptions &verify,
+           Variants variants, std::optional<Variants> withoutRules)
+      : source(source), request(request), options(request.options), verify(verify),
+        variants(std::move(variants)), withoutRules(std::move(withoutRules)) {}
 
-  Error run(const Library &program, const DispatchReport &report);
+  Expected<Verification> run(const Library &program, const DispatchReport &report);
 
 private:
   struct Reference {
@@ -111,49 +106,47 @@ private:
                         const Library &reference, Comparison &comparison, size_t &calls);
   void noteUncheckedOps(const DispatchReport &report, bool sharesHandlers);
 
-  void print(StringRef verdict, const Twine &subject, ArrayRef<std::string> details);
-  void printSkipped(const Twine &subject, const Twine &why);
-  void printResult(const Twine &subject, const Comparison &comparison, const Twine &how,
-                   bool sharesHandlers);
-  Error summarize(bool hasClaims);
+  void add(Verification::Check check);
+  void skip(const Twine &subject, const Twine &why);
+  void judge(const Twine &subject, const Comparison &comparison, const Twine &how,
+             bool sharesHandlers);
+  Verification summarize(const DispatchReport &report);
 
   MemoryBufferRef source;
+  const CompileRequest &request;
   const CompileOptions &options;
   const VerifyOptions &verify;
   Variants variants;
   /// None unless rules change the program.
   std::optional<Variants> withoutRules;
-  raw_ostream &out;
   /// How many claimed ops of each name are yet to be accounted for.
   std::map<Key, int64_t> claims;
-  size_t passed = 0, failed = 0, skipped = 0;
+  Verification result;
 };
 
 } // namespace
 
-void Verifier::print(StringRef verdict, const Twine &subject, ArrayRef<std::string> details) {
-  out << formatv("{0,-9}{1}\n", verdict, makePrintable(subject.str()));
-  for (const std::string &detail : details)
-    out.indent(9) << makePrintable(detail) << "\n";
-  out.flush();
+void Verifier::add(Verification::Check check) {
+  if (verify.onCheck)
+    verify.onCheck(check);
+  result.checks.push_back(std::move(check));
 }
 
-void Verifier::printSkipped(const Twine &subject, const Twine &why) {
-  ++skipped;
-  print("skipped", subject, StringRef(why.str()).split('\n').first.str());
+void Verifier::skip(const Twine &subject, const Twine &why) {
+  add({.verdict = Skipped,
+       .subject = subject.str(),
+       .outcome = StringRef(why.str()).split('\n').first.str()});
 }
 
-void Verifier::printResult(const Twine &subject, const Comparison &comparison, const Twine &how,
-                           bool sharesHandlers) {
+void Verifier::judge(const Twine &subject, const Comparison &comparison, const Twine &how,
+                     bool sharesHandlers) {
   // A difference would still be a fault.
   if (!comparison.hasFailed() && sharesHandlers)
-    return printSkipped(subject,
-                        "it agrees with its reference, but both take a custom call from the same "
-                        "handler; give that a decomposition by making it a composite");
+    return skip(subject, "it agrees with its reference, but both take a custom call from the same "
+                         "handler; give that a decomposition by making it a composite");
   if (!comparison.hasFailed() && !comparison.hasEvidence())
-    return printSkipped(subject, "the reference gives no number to compare (" + how + ")");
-  ++(comparison.hasFailed() ? failed : passed);
-  print(comparison.hasFailed() ? "FAILED" : "ok", subject, {how.str(), comparison.describe()});
+    return skip(subject, "the reference gives no number to compare (" + how + ")");
+  add(comparison.toCheck(subject.str(), how.str()));
 }
 
 Expected<LibraryRef> Verifier::compileVariant(StringRef bytes, CompileOptions chosen,
@@ -169,15 +162,14 @@ Expected<LibraryRef> Verifier::compileVariant(StringRef bytes, CompileOptions ch
   ProgramContext variant(source.getBufferIdentifier());
   if (Error error = variant.readOwn(bytes))
     return error;
-  return variant.compileAfresh(chosen, /*keepProgram=*/false);
+  return variant.compileAfresh({std::move(chosen), request.target}, /*keepProgram=*/false);
 }
 
 Expected<Verifier::Reference> Verifier::compileReference(Expected<std::string> bytes,
                                                          ArrayRef<NativeKernelSpec> extra) {
   if (!bytes)
     return bytes.takeError();
-  CompileOptions plain{
-      .function = options.function, .optimize = false, .cpu = options.cpu, .kernels = extra};
+  CompileOptions plain{.function = options.function, .optimize = false, .kernels = extra};
   plain.onProgress = options.onProgress;
   if (std::optional<LibraryRef> library = expectedToOptional(compileVariant(*bytes, plain)))
     return Reference{*library};
@@ -274,8 +266,8 @@ Error Verifier::checkSite(size_t number, const Variants::Site &site,
           (verify.getInputs ? ", because the given inputs do not reach it" : "");
   }
   --claims[{site.name, site.version}];
-  printResult(describeNamedOp(site.name, site.version) + " at " + op->location, comparison,
-              op->handledBy->str() + ", " + how, reference->sharesHandlers);
+  judge(describeNamedOp(site.name, site.version) + " at " + op->location, comparison,
+        op->handledBy->str() + ", " + how, reference->sharesHandlers);
   return Error::success();
 }
 
@@ -286,25 +278,26 @@ void Verifier::noteUncheckedOps(const DispatchReport &report, bool sharesHandler
       continue;
     std::string subject = describeNamedOp(op.name, op.version);
     if (op.version)
-      printSkipped(subject, count(left, "use") + " only as part of the whole program, because "
-                                                 "a handler made it or does not take it alone");
+      skip(subject, count(left, "use") + " only as part of the whole program, because "
+                                         "a handler made it or does not take it alone");
     else if (sharesHandlers && isClaimedByUser(op))
-      printSkipped(subject, "it has no decomposition, so the reference uses the same handler");
+      skip(subject, "it has no decomposition, so the reference uses the same handler");
     left = 0;
   }
 }
 
-Error Verifier::summarize(bool hasClaims) {
-  if (!hasClaims)
-    out << "no composite is claimed, so none was checked alone\n";
-  out << formatv("{0} passed, {1} failed, {2} skipped\n", passed, failed, skipped);
-  StringRef name = source.getBufferIdentifier();
-  if (failed != 0)
-    return createStringError(name + ": " + count(failed, "check") + " failed");
-  return passed == 0 ? createStringError(name + ": nothing could be checked") : Error::success();
+Verification Verifier::summarize(const DispatchReport &report) {
+  result.hasClaimedComposites =
+      any_of(report.ops, [](const NamedOp &op) { return op.version && isClaimed(op); });
+  std::string name = source.getBufferIdentifier().str();
+  if (size_t failed = result.count(Failed))
+    result.failure = name + ": " + count(failed, "check") + " failed";
+  else if (result.count(Passed) == 0)
+    result.failure = name + ": nothing could be checked";
+  return std::move(result);
 }
 
-Error Verifier::run(const Library &program, const DispatchReport &report) {
+Expected<Verification> Verifier::run(const Library &program, const DispatchReport &report) {
   for (const NamedOp &op : report.ops)
     claims[{op.name, op.version}] += isClaimed(op);
   std::vector<Variants::Site> sites = variants.findSites(
@@ -336,53 +329,54 @@ Error Verifier::run(const Library &program, const DispatchReport &report) {
   for (auto [number, site] : enumerate(sites))
     if (Error error = checkSite(number, site, recorder[number])) {
       --claims[{site.name, site.version}];
-      printSkipped(describeNamedOp(site.name, site.version), toString(std::move(error)));
+      skip(describeNamedOp(site.name, site.version), toString(std::move(error)));
     }
   noteUncheckedOps(report, reference->sharesHandlers);
 
   if (!expected) {
-    printSkipped("the whole program",
-                 "give inputs, since it refuses random ones: " + toString(expected.takeError()));
+    skip("the whole program",
+         "give inputs, since it fails on random ones: " + toString(expected.takeError()));
   } else if (variants.drawsAnew()) {
-    printSkipped("the whole program", "its `rng` draws other numbers in each run");
+    skip("the whole program", "its `rng` draws other numbers in each run");
   } else if (!options.optimize && !withoutRules && sites.empty() &&
              (reference->sharesHandlers || none_of(report.ops, isClaimedByUser))) {
-    printSkipped("the whole program", "at -O0 it is its own reference");
+    skip("the whole program", "at -O0 it is its own reference");
   } else {
     Comparison comparison(verify.tolerance);
     compare(program, inputs, *expected, comparison);
-    printResult("the whole program", comparison,
-                verify.getInputs ? "on the given inputs" : "on random inputs",
-                reference->sharesHandlers);
+    judge("the whole program", comparison,
+          verify.getInputs ? "on the given inputs" : "on random inputs", reference->sharesHandlers);
   }
-  return summarize(any_of(report.ops, [](auto &op) { return op.version && isClaimed(op); }));
+  return summarize(report);
 }
 
-Error tenon::verifyProgram(MemoryBufferRef source, const CompileOptions &options,
-                           const VerifyOptions &verify, raw_ostream &out,
-                           const CallingConvention &convention) {
+Expected<Verification> tenon::verifyProgram(MemoryBufferRef source, const CompileOptions &options,
+                                            const VerifyOptions &verify,
+                                            const CallingConvention &convention) {
   if (Library::isLibrary(source.getBuffer()))
     return createStringError(source.getBufferIdentifier() +
                              ": a compiled library holds no decompositions; verify its source");
   if (verify.tolerance && !(*verify.tolerance >= 0 && std::isfinite(*verify.tolerance)))
     return createStringError("the tolerance must be a finite number, zero or more");
+  Expected<CompileRequest> request = makeRequest(options, source.getBufferIdentifier());
+  if (!request)
+    return request.takeError();
   DispatchReport own;
-  CompileOptions reporting = options;
-  reporting.cache = false;
+  CompileOptions &reporting = request->options;
   reporting.report = options.report ? options.report : &own;
-  Expected<Module> module = Module::parse(source, convention);
-  if (!module)
-    return module.takeError();
+  ProgramContext context(source.getBufferIdentifier());
+  if (Error error = context.read(source, convention, *request->target))
+    return error;
   std::vector<Argument> inputs;
   if (verify.getInputs) {
-    Expected<Signature> signature = module->signature(options);
+    Expected<Signature> signature = context.readSignature(options);
     if (!signature)
       return signature.takeError();
-    if (Error error = verify.getInputs(signature->arguments).moveInto(inputs))
+    if (Error error = verify.getInputs(*signature).moveInto(inputs))
       return error;
     reporting.arguments = inputs;
   }
-  Expected<LibraryRef> program = std::move(*module).compile(reporting);
+  Expected<LibraryRef> program = context.compileAfresh(*request, /*keepProgram=*/false);
   if (!program)
     return program.takeError();
   Expected<Variants> variants = Variants::read(source, reporting, convention);
@@ -396,6 +390,6 @@ Error tenon::verifyProgram(MemoryBufferRef source, const CompileOptions &options
     if (!read->isSameAs(*variants))
       withoutRules.emplace(std::move(*read));
   }
-  return Verifier(source, reporting, verify, std::move(*variants), std::move(withoutRules), out)
+  return Verifier(source, *request, verify, std::move(*variants), std::move(withoutRules))
       .run(**program, *reporting.report);
 }

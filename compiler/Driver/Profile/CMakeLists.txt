@@ -1,2 +1,2 @@
-tenon_upstream_sources(MachineLimits.cpp Report.cpp Timer.cpp)
-tenon_sources(Profiler.cpp)
+tenon_upstream_sources(MachineLimits.cpp Profile.cpp ProfileProgram.cpp Rows.cpp Timer.cpp
+                       Trace.cpp)

@@ -1,5 +1,6 @@
 #include "Driver/Profile/MachineLimits.h"
 
+#include "Base/Support/AlignedMemory.h"
 #include "Base/Support/Memory.h"
 #include "Base/Support/Stopwatch.h"
 #include "runtime/pool.h"
@@ -7,7 +8,6 @@
 #include "llvm/ADT/ScopeExit.h"
 
 #include <cstring>
-#include <sys/mman.h>
 
 using namespace llvm;
 using namespace tenon;
@@ -82,15 +82,14 @@ double getTasksPerSecond(int32_t threads, int trials, int64_t count,
 
 } // namespace
 
-Expected<MachineLimits> tenon::measureMachineLimits(int32_t threads) {
+Expected<Profile::Machine> tenon::measureMachineLimits(int32_t threads) {
   constexpr StringLiteral kPurpose = "measuring the memory's bandwidth";
   if (Error error = checkMemory(kMemoryBytes, kPurpose))
     return error;
-  auto *memory = static_cast<char *>(std::aligned_alloc(kBytesPerTask, kMemoryBytes));
+  auto *memory = static_cast<char *>(allocateAligned(kMemoryBytes));
   if (!memory)
     return makeMemoryError(kMemoryBytes, kPurpose);
   scope_exit release([&] { std::free(memory); });
-  madvise(memory, kMemoryBytes, MADV_HUGEPAGE);
   // Pages that were never written are all one page.
   std::memset(memory, 1, kMemoryBytes);
 
@@ -100,6 +99,6 @@ Expected<MachineLimits> tenon::measureMachineLimits(int32_t threads) {
       getTasksPerSecond(threads, kMultiplyTrials, tasks, [&](int64_t) { widest.multiply(); });
   double reads = getTasksPerSecond(threads, kReadTrials, kMemoryBytes / kBytesPerTask,
                                    [&](int64_t i) { widest.read(memory + i * kBytesPerTask); });
-  return MachineLimits{multiplies * kStepsPerTask * kChains * widest.lanes * 2,
-                       reads * kBytesPerTask};
+  return Profile::Machine{threads, multiplies * kStepsPerTask * kChains * widest.lanes * 2,
+                          reads * kBytesPerTask};
 }

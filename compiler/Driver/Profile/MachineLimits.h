@@ -1,17 +1,12 @@
 #pragma once
 
+#include "tenon/Profile.h"
+
 #include "llvm/Support/Error.h"
 
 namespace tenon {
 
-struct MachineLimits {
-  /// Operations a second in f32 multiply-adds on registers, each of which counts two.
-  double flops;
-  /// Bytes a second, read from more memory than the caches hold.
-  double bytes;
-};
-
-/// Measures both on the libraries' pool, in a fraction of a second.
-llvm::Expected<MachineLimits> measureMachineLimits(int32_t threads);
+/// Measures on the libraries' pool, in a fraction of a second.
+llvm::Expected<Profile::Machine> measureMachineLimits(int32_t threads);
 
 } // namespace tenon

@@ -1,7 +1,6 @@
 #include "Phases/Dispatch/Claims.h"
 
 #include "Core/Registry/Transaction.h"
-#include "plugins/Shipped.h"
 #include "tenon/Plugin.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -63,13 +62,9 @@ Answer Claims::Source::offer(Operation *op, const Key &key, PatternRewriter &rew
   });
 }
 
-Claims::Claims(std::shared_ptr<const TargetRegistry> target) {
-  auto portable = std::make_shared<TargetRegistry>();
-  if (failed(registerPortableHandlers(*portable)))
-    llvm::reportFatalInternalError("two portable handlers have one key");
-  registries = {std::move(target), std::move(portable)};
-  for (const auto &shipped : registries)
-    sources.push_back({{Claimant::Kind::Shipped}, shipped->getKeys(), shipped.get()});
+Claims::Claims(const ShippedHandlers &shipped) : registries(shipped) {
+  for (const auto &registry : registries)
+    sources.push_back({{Claimant::Kind::Shipped}, registry->getKeys(), registry.get()});
 }
 
 llvm::Error Claims::add(Source source) {
@@ -86,8 +81,8 @@ llvm::Error Claims::add(Source source) {
 }
 
 llvm::Expected<Claims> Claims::gather(const CompileOptions &options,
-                                      std::shared_ptr<const TargetRegistry> target) {
-  Claims claims(std::move(target));
+                                      const ShippedHandlers &shipped) {
+  Claims claims(shipped);
   std::vector<Source> users;
   if (options.registry)
     users.push_back({{Claimant::Kind::Handler}, options.registry->getKeys(), options.registry});
@@ -144,11 +139,11 @@ std::string Claims::suggest(StringRef name) const {
   return listNearMatches(name, keys);
 }
 
-std::vector<std::string> Claims::findIdleKernels(ArrayRef<NamedOp> ops) const {
+std::vector<Warning> Claims::findIdleKernels(ArrayRef<NamedOp> ops) const {
   std::vector<Key> present;
   for (const NamedOp &op : ops)
     present.push_back({op.name, op.version});
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   for (const Source &source : sources) {
     if (!source.kernel || llvm::any_of(present, [&](const Key &key) { return source.claims(key); }))
       continue;
@@ -158,7 +153,7 @@ std::vector<std::string> Claims::findIdleKernels(ArrayRef<NamedOp> ops) const {
                           quote(key);
     if (std::string near = listNearMatches(key.name, present); !near.empty())
       warning += "; did you mean " + near + "?";
-    warnings.push_back(std::move(warning));
+    warnings.push_back({Warning::Kind::IdleKernel, std::move(warning)});
   }
   return warnings;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Core/Registry/Offer.h"
+#include "Phases/Dispatch/Passes.h"
 #include "tenon/Options.h"
 
 namespace tenon {
@@ -8,11 +9,10 @@ namespace tenon {
 /// Everyone who may take a named op, in the order in which they are asked.
 class Claims {
 public:
-  /// The shipped handlers alone: those of the target, and then the portable ones.
-  explicit Claims(std::shared_ptr<const TargetRegistry> target);
+  explicit Claims(const ShippedHandlers &shipped);
   /// Loads the plug-ins, and refuses two claims on one op. `options` must outlive the result.
   static llvm::Expected<Claims> gather(const CompileOptions &options,
-                                       std::shared_ptr<const TargetRegistry> target);
+                                       const ShippedHandlers &shipped);
 
   void registerDependentDialects(mlir::DialectRegistry &dialects) const;
 
@@ -26,7 +26,7 @@ public:
   std::string suggest(llvm::StringRef name) const;
 
   /// A warning for each kernel that none of `ops` went to.
-  std::vector<std::string> findIdleKernels(llvm::ArrayRef<NamedOp> ops) const;
+  std::vector<Warning> findIdleKernels(llvm::ArrayRef<NamedOp> ops) const;
 
 private:
   /// A registry or a kernel.

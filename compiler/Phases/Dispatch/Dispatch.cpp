@@ -42,9 +42,8 @@ static bool wasRewrittenByUser(const NamedOp &op) {
 namespace {
 class OfferNamedOpsPass : public impl::OfferNamedOpsPassBase<OfferNamedOpsPass> {
 public:
-  OfferNamedOpsPass(const std::shared_ptr<const TargetRegistry> &target,
-                    const DispatchOptions &options)
-      : target(target), claims(options.claims ? *options.claims : Claims(target)),
+  OfferNamedOpsPass(const ShippedHandlers &shipped, const DispatchOptions &options)
+      : shipped(shipped), claims(options.claims ? *options.claims : Claims(shipped)),
         options(options) {
     kernels = options.kernels;
     plugins = options.plugins;
@@ -102,7 +101,7 @@ private:
     for (StringRef text : *kernels)
       if (llvm::Error error = NativeKernelSpec::parse(text).moveInto(named->kernels.emplace_back()))
         return error;
-    return Claims::gather(*named, target).moveInto(claims);
+    return Claims::gather(*named, shipped).moveInto(claims);
   }
 
   Outcome dispatch(Operation *op, PatternRewriter &rewriter, NamedOp &record) {
@@ -135,7 +134,7 @@ private:
 
   /// What the pass's own options name, which `claims` then refers to.
   std::shared_ptr<CompileOptions> named;
-  std::shared_ptr<const TargetRegistry> target;
+  ShippedHandlers shipped;
   Claims claims;
   DispatchOptions options;
 };
@@ -170,9 +169,9 @@ struct RefuseUnclaimedPass : impl::RefuseUnclaimedPassBase<RefuseUnclaimedPass> 
 };
 } // namespace
 
-std::unique_ptr<Pass> createOfferNamedOpsPass(std::shared_ptr<const TargetRegistry> target,
+std::unique_ptr<Pass> createOfferNamedOpsPass(const ShippedHandlers &shipped,
                                               const DispatchOptions &options) {
-  return std::make_unique<OfferNamedOpsPass>(target, options);
+  return std::make_unique<OfferNamedOpsPass>(shipped, options);
 }
 
 } // namespace tenon

@@ -15,6 +15,9 @@ struct DispatchReport;
 #define GEN_PASS_DECL
 #include "Phases/Dispatch/Passes.h.inc"
 
+/// The handlers that come with Tenon, in the order in which they are asked.
+using ShippedHandlers = std::vector<std::shared_ptr<const TargetRegistry>>;
+
 struct DispatchOptions {
   /// Null for the shipped handlers alone.
   const Claims *claims = nullptr;
@@ -27,8 +30,7 @@ struct DispatchOptions {
   std::vector<std::string> kernels, plugins;
 };
 
-/// `target` holds the handlers of the target.
-std::unique_ptr<mlir::Pass> createOfferNamedOpsPass(std::shared_ptr<const TargetRegistry> target,
+std::unique_ptr<mlir::Pass> createOfferNamedOpsPass(const ShippedHandlers &shipped,
                                                     const DispatchOptions &options = {});
 
 /// Replaces `op` with a call to its decomposition.

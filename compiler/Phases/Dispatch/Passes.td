@@ -19,7 +19,7 @@ def OfferNamedOpsPass : Pass<"tenon-offer-named-ops", "mlir::ModuleOp"> {
     %0 = chlo.erf %arg0 : !t -> !t
     ```
   }];
-  let constructor = "createOfferNamedOpsPass(createDefaultTarget()->getRegistry())";
+  let constructor = "createOfferNamedOpsPass(getShippedHandlers(*createDefaultTarget()))";
   let options = [
     ListOption<"kernels", "kernels", "std::string", "Each as NAME[@VERSION]=LIB.so:SYMBOL">,
     ListOption<"plugins", "plugins", "std::string", "Libraries of handlers">];

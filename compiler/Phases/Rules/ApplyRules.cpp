@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -81,8 +82,10 @@ private:
     rule = {observed.name, messages.getPosition(observed.location)};
     for (auto [name, location] : observed.matches)
       rule.matches.push_back({name.getStringRef().str(), Places(location, options.source).str()});
-    if (rule.matches.empty())
+    if (rule.matches.empty()) {
+      llvm::SaveAndRestore kind(messages.warningKind, Warning::Kind::IdleRule);
       emitWarning(observed.location) << observed.name << " matched nothing";
+    }
   }
 
   const RulesFile &file;

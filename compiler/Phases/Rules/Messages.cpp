@@ -40,7 +40,8 @@ void RuleMessages::take(Diagnostic &diagnostic, Location step) {
   text += formatNotes(diagnostic, "  ", "");
   if (diagnostic.getSeverity() != DiagnosticSeverity::Error) {
     // A warning is one line.
-    report.warnings.push_back(position + ": " + llvm::join(llvm::split(text, "\n  "), "; "));
+    report.warnings.push_back(
+        {warningKind, position + ": " + llvm::join(llvm::split(text, "\n  "), "; ")});
   } else if (errorPosition.empty()) {
     errorPosition = position;
     errorText = text;

@@ -16,6 +16,9 @@ public:
   /// rules file to blame for a diagnostic that names none.
   void take(mlir::Diagnostic &diagnostic, mlir::Location step);
 
+  /// The kind of the warnings that `take` is given.
+  Warning::Kind warningKind = Warning::Kind::Other;
+
   /// Emits the error that was kept.
   void emitError(mlir::MLIRContext &context) const;
 

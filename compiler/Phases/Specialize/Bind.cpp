@@ -8,6 +8,7 @@
 #include "Phases/Specialize/Entry.h"
 #include "Phases/Specialize/Passes.h"
 #include "tenon/Dialect/StableHLO.h"
+#include "tenon/ElementType.h"
 
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
@@ -112,7 +113,7 @@ ElementsAttr makeAttribute(RankedTensorType type, const TensorData &data, String
 Expected<ElementsAttr> readValue(func::FuncOp entry, BlockArgument argument,
                                  const NamedTensor &tensor) {
   auto type = cast<RankedTensorType>(getStoredType(argument.getType()));
-  auto element = parseElementName(llvm::formatv("{0}", type.getElementType()).str());
+  auto element = findElement(type.getElementType());
   if (isDonated(entry, argument.getArgNumber()))
     return llvm::createStringError("the argument is donated, and a constant cannot be updated");
   if (!element || !type.hasStaticShape())

@@ -17,9 +17,10 @@ mlir::FailureOr<mlir::func::FuncOp> findEntry(mlir::ModuleOp module,
 /// Callers pass a quantized tensor as the integers that it stores.
 mlir::Type getStoredType(mlir::Type type);
 
-/// Tuples count as their leaves; tokens, the platform index and bound arguments are left out. The
-/// extents last as long as the context.
-mlir::FailureOr<Signature> getSignature(mlir::func::FuncOp entry, const BindOptions &bind = {});
+/// Does what `Module::signature` promises. The platform index is no argument, and the extents last
+/// as long as the context.
+mlir::FailureOr<Signature> getSignature(mlir::func::FuncOp entry, const BindOptions &bind = {},
+                                        std::optional<size_t> devices = std::nullopt);
 
 /// What compiling `module` with `options` specializes it to. Reports arguments that do not fit.
 mlir::FailureOr<SpecializeOptions> getSpecialization(mlir::ModuleOp module,

@@ -1,5 +1,6 @@
 #include "Targets/Cpu/Target.h"
 
+#include "Codegen/Link/Architecture.h"
 #include "Codegen/Math/Passes.h"
 #include "Targets/Cpu/Foreign/Passes.h"
 #include "Targets/Cpu/Passes.h"
@@ -36,6 +37,7 @@ public:
   const Tuning &getTuning() const override { return kCpuTuning; }
   WeightLayout getWeightLayout() const override { return choosePanelWidth; }
   const Processor &getHost() const override { return processor; }
+  std::vector<StringRef> getLinkObjects() const override { return {getRuntimeArchive(processor)}; }
 
   std::vector<std::string> getCacheKey() const override {
     // A new field stops the build here, until it is part of the key.

@@ -21,8 +21,9 @@ def test_pytrees_and_keywords():
 
 def test_compiles_once_for_each_signature(monkeypatch):
     compiles = []
-    compile = tenon._api.compile
-    monkeypatch.setattr(tenon._api, "compile", lambda s, **o: compiles.append(s) or compile(s, **o))
+    options = tenon._options.Options
+    compile = options.compile
+    monkeypatch.setattr(options, "compile", lambda o, s: compiles.append(s) or compile(o, s))
     f = tenon.jit(lambda x: x + x)
     for x in X, X + 1, X[:2], X.astype(np.int32), X[2:]:
         np.testing.assert_array_equal(f(x), x + x, strict=True)

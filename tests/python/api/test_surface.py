@@ -1,6 +1,7 @@
 """What the package exports, and which flags each command takes."""
 
 import inspect
+import operator
 import re
 import subprocess
 import tomllib
@@ -34,14 +35,20 @@ def annotations_of(name):
 def test_the_types_in_signatures_are_exported():
     # With postponed annotations, each is the text that the source has.
     texts = [text for name in tenon.__all__ for text in annotations_of(name) if type(text) is str]
-    used = set(re.findall(r"\b[A-Z]\w+", " ".join(texts)))
-    pythons = {"Any", "Callable", "Mapping", "None", "Unpack"}
-    assert used - pythons - set(tenon.__all__) == {"AnyHandler"}  # A type variable.
+    used = set(re.findall(r"\b[A-Z][\w.]+", " ".join(texts)))
+    pythons = {"Any", "Callable", "Literal", "Mapping", "None", "Unpack"}
+    for name in used - pythons - {"AnyHandler", "FMA"}:  # A type variable, and a literal.
+        assert name.partition(".")[0] in tenon.__all__
+        assert inspect.isclass(operator.attrgetter(name)(tenon)) or "." not in name
 
 
 @pytest.mark.parametrize(
     ("flag", "users"),
-    [(["--threads", "1"], COMMANDS - {"compile"}), (["--no-cache"], {"run", "compile", "bench"})],
+    [
+        (["--threads", "1"], COMMANDS - {"compile"}),
+        (["--no-cache"], {"run", "compile", "bench"}),
+        (["--json"], {"profile", "inspect", "verify"}),
+    ],
 )
 @pytest.mark.parametrize("command", sorted(COMMANDS))
 def test_a_command_takes_only_the_flags_that_it_uses(command, flag, users, tmp_path):

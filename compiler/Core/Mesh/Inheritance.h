@@ -1,11 +1,10 @@
 #pragma once
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tenon/Dialect/Sdy.h"
 
-namespace tenon::pjrt {
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
-inline constexpr llvm::StringLiteral kShardingAttrName = "sdy.sharding";
+namespace tenon {
 
 /// Null stands for a replicated value.
 using Shardings = llvm::SmallVector<sdy::TensorShardingAttr>;
@@ -15,4 +14,4 @@ using Shardings = llvm::SmallVector<sdy::TensorShardingAttr>;
 /// not divide its tensor evenly.
 Shardings inheritShardings(mlir::func::FuncOp function, const Shardings &arguments);
 
-} // namespace tenon::pjrt
+} // namespace tenon

@@ -1,27 +1,26 @@
-#include "pjrt/Shardings.h"
+#include "Core/Mesh/Shardings.h"
 
 #include "Core/Mesh/Mesh.h"
+#include "tenon/JaxAttributes.h"
 
 #include "llvm/ADT/Sequence.h"
-#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace tenon;
-using namespace tenon::pjrt;
-using Sharding = sdy::TensorShardingAttr;
+using Annotation = sdy::TensorShardingAttr;
 
-Sharding pjrt::getArgumentSharding(func::FuncOp function, unsigned index) {
-  return function.getArgAttrOfType<Sharding>(index, kShardingAttrName);
+Annotation tenon::getArgumentSharding(func::FuncOp function, unsigned index) {
+  return function.getArgAttrOfType<Annotation>(index, kShardyAttrName);
 }
 
-static bool splits(Sharding sharding) {
+static bool splits(Annotation sharding) {
   return sharding && llvm::any_of(sharding.getDimShardings(), [](sdy::DimensionShardingAttr axis) {
            return !axis.getAxes().empty();
          });
 }
 
 /// The groups of devices that differ only along the mesh axes that split `dimensions`.
-static FailureOr<Groups> groupAlong(func::FuncOp function, Sharding sharding,
+static FailureOr<Groups> groupAlong(func::FuncOp function, Annotation sharding,
                                     ArrayRef<sdy::DimensionShardingAttr> dimensions) {
   MLIRContext *context = function.getContext();
   SmallVector<Attribute> axes;
@@ -38,27 +37,28 @@ static FailureOr<Groups> groupAlong(func::FuncOp function, Sharding sharding,
 }
 
 /// The number of tiles along each axis of `shape`, if they are all of one size.
-static std::optional<Extents> countTiles(func::FuncOp function, Sharding sharding,
-                                         ArrayRef<int64_t> shape) {
+static std::optional<std::vector<int64_t>> countTiles(func::FuncOp function, Annotation sharding,
+                                                      ArrayRef<int64_t> shape) {
   if (sharding.getDimShardings().size() != shape.size())
     return std::nullopt;
-  Extents counts;
+  std::vector<int64_t> counts;
   for (auto [dimension, extent] : llvm::zip_equal(sharding.getDimShardings(), shape)) {
     FailureOr<Groups> along = groupAlong(function, sharding, dimension);
-    if (failed(along) || extent % counts.emplace_back(along->front().size()) != 0)
+    if (failed(along) || ShapedType::isDynamic(extent) ||
+        extent % counts.emplace_back(along->front().size()) != 0)
       return std::nullopt;
   }
   return counts;
 }
 
-Shardings pjrt::getResultShardings(func::FuncOp function) {
+Shardings tenon::getResultShardings(func::FuncOp function) {
   Shardings arguments;
   for (unsigned index : llvm::seq(function.getNumArguments()))
     arguments.push_back(getArgumentSharding(function, index));
   Shardings results = inheritShardings(function, arguments);
   for (auto [index, sharding, type] : llvm::enumerate(results, function.getResultTypes())) {
     auto tensor = dyn_cast<RankedTensorType>(type);
-    if (auto declared = function.getResultAttrOfType<Sharding>(index, kShardingAttrName))
+    if (auto declared = function.getResultAttrOfType<Annotation>(index, kShardyAttrName))
       sharding = declared;
     else if (splits(sharding) && !(tensor && countTiles(function, sharding, tensor.getShape())))
       sharding = nullptr;
@@ -66,19 +66,19 @@ Shardings pjrt::getResultShardings(func::FuncOp function) {
   return results;
 }
 
-llvm::Expected<pjrt::Tiling> pjrt::getTiling(func::FuncOp function, Sharding sharding,
-                                             const ArrayType &type, size_t deviceCount) {
+FailureOr<Sharding> tenon::resolveSharding(func::FuncOp function, Annotation sharding, Type type,
+                                           size_t deviceCount) {
   if (sharding && !sharding.getUnreducedAxes().empty())
-    return fail(std::errc::not_supported,
-                "an argument or result cannot have unreduced axes, as {0} does",
-                llvm::to_string(sharding));
-  if (!splits(sharding) || type.isToken())
-    return Tiling(type, deviceCount);
-  std::optional<Extents> counts = countTiles(function, sharding, type.shape);
+    return emitError(function.getLoc())
+           << "an argument or result cannot have unreduced axes, as " << sharding << " does";
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!splits(sharding) || !tensor)
+    return Sharding();
+  std::optional<std::vector<int64_t>> counts = countTiles(function, sharding, tensor.getShape());
   FailureOr<Groups> groups = groupAlong(function, sharding, sharding.getDimShardings());
   if (!counts || failed(groups) || groups->size() * groups->front().size() != deviceCount)
-    return fail(std::errc::invalid_argument, "{0} does not cut a {1} evenly among {2} devices",
-                llvm::to_string(sharding), type.str(), deviceCount);
-  return Tiling(type, std::move(*counts),
-                llvm::to_vector_of<int64_t, 4>(getPositions(*groups, deviceCount)));
+    return emitError(function.getLoc()) << sharding << " does not cut a " << type
+                                        << " evenly among " << deviceCount << " devices";
+  Devices tiles = getPositions(*groups, deviceCount);
+  return Sharding{std::move(*counts), {tiles.begin(), tiles.end()}};
 }

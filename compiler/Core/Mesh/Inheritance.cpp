@@ -1,6 +1,7 @@
-#include "pjrt/Inheritance.h"
+#include "Core/Mesh/Inheritance.h"
 
 #include "tenon/Dialect/StableHLO.h"
+#include "tenon/JaxAttributes.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -8,8 +9,7 @@
 
 using namespace mlir;
 using namespace tenon;
-using namespace tenon::pjrt;
-using Sharding = sdy::TensorShardingAttr;
+using Annotation = sdy::TensorShardingAttr;
 using Dimensions = SmallVector<int64_t>;
 
 static ArrayRef<int64_t> getExtents(Value value) {
@@ -55,7 +55,7 @@ static Dimensions findSources(OpOperand &operand, Value result) {
 }
 
 /// Each dimension takes the first split that an operand offers and no other dimension has taken.
-static Sharding merge(Operation *op, const Shardings &operands, Value result) {
+static Annotation merge(Operation *op, const Shardings &operands, Value result) {
   MLIRContext *context = op->getContext();
   SmallVector<sdy::DimensionShardingAttr> dimensions(
       getExtents(result).size(), sdy::DimensionShardingAttr::get(context, {}, true, std::nullopt));
@@ -80,7 +80,7 @@ static Sharding merge(Operation *op, const Shardings &operands, Value result) {
         taken.insert(axis.getName());
     }
   }
-  return mesh ? Sharding::get(context, mesh, dimensions, {}, {}) : nullptr;
+  return mesh ? Annotation::get(context, mesh, dimensions, {}, {}) : nullptr;
 }
 
 namespace {
@@ -92,7 +92,7 @@ public:
     auto [known, isNew] = calls.try_emplace(function, arguments, Shardings());
     if (!isNew)
       return known->second.first == arguments ? known->second.second : Shardings();
-    DenseMap<Value, Sharding> found;
+    DenseMap<Value, Annotation> found;
     for (auto [argument, sharding] : llvm::zip(function.getArguments(), arguments))
       found[argument] = sharding;
     Shardings operands;
@@ -109,8 +109,8 @@ private:
     if (auto manual = dyn_cast<sdy::ManualComputationOp>(op))
       return Shardings(manual.getOutShardings().getShardings());
     if (isa<sdy::ShardingConstraintOp, sdy::ReshardOp>(op))
-      return {op->getAttrOfType<Sharding>("sharding")};
-    if (auto declared = op->getAttrOfType<sdy::TensorShardingPerValueAttr>(kShardingAttrName))
+      return {op->getAttrOfType<Annotation>("sharding")};
+    if (auto declared = op->getAttrOfType<sdy::TensorShardingPerValueAttr>(kShardyAttrName))
       return Shardings(declared.getShardings());
     if (auto call = dyn_cast<func::CallOp>(op))
       return follow(symbols.lookupNearestSymbolFrom<func::FuncOp>(op, call.getCalleeAttr()),
@@ -128,6 +128,6 @@ private:
 
 } // namespace
 
-Shardings pjrt::inheritShardings(func::FuncOp function, const Shardings &arguments) {
+Shardings tenon::inheritShardings(func::FuncOp function, const Shardings &arguments) {
   return Inheritance().follow(function, arguments);
 }
