@@ -1,135 +1,32 @@
 """Each schedule of the emitters, on both sides of each threshold that chooses it.
 
 The two sides of a constant are adjacent. Those of a cost model lie further apart, so that it can
-be tuned. Nothing runs, so any machine can compile for the one processor.
+be tuned.
 """
 
-import functools
-import tempfile
-from pathlib import Path
-
-import jax
-import jax.numpy as jnp
-import numpy as np
 import pytest
-from jax import lax
 
-import tenon
-from tests.networks.schedules import list_schedules, read_schedules
-
-CPU = "x86-64-v3"  # Its vectors hold 8 of f32.
-
-
-def array(*shape, dtype="float32"):
-    return jax.ShapeDtypeStruct(shape, jnp.dtype(dtype))
-
-
-def schedules_of(function, *inputs, **options):
-    with tempfile.TemporaryDirectory() as folder:
-        dump = Path(folder, "dump")
-        lowered = jax.jit(function).lower(*inputs)
-        tenon.build(lowered, Path(folder, "model.a"), cpu=CPU, dump=dump, **options)
-        return read_schedules(dump)
-
-
-def negation(length, **options):
-    return schedules_of(jnp.negative, array(length), **options)
-
-
-def transposition(rows, columns):
-    return schedules_of(jnp.transpose, array(rows, columns))
-
-
-def total(rows, columns, axis, dtype="float32"):
-    return schedules_of(lambda x: x.sum(axis), array(rows, columns, dtype=dtype))
-
-
-def running_total(rows, columns, axis, dtype="float32", **options):
-    return schedules_of(lambda x: x.cumsum(axis), array(rows, columns, dtype=dtype), **options)
-
-
-def normalization(rows, columns):
-    return schedules_of(lambda x: x / x.sum(1, keepdims=True), array(rows, columns))
-
-
-def product(rows, depth, columns, layout="md,dn", **options):
-    extents = {"m": rows, "d": depth, "n": columns}
-    inputs = [array(*map(extents.get, operand)) for operand in layout.split(",")]
-    dimensions = tuple((operand.index("d"),) for operand in layout.split(",")), ((), ())
-    return schedules_of(lambda a, b: lax.dot_general(a, b, dimensions), *inputs, **options)
-
-
-def batched_product(depth):
-    return schedules_of(jnp.matmul, array(64, 2, depth), array(64, depth, 2))
-
-
-def weighted_product(depth, columns):
-    weight = np.arange(depth * columns, dtype=np.float32).reshape(depth, columns)
-    return schedules_of(lambda x: x @ weight, array(1, depth))
-
-
-def masked_product(by_position):
-    def masked(a, b, mask):
-        return jnp.where(jnp.tri(32, dtype=bool) if by_position else mask, a @ b, 0)
-
-    return schedules_of(masked, array(32, 16), array(16, 32), array(32, 32, dtype=bool))
-
-
-def two_products(batch, rows, hidden, columns=16):
-    inputs = array(batch, rows, 16), array(batch, 16, hidden), array(batch, hidden, columns)
-    return schedules_of(lambda a, b, c: jnp.maximum(a @ b, 0) @ c, *inputs)
-
-
-def convolution(
-    inputs, outputs, side=16, window=(3, 3), padding="SAME", groups=1, precision=None, **options
-):
-    convolve = functools.partial(
-        lax.conv_general_dilated,
-        window_strides=(1, 1),
-        padding=padding,
-        dimension_numbers=("NHWC", "HWIO", "NHWC"),
-        feature_group_count=groups,
-        precision=precision,
-    )
-    image, weight = array(1, side, side, inputs), array(*window, inputs // groups, outputs)
-    return schedules_of(convolve, image, weight, **options)
-
-
-def scatter(elements, dtype="bfloat16", unique=False):
-    def add(x, places, values):
-        return x.at[places].add(values, unique_indices=unique)
-
-    places, updates = array(8, dtype="int32"), array(8, dtype=dtype)
-    return schedules_of(add, array(elements, dtype=dtype), places, updates)
-
-
-def gather():
-    return schedules_of(lambda x, places: x[places], array(16), array(8, dtype="int32"))
-
-
-def pooling(gradient):
-    def pool(x):
-        return lax.reduce_window(x, -np.inf, lax.max, (3,), (2,), "VALID").sum()
-
-    return schedules_of(jax.grad(pool) if gradient else pool, array(33))
-
-
-def sort(length, keys=1, **options):
-    return schedules_of(lambda *x: lax.sort(x, num_keys=keys), *[array(length)] * keys, **options)
-
-
-def top(places, length):
-    return schedules_of(lambda x: lax.top_k(x, places), array(length))
-
-
-def case(program, *arguments, **options):
-    return program, arguments, tuple(options.items())
-
-
-@functools.cache
-def choose(program, arguments, options):
-    return program(*arguments, **dict(options))
-
+from tests.networks.schedules import list_schedules
+from tests.support.decisions import (
+    batched_product,
+    case,
+    convolution,
+    decide,
+    gather,
+    masked_product,
+    negation,
+    normalization,
+    pooling,
+    product,
+    running_total,
+    scatter,
+    sort,
+    top,
+    total,
+    transposition,
+    two_products,
+    weighted_product,
+)
 
 # By the schedule and what decides it: a program that has the schedule, and one that does not.
 THRESHOLDS = {
@@ -234,12 +131,16 @@ THRESHOLDS = {
 }
 
 
+def choose(program):
+    return {schedule for kernel in decide(program) for schedule in kernel.schedules}
+
+
 @pytest.mark.parametrize("threshold", THRESHOLDS)
 def test_a_schedule_is_chosen_on_one_side_only(threshold):
     schedule = threshold.partition(":")[0]
     inside, outside = THRESHOLDS[threshold]
-    assert schedule in choose(*inside)
-    assert schedule not in choose(*outside)
+    assert schedule in choose(inside)
+    assert schedule not in choose(outside)
 
 
 def test_every_schedule_has_a_threshold():
