@@ -41,5 +41,5 @@ function(tenon_embedded_kernels name)
     --embed-dir=${CMAKE_CURRENT_BINARY_DIR})
   set_source_files_properties(archive.c PROPERTIES
     OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/lib${name}.a)
-  target_link_libraries(Tenon PRIVATE ${name}Data)
+  target_link_libraries(TenonParts INTERFACE ${name}Data)
 endfunction()

@@ -16,17 +16,37 @@ target_precompile_headers(TenonUpstream PRIVATE Precompiled/Upstream.h)
 target_precompile_headers(TenonCompiler PRIVATE Precompiled/Ops.h)
 target_precompile_headers(TenonRules PRIVATE Precompiled/Rules.h)
 
-# One shared library, so that tools, Python and plug-ins agree on MLIR's type ids.
-add_library(Tenon SHARED)
+# The whole compiler. The tests of its private parts link this, and all else links libTenon.
+add_library(TenonParts INTERFACE)
 foreach(part TenonBase TenonUpstream TenonCompiler TenonRules)
   target_link_libraries(${part} PRIVATE TenonHeaders TenonXlaFfi)
   target_compile_options(${part} PRIVATE -fno-exceptions)
-  target_sources(Tenon PRIVATE $<TARGET_OBJECTS:${part}>)
+  target_sources(TenonParts INTERFACE $<TARGET_OBJECTS:${part}>)
 endforeach()
-target_link_libraries(Tenon PUBLIC TenonHeaders MLIR LLVM)
-target_link_options(Tenon PRIVATE -Wl,--no-undefined)
+target_link_libraries(TenonParts INTERFACE TenonHeaders MLIR LLVM)
 # The cache tells builds apart by this id.
-target_link_options(Tenon PUBLIC LINKER:--build-id=sha1)
+target_link_options(TenonParts INTERFACE LINKER:--build-id=sha1)
+
+# libTenon exports the public headers, Base/ for Tenon's own adapters, and what tenon-opt needs.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/tenon/*.h Base/*.h)
+list(APPEND headers Driver/OptInput.h Driver/Registration.h)
+set(script ${PROJECT_SOURCE_DIR}/scripts/list_exports.py)
+set(exports ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/tenon/*.td)
+add_custom_command(
+  OUTPUT ${exports}
+  COMMAND ${Python_EXECUTABLE} ${script} --output ${exports} ${headers}
+          ${PROJECT_BINARY_DIR}/include/tenon
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${script} ${headers} ${descriptions} TenonGenerated
+  COMMENT "Listing libTenon's exports")
+
+# One shared library, so that tools, Python and plug-ins agree on MLIR's type ids.
+add_library(Tenon SHARED ${exports})
+target_link_libraries(Tenon PRIVATE TenonParts PUBLIC TenonHeaders MLIR LLVM)
+target_link_options(Tenon PRIVATE LINKER:--no-undefined LINKER:--version-script=${exports}
+                          INTERFACE LINKER:--build-id=sha1)
+set_target_properties(Tenon PROPERTIES LINK_DEPENDS ${exports} LINKER_LANGUAGE CXX)
 
 foreach(folder
     Base/Arrays Base/Library Base/Support Base/Weights

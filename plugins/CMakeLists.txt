@@ -6,7 +6,7 @@ target_include_directories(TenonShipped SYSTEM PRIVATE
 target_precompile_headers(TenonShipped PRIVATE Precompiled.h)
 target_compile_options(TenonShipped PRIVATE -fno-exceptions)
 add_dependencies(TenonShipped TenonGenerated)
-target_link_libraries(Tenon PRIVATE TenonShipped)
+target_sources(TenonParts INTERFACE $<TARGET_OBJECTS:TenonShipped>)
 
 function(tenon_plugin_sources)
   target_sources(TenonShipped PRIVATE ${ARGN})

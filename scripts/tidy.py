@@ -15,8 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TIDY = "clang-tidy-22"
-# These include a header that Tenon writes for a model, which a build does not have.
+# These include a header that Clang does not have: GCC's omp.h, or one written for a model.
 UNCHECKED = {
+    "benchmarks/limits.c",
     "benchmarks/overhead.c",
     "examples/cmake/main.c",
     "examples/pytorch/classify.c",

@@ -1,2 +1,2 @@
 add_executable(tenon-probe Probe.cpp)
-target_link_libraries(tenon-probe PRIVATE Tenon)
+target_link_libraries(tenon-probe PRIVATE TenonParts)

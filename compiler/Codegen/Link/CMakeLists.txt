@@ -4,5 +4,4 @@ tenon_upstream_sources(Architecture.cpp Archive.cpp CodeObject.cpp Constant.cpp 
                        SideFileSummary.cpp)
 tenon_sources(Descriptor.cpp Link.cpp LinkPass.cpp Partition.cpp Sites.cpp)
 
-target_link_libraries(Tenon PRIVATE TenonEmbedded TenonRuntime lldELF lldCommon)
-target_link_options(Tenon PRIVATE -Wl,--exclude-libs,liblldELF.a:liblldCommon.a)
+target_link_libraries(TenonParts INTERFACE TenonEmbedded TenonRuntime lldELF lldCommon)
