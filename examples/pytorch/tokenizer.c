@@ -12,7 +12,8 @@ static char spellings[VOCABULARY][LONGEST_TOKEN];
 // Gives VOCABULARY if no token is spelled so.
 static int32_t find_token(const char *text, size_t length) {
   int32_t token = 0;
-  while (token < VOCABULARY && (lengths[token] != length || memcmp(spellings[token], text, length)))
+  while (token < VOCABULARY &&
+         (lengths[token] != length || memcmp(spellings[token], text, length) != 0))
     ++token;
   return token;
 }

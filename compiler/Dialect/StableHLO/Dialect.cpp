@@ -1,10 +1,10 @@
 #include "Dialect/StableHLO/Canonicalization.h"
+#include "Dialect/StableHLO/Inliner.h"
 #include "Dialect/StableHLO/Tensors.h"
 #include "tenon/Dialect/StableHLO.h"
 
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/IR/DialectImplementation.h"
-#include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include "tenon/Dialect/StableHLO/Dialect.cpp.inc"
@@ -17,13 +17,9 @@ using namespace mlir;
 namespace tenon::stablehlo {
 namespace {
 
-struct Inliner : DialectInlinerInterface {
-  using DialectInlinerInterface::DialectInlinerInterface;
-  using DialectInlinerInterface::handleTerminator;
-
-  bool isLegalToInline(Operation *, Operation *, bool) const final { return true; }
-  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final { return true; }
-  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final { return true; }
+struct Inliner : PermissiveInliner {
+  using PermissiveInliner::handleTerminator;
+  using PermissiveInliner::PermissiveInliner;
 
   void handleTerminator(Operation *terminator, ValueRange results) const final {
     for (auto [result, returned] : llvm::zip_equal(results, terminator->getOperands()))

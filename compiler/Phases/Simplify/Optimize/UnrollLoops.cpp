@@ -12,6 +12,7 @@ using namespace stablehlo;
 #define GEN_PASS_DEF_UNROLLLOOPSPASS
 #include "Phases/Simplify/Passes.h.inc"
 
+/// Limits on code size.
 constexpr int64_t kMaxTrips = 8;
 constexpr int64_t kMaxUnrolledOps = 600;
 
