@@ -16,7 +16,7 @@ target_precompile_headers(TenonUpstream PRIVATE Precompiled/Upstream.h)
 target_precompile_headers(TenonCompiler PRIVATE Precompiled/Ops.h)
 target_precompile_headers(TenonRules PRIVATE Precompiled/Rules.h)
 
-# The whole compiler. The tests of its private parts link this, and all else links libTenon.
+# The whole compiler, of which libTenon and the tests' copy of it are made.
 add_library(TenonParts INTERFACE)
 foreach(part TenonBase TenonUpstream TenonCompiler TenonRules)
   target_link_libraries(${part} PRIVATE TenonHeaders TenonXlaFfi)

@@ -10,6 +10,7 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
@@ -19,6 +20,8 @@ using namespace llvm;
 
 namespace {
 
+constexpr StringRef kRegistryPass = "rewrite-registered-custom-calls-and-composites";
+
 /// The handlers that the registry's pass offers ops to.
 Expected<tenon::TargetRegistry> loadHandlers(ArrayRef<std::string> plugins) {
   if (plugins.size() > 1)
@@ -27,6 +30,22 @@ Expected<tenon::TargetRegistry> loadHandlers(ArrayRef<std::string> plugins) {
   if (plugins.empty())
     return tenon::TargetRegistry();
   return tenon::loadPlugin(plugins.front());
+}
+
+/// Without its pass a plug-in would be ignored.
+void requireRegistryPass(mlir::MlirOptMainConfig &config) {
+  config.setPassPipelineSetupFn([given = config](mlir::PassManager &pm) -> LogicalResult {
+    if (failed(given.setupPassPipeline(pm)))
+      return failure();
+    std::string pipeline;
+    raw_string_ostream out(pipeline);
+    pm.printAsTextualPipeline(out);
+    if (StringRef(pipeline).contains(kRegistryPass))
+      return success();
+    return emitError(mlir::UnknownLoc::get(pm.getContext()))
+           << "--plugin serves only --" << kRegistryPass
+           << "; add that pass, or give the plug-in to a phase: --tenon-phases=plugins=LIB.so";
+  });
 }
 
 Error run(int argc, char **argv, mlir::LogicalResult &result) {
@@ -55,6 +74,8 @@ Error run(int argc, char **argv, mlir::LogicalResult &result) {
   if (Error error = loadHandlers(files).moveInto(handlers))
     return error;
   handlers.registerDependentDialects(registry);
+  if (!plugins.empty())
+    requireRegistryPass(config);
 
   Expected<std::unique_ptr<MemoryBuffer>> input = tenon::readOptInput(inputPath, registry);
   if (!input)

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_executable(tenon-unit-tests)
-target_link_libraries(tenon-unit-tests PRIVATE TenonParts GTest::gtest_main)
+target_link_libraries(tenon-unit-tests PRIVATE TenonPrivate GTest::gtest_main)
 
 target_sources(tenon-unit-tests PRIVATE
   Backend.cpp HeaderTest.cpp HostTest.cpp InvariantTest.cpp LibraryTest.cpp PlanTest.cpp PoolTest.cpp)

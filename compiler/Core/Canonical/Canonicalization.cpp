@@ -104,6 +104,8 @@ struct GuardedPatterns : CanonicalizationInterface {
   using CanonicalizationInterface::CanonicalizationInterface;
 
   void populate(RewritePatternSet &patterns) const override {
+    if (isSuspended)
+      return;
     RewritePatternSet canonical(patterns.getContext());
     populateCanonicalPatterns(canonical);
     for (std::unique_ptr<RewritePattern> &pattern : canonical.getNativePatterns())
@@ -116,6 +118,11 @@ struct GuardedPatterns : CanonicalizationInterface {
 void registerCanonicalization(DialectRegistry &registry) {
   registry.addExtension(
       +[](MLIRContext *, StablehloDialect *dialect) { dialect->addInterfaces<GuardedPatterns>(); });
+}
+
+llvm::SaveAndRestore<bool> suspendCanonicalization(MLIRContext &context) {
+  auto *dialect = context.getOrLoadDialect<StablehloDialect>();
+  return {dialect->getRegisteredInterface<CanonicalizationInterface>()->isSuspended, true};
 }
 
 } // namespace tenon

@@ -10,6 +10,8 @@ namespace tenon::stablehlo {
 struct CanonicalizationInterface : mlir::DialectInterface::Base<CanonicalizationInterface> {
   explicit CanonicalizationInterface(mlir::Dialect *dialect) : Base(dialect) {}
   virtual void populate(mlir::RewritePatternSet &patterns) const = 0;
+
+  bool isSuspended = false;
 };
 
 } // namespace tenon::stablehlo

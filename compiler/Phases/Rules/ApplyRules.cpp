@@ -1,4 +1,5 @@
 #include "Base/Support/Files.h"
+#include "Core/Canonical/Canonicalization.h"
 #include "Core/Ops/Foreign.h"
 #include "Core/Ops/Locations.h"
 #include "Phases/Rules/Messages.h"
@@ -69,6 +70,8 @@ public:
     whole = script->entry.getLoc();
     Entries entries = getEntries(program);
     observer.emplace(*script->module, options.trusted);
+    // A script matches the model's own ops, and holds handles to them while it canonicalizes.
+    auto onlyFolding = suspendCanonicalization(*program.getContext());
     LogicalResult result = observer->run(script->entry, program);
     for (const Observer::Rule &rule : observer->rules)
       if (rule.hasRun)

@@ -3,13 +3,14 @@
 // RUN: tenon-opt %s %{plugin} --%{pass} | FileCheck %s
 // RUN: tenon-opt %s --pass-pipeline='builtin.module(func.func(%{pass}))' %{plugin} | FileCheck %s
 // RUN: tenon-opt %s --%{pass} | FileCheck %s --check-prefix=KEPT
-// RUN: tenon-opt %s %{plugin} | FileCheck %s --check-prefix=KEPT
+// RUN: not tenon-opt %s %{plugin} --tenon-phases 2>&1 | FileCheck %s --check-prefix=IDLE
 // RUN: not tenon-opt %s --plugin %t.absent 2>&1 | FileCheck %s --check-prefix=ABSENT
 // RUN: not tenon-opt %s %{plugin} %{plugin} 2>&1 | FileCheck %s --check-prefix=TWO
 // RUN: cp %fixtures/libExamplePlugin.so %t.so
 // RUN: not tenon-opt %s --plugin %t.so -o %t.so
 // RUN: cmp %fixtures/libExamplePlugin.so %t.so
 
+// IDLE: --plugin serves only {{.*}} --tenon-phases=plugins=LIB.so
 // ABSENT: error: cannot load the plug-in {{.*}}.absent: No such file
 // TWO: error: found 2 of --plugin; expected one
 
