@@ -118,22 +118,32 @@ llvm::Error ProgramContext::check(const CompileRequest &request) {
 
 llvm::Expected<std::shared_ptr<Library>>
 ProgramContext::compileAfresh(const CompileRequest &request, bool keepProgram) {
+  llvm::Expected<LinkedProgram> linked = link(request, keepProgram);
+  return linked ? load(*linked) : linked.takeError();
+}
+
+llvm::Expected<std::shared_ptr<Library>> ProgramContext::load(const LinkedProgram &linked) {
+  return Library::open({linked.bytes->getBuffer(), ""}, {}, linked.kernels);
+}
+
+llvm::Expected<LinkedProgram> ProgramContext::link(const CompileRequest &request, bool keepProgram,
+                                                   OnLowered onLowered) {
   if (keepProgram && bindsWeights(request.options)) {
     auto copy = duplicate();
-    return copy ? (*copy)->compileAfresh(request, /*keepProgram=*/false) : copy.takeError();
+    return copy ? (*copy)->link(request, /*keepProgram=*/false, onLowered) : copy.takeError();
   }
   ProgressScope progress(request.options.onProgress, "specialize");
   FailureOr<std::unique_ptr<llvm::MemoryBuffer>> bytes;
   std::vector<NativeKernel> kernels;
   auto compile = [&](ModuleOp program, const PipelineRequest &pipeline) -> LogicalResult {
     ScopedDiagnosticHandler warnings = keepWarnings(request.options.report);
-    bytes = compileToLibrary(program, pipeline);
+    bytes = compileToLibrary(program, pipeline, onLowered);
     kernels = KernelTable::get(&context).take();
     return bytes;
   };
   if (llvm::Error error = runPipeline(request, keepProgram, compile))
     return error;
-  return Library::open({(*bytes)->getBuffer(), ""}, {}, kernels);
+  return LinkedProgram{std::move(*bytes), std::move(kernels)};
 }
 
 llvm::Error ProgramContext::compileInto(LibraryBuilder &builder, StringRef function,

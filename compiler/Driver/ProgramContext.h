@@ -15,6 +15,12 @@ namespace tenon {
 class LibraryBuilder;
 struct PipelineRequest;
 
+/// A library that has not been loaded, and may be for another machine.
+struct LinkedProgram {
+  std::unique_ptr<llvm::MemoryBuffer> bytes;
+  std::vector<NativeKernel> kernels;
+};
+
 /// A user's program, in an MLIR context of its own.
 class ProgramContext {
   std::unique_ptr<mlir::MLIRContext> ownedContext;
@@ -48,6 +54,13 @@ public:
 
   /// Does what `Module::check` promises.
   llvm::Error check(const CompileRequest &request);
+
+  /// Compiles without loading. `onLowered` is as in `compileToLibrary`.
+  llvm::Expected<LinkedProgram>
+  link(const CompileRequest &request, bool keepProgram,
+       llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp)> onLowered = nullptr);
+
+  static llvm::Expected<std::shared_ptr<Library>> load(const LinkedProgram &linked);
 
   /// Goes past the cache.
   llvm::Expected<std::shared_ptr<Library>> compileAfresh(const CompileRequest &request,

@@ -51,9 +51,9 @@ LogicalResult tenon::checkProgram(ModuleOp module, const PipelineRequest &reques
 }
 
 FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-tenon::compileToLibrary(ModuleOp module, const PipelineRequest &request) {
+tenon::compileToLibrary(ModuleOp module, const PipelineRequest &request, OnLowered onLowered) {
   LibraryBuilder builder(request.target->getHost(), request.target->getLinkObjects());
-  if (failed(compileInto(builder, /*name=*/"", module, request)))
+  if (failed(compileInto(builder, /*name=*/"", module, request, onLowered)))
     return failure();
   auto library = builder.link();
   if (!library)
@@ -62,7 +62,7 @@ tenon::compileToLibrary(ModuleOp module, const PipelineRequest &request) {
 }
 
 LogicalResult tenon::compileInto(LibraryBuilder &builder, StringRef name, ModuleOp module,
-                                 const PipelineRequest &request) {
+                                 const PipelineRequest &request, OnLowered onLowered) {
   const CompileOptions &options = request.options;
   Progress progress{options};
   for (auto [number, phase] : llvm::enumerate(getPhases())) {
@@ -77,6 +77,8 @@ LogicalResult tenon::compileInto(LibraryBuilder &builder, StringRef name, Module
         failed(dumpPhase(module, options.dumpFolder, number + 1, phase.name)))
       return failure();
   }
+  if (onLowered && failed(onLowered(module)))
+    return failure();
   if (failed(builder.add(module, {options.optimize, options.dumpFolder, request.dispatch.source,
                                   [&] { return progress.mayGoOn("link"); }, name.str()})))
     return progress.explainFailure(module.getContext());

@@ -54,7 +54,9 @@ def read(source: object) -> _native.Source:
 
         if program := _jax.read(source):
             return program
+    is_jitted = callable(source) and hasattr(source, "lower")
+    hint = "; call its .lower(...) with the arguments, and pass that" if is_jitted else ""
     raise Error(
         f"cannot read a program from an object of type {type(source).__name__}; "
-        "expected text, bytes, a path, a tenon.Module, or JAX's Exported or Lowered"
+        f"expected text, bytes, a path, a tenon.Module, or JAX's Exported or Lowered{hint}"
     )

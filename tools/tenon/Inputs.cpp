@@ -7,6 +7,7 @@
 #include "Base/Weights/Match.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace tenon;
@@ -39,6 +40,11 @@ public:
                         [text](auto) { return parseInlineArray(text); }});
       return Error::success();
     }
+    if (!sys::fs::exists(text) &&
+        Regex("^([0-9]+x)*(bf|f|[su]?i|complex<f)[0-9][0-9A-Za-z]*>?$").match(text))
+      return createStringError("--input " + text +
+                               ": there is no such file; an array needs values, as in " + text +
+                               "=0");
     if (Error error = readFile(text).moveInto(files.emplace_back()))
       return error;
     StringRef content = files.back()->getBuffer();

@@ -8,6 +8,8 @@
 #include "Base/Support/Memory.h"
 #include "Base/Support/Printable.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -113,6 +115,25 @@ void addArrayOptions(CLI::App &command, Request &request) {
       ->type_name("FILE");
 }
 
+/// Returns what is wrong with it, if anything.
+std::string checkTolerance(const std::string &text) {
+  double value = 0;
+  if (llvm::to_float(text, value) && !text.empty() && std::isfinite(value) && value >= 0)
+    return "";
+  return "expected a number of 0 or more, such as 0.01 or 1e-4, found '" + makePrintable(text) +
+         "'";
+}
+
+std::string describeMistake(const CLI::App *app, const CLI::Error &error) {
+  if (!app->get_subcommands().empty() || error.get_name() != "RequiredError")
+    return CLI::FailureMessage::simple(app, error);
+  std::vector<std::string> names;
+  for (const CLI::App *command : app->get_subcommands(nullptr))
+    names.push_back(command->get_name());
+  return CLI::FailureMessage::simple(
+      app, CLI::Error(error.get_name(), error.what() + (": one of " + llvm::join(names, ", "))));
+}
+
 llvm::Error readRules(Request &request) {
   for (const std::string &path : request.rules) {
     llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> file = readFile(path);
@@ -130,6 +151,7 @@ int main(int argc, char **argv) {
   CLI::App app("Tenon compiles StableHLO programs to native code and runs them.", "tenon");
   app.set_version_flag("--version", "tenon " TENON_VERSION);
   app.require_subcommand(1);
+  app.failure_message(describeMistake);
   app.footer(kExamples.at("tenon"));
 
   Request request;
@@ -152,7 +174,7 @@ int main(int argc, char **argv) {
   addInputOption(inspect, request);
   addInputOption(verify, request);
   verify.add_option("--tolerance", request.tolerance, "The largest relative error to accept")
-      ->check(CLI::NonNegativeNumber.description(""))
+      ->check(checkTolerance)
       ->type_name("ERROR");
   addArrayOptions(run, request);
   addArrayOptions(bench, request);

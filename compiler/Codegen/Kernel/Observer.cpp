@@ -1,5 +1,7 @@
 #include "Codegen/Kernel/Observer.h"
 
+#include "Core/Ops/Prepacking.h"
+
 using namespace tenon;
 
 static constexpr Reason kLookedUp{Reason::Lanes, "looked-up-address",
@@ -12,6 +14,9 @@ static constexpr Reason kStrided{Reason::Lanes, "strided-address",
 
 static constexpr Reason kLittleWork{Reason::Tasks, "little-work",
                                     "there is too little work to repay waking a thread"};
+static constexpr Reason kQuickProduct{Reason::Tasks, "quick-product",
+                                      "the estimated time of the product, together with the ops "
+                                      "fused after it, is too short to repay waking a thread"};
 
 /// Shares of the elements that a kernel moves. Below the first are only the edges of loops.
 static constexpr double kNotableShare = 0.05, kSlowShare = 0.25;
@@ -50,10 +55,22 @@ void Observer::addAccess(const Index &offset, Access access) {
   tally.elements += moved;
 }
 
+static void choosePackingReason(KernelReport &report) {
+  auto is = [](const Reason &wanted) {
+    return [&wanted](const KernelReport::Reason &reason) { return reason.code == wanted.code; };
+  };
+  bool isComputed =
+      llvm::any_of(report.reasons, is(kComputedRhs)) &&
+      llvm::any_of(report.reasons, is(kPackedEachCall)) &&
+      llvm::none_of(report.products, std::mem_fn(&KernelReport::Product::isTransposed));
+  llvm::erase_if(report.reasons, is(isComputed ? kPackedEachCall : kComputedRhs));
+}
+
 void Observer::finish(llvm::ArrayRef<llvm::StringRef> schedules) {
   report.schedules.assign(schedules.begin(), schedules.end());
   if (report.tasks == 1 && !lacksTasks)
-    kLittleWork.report(report);
+    (report.products.empty() ? kLittleWork : kQuickProduct).report(report);
+  choosePackingReason(report);
   // Gathers and transposes have no faster form.
   bool isSlow = clamped.elements > kSlowShare * elements;
   for (const Reason *reason : uncut)

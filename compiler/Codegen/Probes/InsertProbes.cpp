@@ -68,8 +68,8 @@ private:
   static Routine describe(CopyOp copy) {
     auto bytes = dyn_cast<AffineConstantExpr>(copy.getBytes().getResult(0));
     if (!bytes)
-      return {"copy", "of a size that depends on the arguments"};
-    return {"copy", llvm::formatv("of {0} bytes", bytes.getValue()),
+      return {"copy", "a buffer whose size depends on the arguments"};
+    return {"copy", llvm::formatv("a buffer of {0} bytes", bytes.getValue()),
             Work{.flops = 0, .bytes = 2.0 * bytes.getValue()}};
   }
 

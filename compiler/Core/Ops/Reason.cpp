@@ -14,7 +14,7 @@ static StringRef describe(Reason::Topic topic) {
   case Reason::Vectors:
     return "not vectorized";
   case Reason::Cuts:
-    return "loop not cut";
+    return "bounds tested per element";
   case Reason::Lanes:
     return "lane by lane";
   case Reason::Tasks:

@@ -1,7 +1,10 @@
 #include "Base/Support/Progress.h"
+#include "Codegen/Link/Descriptor.h"
+#include "Core/Mesh/Grid.h"
 #include "Core/Ops/Reason.h"
 #include "Driver/Examine/Variants.h"
 #include "Driver/ProgramContext.h"
+#include "Targets/Target.h"
 #include "tenon/Inspection.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -12,6 +15,11 @@ using namespace tenon;
 
 static std::string formatTypes(ArrayRef<tenon_type> types) {
   auto format = [](const tenon_type &type) { return formatType(type.element, getShape(type)); };
+  return join(map_range(types, format), ", ");
+}
+
+static std::string formatTypes(ArrayRef<FunctionInterface::Tensor> types) {
+  auto format = [](const auto &type) { return formatType(type.element, type.extents); };
   return join(map_range(types, format), ", ");
 }
 
@@ -28,11 +36,10 @@ static Expected<uint64_t> measureWorkspace(const Library &library, const CallOpt
   return sizes->workspaceBytes;
 }
 
-static Inspection::Compiled describe(const Library &library, const CallOptions &call) {
-  Inspection::Compiled compiled{library.cpu().str(), library.deviceCount(), library.kernelCount()};
+static void addWorkspace(const Library &library, const CallOptions &call,
+                         Inspection::Compiled &compiled) {
   if (Error error = measureWorkspace(library, call).moveInto(compiled.workspaceBytes))
     compiled.workspaceNote = toString(std::move(error));
-  return compiled;
 }
 
 static std::vector<KernelReport> rankKernels(KernelLog log) {
@@ -52,19 +59,59 @@ static std::vector<KernelReport> rankKernels(KernelLog log) {
   return kernels;
 }
 
-static Expected<std::shared_ptr<Library>> compileWithLog(MemoryBufferRef source,
-                                                         const CompileOptions &options,
-                                                         const CallingConvention &convention,
-                                                         KernelLog &log) {
+static Error inspectLibrary(MemoryBufferRef file, const CompileOptions &options,
+                            const CallOptions &call, Inspection &inspection) {
+  Expected<std::shared_ptr<Library>> loaded = compile(file, options);
+  if (!loaded)
+    return loaded.takeError();
+  const Library &library = **loaded;
+  inspection.function = formatv("{0}({1}) -> ({2})", library.functionName(),
+                                formatTypes(library.arguments()), formatTypes(library.results()));
+  inspection.compiled = {library.cpu().str(), library.deviceCount(), library.kernelCount()};
+  addWorkspace(library, call, *inspection.compiled);
+  return Error::success();
+}
+
+static Error inspectSource(MemoryBufferRef source, const CompileOptions &options,
+                           const CallOptions &call, const CallingConvention &convention,
+                           Inspection &inspection) {
   ProgressScope progress(options.onProgress, "import");
   Expected<CompileRequest> request = makeRequest(options, source.getBufferIdentifier());
   if (!request)
     return request.takeError();
+  KernelLog log{source.getBufferIdentifier().str()};
   request->log = &log;
   ProgramContext program(source.getBufferIdentifier());
   if (Error error = program.read(source, convention, *request->target))
     return error;
-  return program.compileAfresh(*request, /*keepProgram=*/false);
+
+  Inspection::Compiled compiled{request->target->getHost().cpu};
+  auto readEntry = [&](mlir::ModuleOp module) {
+    for (EntryOp entry : module.getOps<EntryOp>()) {
+      mlir::FailureOr<FunctionInterface> function = getInterface(entry);
+      if (mlir::failed(function))
+        return mlir::failure();
+      inspection.function =
+          formatv("{0}({1}) -> ({2})", function->name, formatTypes(function->arguments),
+                  formatTypes(function->results));
+      compiled.devices = Grid(entry).size();
+      compiled.kernelCount = entry.getKernelCount();
+    }
+    return mlir::success();
+  };
+  Expected<LinkedProgram> linked = program.link(*request, /*keepProgram=*/false, readEntry);
+  if (!linked)
+    return linked.takeError();
+  // Only the library's own code lays out the workspace.
+  if (Expected<std::shared_ptr<Library>> library = ProgramContext::load(*linked))
+    addWorkspace(**library, call, compiled);
+  else if (options.cpu.empty() && options.target.empty())
+    return library.takeError();
+  else
+    compiled.workspaceNote = "unknown, since " + toString(library.takeError());
+  inspection.compiled = std::move(compiled);
+  inspection.kernels = rankKernels(std::move(log));
+  return Error::success();
 }
 
 Inspection tenon::inspectProgram(MemoryBufferRef source, const CompileOptions &options,
@@ -72,25 +119,19 @@ Inspection tenon::inspectProgram(MemoryBufferRef source, const CompileOptions &o
   DispatchReport own;
   CompileOptions reporting = options;
   reporting.report = options.report ? options.report : &own;
-  KernelLog log{source.getBufferIdentifier().str()};
   bool isLibrary = Library::isLibrary(source.getBuffer());
-  Expected<std::shared_ptr<Library>> compiled =
-      isLibrary ? compile(source, reporting) : compileWithLog(source, reporting, convention, log);
-
-  Inspection inspection{.bound = reporting.report->bound, .rules = reporting.report->rules};
-  if (!reporting.report->ops.empty() || (compiled && !isLibrary))
+  Inspection inspection;
+  Error error = isLibrary ? inspectLibrary(source, reporting, call, inspection)
+                          : inspectSource(source, reporting, call, convention, inspection);
+  inspection.bound = reporting.report->bound;
+  inspection.rules = reporting.report->rules;
+  if (!reporting.report->ops.empty() || (!error && !isLibrary))
     inspection.namedOps = reporting.report->ops;
-  if (!compiled) {
-    inspection.error = toString(compiled.takeError());
+  if (error) {
+    inspection.error = toString(std::move(error));
     reporting.rules.clear();
     if (auto program = expectedToOptional(Variants::read(source, reporting, convention)))
       inspection.function = program->getSignature();
-    return inspection;
   }
-  const Library &library = **compiled;
-  inspection.function = formatv("{0}({1}) -> ({2})", library.functionName(),
-                                formatTypes(library.arguments()), formatTypes(library.results()));
-  inspection.compiled = describe(library, call);
-  inspection.kernels = rankKernels(std::move(log));
   return inspection;
 }

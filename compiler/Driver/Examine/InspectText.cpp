@@ -12,7 +12,7 @@ using namespace llvm;
 using namespace tenon;
 
 /// These keep the report of a large model to a few screens.
-constexpr size_t kMostEntries = 20, kMostNames = 3;
+constexpr size_t kMostEntries = 20, kMostNames = 3, kMostTypeCharacters = 160;
 
 static void printField(StringRef label, StringRef value, raw_ostream &out) {
   out << formatv("{0,-12}{1}\n", label, makePrintable(value));
@@ -73,6 +73,23 @@ static std::string listNames(ArrayRef<std::string> names) {
   return text;
 }
 
+/// Ends a long list of types, which are separated by ", ", with the number of those left out.
+static std::string shortenTypes(StringRef types) {
+  size_t end = types.find(", ", kMostTypeCharacters);
+  if (end == StringRef::npos)
+    return types.str();
+  return formatv("{0} and {1} more", types.take_front(end), types.drop_front(end).count(", "));
+}
+
+/// Of "name(types) -> (types)".
+static std::string shortenSignature(StringRef function) {
+  auto [head, results] = function.rsplit(") -> (");
+  if (!results.consume_back(")"))
+    return function.str();
+  auto [name, arguments] = head.rsplit('(');
+  return formatv("{0}({1}) -> ({2})", name, shortenTypes(arguments), shortenTypes(results));
+}
+
 static std::string describeLoops(const KernelReport &kernel) {
   SmallVector<std::string> parts = {
       kernel.vectorWidth == 1 ? "scalar" : formatv("vectors of {0}", kernel.vectorWidth).str(),
@@ -84,7 +101,9 @@ static std::string describeLoops(const KernelReport &kernel) {
   if (kernel.laneShare > 0)
     parts.back() += formatv(" ({0:P0} of the elements)", kernel.laneShare);
   std::string text = join(parts, ", ");
-  return kernel.schedules.empty() ? text : text + "; " + join(kernel.schedules, ", ");
+  // The number of tasks says as much.
+  auto tags = filter_to_vector(kernel.schedules, [](StringRef tag) { return tag != "tasks"; });
+  return tags.empty() ? text : text + "; " + join(tags, ", ");
 }
 
 static std::string describeProduct(const KernelReport::Product &p) {
@@ -149,7 +168,7 @@ static void printKernels(ArrayRef<KernelReport> kernels, raw_ostream &out) {
 
 void tenon::printInspection(const Inspection &inspection, raw_ostream &out) {
   if (!inspection.function.empty())
-    printField("function", inspection.function, out);
+    printField("function", shortenSignature(inspection.function), out);
   if (const std::optional<Inspection::Compiled> &compiled = inspection.compiled) {
     printField("cpu", compiled->cpu, out);
     if (compiled->devices > 1)

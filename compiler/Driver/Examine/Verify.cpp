@@ -145,7 +145,8 @@ void Verifier::judge(const Twine &subject, const Comparison &comparison, const T
     return skip(subject, "it agrees with its reference, but both take a custom call from the same "
                          "handler; give that a decomposition by making it a composite");
   if (!comparison.hasFailed() && !comparison.hasEvidence())
-    return skip(subject, "the reference gives no number to compare (" + how + ")");
+    return skip(subject, "the reference gives no number to compare, only NaNs or empty results (" +
+                             how + ")");
   add(comparison.toCheck(subject.str(), how.str()));
 }
 

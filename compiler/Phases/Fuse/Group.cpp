@@ -14,7 +14,13 @@
 using namespace mlir;
 using namespace tenon;
 
+static constexpr Reason kOwnKernel{
+    Reason::Merging, "own-kernel",
+    "a sort, a Fourier transform, a scatter or an update of a slice never joins another kernel"};
+
 // Where sharing a stage stops.
+static constexpr Reason kTwoProducts{Reason::Merging, "two-products",
+                                     "one loop computes only one product or convolution"};
 static constexpr Reason kOtherSpace{Reason::Merging, "other-space",
                                     "no one loop suits both, since they differ in size or kind"};
 static constexpr Reason kOtherPosition{
@@ -29,6 +35,10 @@ static constexpr Reason kManyReads{Reason::Merging, "too-many-reads",
 static constexpr Reason kOtherRows{
     Reason::Merging, "other-rows",
     "they do not divide into the same rows; reduce along the last dimensions in both"};
+static constexpr Reason kSecondReduction{
+    Reason::Merging, "second-reduction",
+    "it reduces that reduction's results further, as when a long reduction is split in two so that "
+    "threads can share the first half"};
 static constexpr Reason kLongRows{Reason::Merging, "long-rows",
                                   "a row is too long to stay in the cache"};
 static constexpr Reason kFewRows{Reason::Merging, "few-rows",
@@ -42,6 +52,9 @@ static constexpr Reason kAcrossRows{Reason::Merging, "across-rows",
 static constexpr Reason kFitsCache{
     Reason::Merging, "fits-cache",
     "what passes between them fits the cache, so a product is faster alone"};
+static constexpr Reason kUnknownSize{Reason::Merging, "dynamic-size",
+                                     "what passes between them has a dynamic size, and a product "
+                                     "joins only where that is expected to outgrow the cache"};
 static constexpr Reason kSmallProduct{
     Reason::Merging, "small-product",
     "a product has too few rows or columns to be computed in blocks of rows"};
@@ -147,6 +160,19 @@ static bool computes(const Group &group, Value tensor) {
   });
 }
 
+static bool staysAlone(const Group &group) {
+  return llvm::is_contained({KernelKind::Sort, KernelKind::Fourier, KernelKind::Scatter},
+                            group.stages.front().kind);
+}
+
+static bool reducesFurther(const Group &earlier, const Group &later) {
+  return llvm::any_of(later.stages, [&](const StagePlan &stage) {
+    return stage.kind == KernelKind::Reduce &&
+           stage.lead->getOperand(0).getDefiningOp<stablehlo::ReduceOp>() &&
+           computes(earlier, stage.lead->getOperand(0));
+  });
+}
+
 bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
   auto reduce = dyn_cast<stablehlo::ReduceOp>(host.lead);
   // Sharing a pass with a reduction that must go in order would cost the guest its vectors.
@@ -168,6 +194,10 @@ bool Grouper::fitsSpace(const StagePlan &host, const StagePlan &guest) {
 
 Verdict Grouper::canShareStage(const Group &earlier, const Group &later) {
   const StagePlan &first = earlier.stages.front(), &second = later.stages.front();
+  if (staysAlone(earlier) || staysAlone(later))
+    return kOwnKernel;
+  if (first.kind == KernelKind::Contraction && second.kind == KernelKind::Contraction)
+    return kTwoProducts;
   if (!fitsSpace(first, second) && !fitsSpace(second, first))
     return kOtherSpace;
   size_t reads = first.reads.size();
@@ -262,19 +292,21 @@ Verdict Grouper::repaysRowBlocks(Operation *product, Operation *first, double pa
 
 Verdict Grouper::canShareRowsWithProducts(const Group &earlier, const Group &later) {
   SmallVector<Operation *> ops = getContractions(earlier, later);
-  if (ops.empty() ||
+  if (ops.empty() || staysAlone(earlier) || staysAlone(later) ||
       llvm::any_of(ops, [&](Operation *op) { return !getProductShape(op, context); }))
     return false;
   double passed = 0;
+  bool isDynamic = false;
   for (const StagePlan &stage : later.stages)
     for (Value tensor : stage.reads.keys()) {
       double size = estimate(context.sizeOf(tensor));
+      isDynamic |= computes(earlier, tensor) && !context.sizeOf(tensor).getConstant();
       if (computes(earlier, tensor) &&
           size * getElementBytes(getElementTypeOrSelf(tensor)) >= tuning.memory.farCacheBytes)
         passed = std::max(passed, size);
     }
   if (passed == 0)
-    return kFitsCache;
+    return isDynamic ? kUnknownSize : kFitsCache;
   for (Operation *op : ops)
     if (Verdict verdict = repaysRowBlocks(op, ops.front(), passed); !verdict.mayJoin)
       return verdict;
@@ -283,11 +315,12 @@ Verdict Grouper::canShareRowsWithProducts(const Group &earlier, const Group &lat
 
 Verdict Grouper::staysInRows(const Group &earlier, const Group &later) {
   std::optional<Index> rows = earlier.rows ? earlier.rows : later.rows;
-  if (!rows)
+  if (!rows || staysAlone(earlier) || staysAlone(later))
     return false;
   for (const Group *group : {&earlier, &later})
     if (Verdict verdict = hasRows(*group, *rows); !verdict.mayJoin)
-      return verdict;
+      return verdict.reason == &kOtherRows && reducesFurther(earlier, later) ? kSecondReduction
+                                                                             : verdict;
   if (earlier.stages.size() + later.stages.size() > tuning.kernels.maxStages)
     return kManyStages;
   bool staysInRow = true;

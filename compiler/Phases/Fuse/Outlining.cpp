@@ -3,6 +3,7 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Index/KernelKind.h"
 #include "Core/Ops/Locations.h"
+#include "Core/Ops/Prepacking.h"
 #include "Dialect/Tenon/Extents.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -142,9 +143,20 @@ KernelOp Outliner::keepUnique(OwningOpRef<KernelOp> kernel) {
   return kernels.emplace(hash, kernel.release())->second;
 }
 
+/// Whether it is more than an argument or a constant that is rearranged or converted.
+static bool isComputed(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  while (op && op->getNumOperands() > 0 && (movesData(op) || isa<stablehlo::ConvertOp>(op)))
+    op = op->getOperand(0).getDefiningOp();
+  return op && op->getNumOperands() > 0;
+}
+
 void Outliner::explain(const Group &group, ArrayRef<Value> results, StringRef kernel) {
   KernelReport &report = log->kernels[kernel];
   homes[group.stages.front().lead] = kernel;
+  for (const StagePlan &stage : group.stages)
+    if (stage.kind == KernelKind::Contraction && isComputed(stage.lead->getOperand(1)))
+      kComputedRhs.report(report);
   for (auto [producer, reason] : group.apart)
     reason->report(report, homes.lookup(producer));
   for (Value result : results)

@@ -93,7 +93,7 @@ def test_native_kernels_and_copies_are_rows(mixed):
     (native,) = mixed.find("lapack_ssyevd")
     assert "flops" not in native
     assert native["bytes"] == 4 * (2 * 24 * 24 + 24 + 1)
-    assert mixed.find("of 12000 bytes")[0]["bytes"] == 24000
+    assert mixed.find("a buffer of 12000 bytes")[0]["bytes"] == 24000
     assert {"native", "copy", "other"} <= {name for _, _, name, _ in mixed.rows}
 
 

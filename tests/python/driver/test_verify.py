@@ -135,7 +135,7 @@ def test_shipped_handlers_meet_the_decomposition():
 def test_says_what_it_did_not_check(relu_kernels):
     assert "no composite is claimed" in cli("verify", RELU)
     assert "nothing could be checked" in cli("verify", RELU, "-O0", status=1)
-    assert "no number to compare" in cli("verify", RELU, "--input", "8xf32=nan", status=1)
+    assert "only NaNs" in cli("verify", RELU, "--input", "8xf32=nan", status=1)
     call = UNKNOWN_CALL.replace("(%a) :", "(%a) {api_version = 4 : i32} :")
     report = cli("verify", call, "--kernel", f"nobody.knows={relu_kernels}:leaky", status=1)
     assert "0 passed, 0 failed, 2 skipped" in report

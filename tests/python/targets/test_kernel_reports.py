@@ -7,8 +7,10 @@ import jax.numpy as jnp
 import pytest
 from jax import lax
 
+import tenon
 from tests.support.commands import run
 from tests.support.decisions import (
+    CPU,
     array,
     case,
     concatenation,
@@ -113,7 +115,7 @@ def test_a_concatenate_is_slow_from_17_arrays_on(length):
 def test_the_text_says_why_a_concatenate_is_slow():
     fast, slow = (str(inspect(lambda *x: jnp.concatenate(x), *[array(1000)] * n)) for n in (16, 17))
     assert "slow" not in fast and "lane" not in fast
-    assert re.search("slow: loop not cut: .* more than 16 arrays", slow)
+    assert re.search("slow: bounds tested per element: .* nests them for more than 16 arrays", slow)
     assert "lane-by-lane loads" in slow
 
 
@@ -125,6 +127,18 @@ def test_the_advice_for_a_slow_concatenate_works():
         return whole
 
     assert not any(kernel.lane_loads for kernel in kernels_of(join, *[array(1000)] * 17))
+
+
+def test_a_single_concatenate_of_many_parts_is_fast():
+    names = [f"%x{n}" for n in range(40)]
+    arguments = ", ".join(f"{name}: tensor<1000xf32>" for name in names)
+    source = f"""func.func @main({arguments}) -> tensor<40000xf32> {{
+      %0 = stablehlo.concatenate {", ".join(names)}, dim = 0
+        : ({", ".join(["tensor<1000xf32>"] * 40)}) -> tensor<40000xf32>
+      return %0 : tensor<40000xf32>
+    }}"""
+    (kernel,) = tenon.inspect(source, cpu=CPU).kernels
+    assert (kernel.is_slow, kernel.lane_loads) == (False, 0)
 
 
 def test_a_reason_names_the_neighbour_or_the_op():

@@ -200,6 +200,26 @@ def sorted_by(comparison):
     return tenon.inspect(source, cpu=CPU).kernels
 
 
+def sorted_floats(order):
+    source = f"""func.func @main(%x: tensor<1024xf32>) -> tensor<1024xf32> {{
+      %0 = "stablehlo.sort"(%x) ({{
+      ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+        %less = stablehlo.compare LT, %a, %b, {order} : (tensor<f32>, tensor<f32>) -> tensor<i1>
+        stablehlo.return %less : tensor<i1>
+      }}) {{dimension = 0 : i64}} : (tensor<1024xf32>) -> tensor<1024xf32>
+      return %0 : tensor<1024xf32>
+    }}"""
+    return tenon.inspect(source, cpu=CPU).kernels
+
+
+def convolved(then):
+    return of(lambda x, w: then(lax.conv(x, w, (1,), "SAME"), w), array(1, 8, 64), array(8, 8, 3))
+
+
+def softmax_of_product(shape):
+    return of(lambda x, w: jax.nn.softmax(x @ w), symbolic(shape), MATRIX)
+
+
 LAYERS = array(1024, 16), array(16, 2048), array(2048, 16)
 
 # By the reason's code: a program that is given it, and one that is not.
@@ -217,7 +237,17 @@ REASONS = {
         of(lambda x, y: jnp.sin(x) * y, VECTOR, VECTOR),
     ),
     # Merging.
-    "other-space": (of(lambda x: -jnp.sort(x), VECTOR), of(lambda x: -x.sum(0), MATRIX)),
+    "own-kernel": (
+        of(jnp.fft.fft, array(1 << 20, dtype="complex64")),
+        of(lambda x: -x.sum(0), MATRIX),
+    ),
+    "two-products": (
+        convolved(lambda x, w: lax.conv(x, w, (1,), "SAME")),
+        convolved(lambda x, w: -x),
+    ),
+    "other-space": (convolved(lambda x, w: x.max(2)), of(lambda x: -jnp.sort(x), VECTOR)),
+    "second-reduction": (of(jnp.sum, array(1 << 22)), of(jnp.sum, VECTOR)),
+    "dynamic-size": (softmax_of_product("n, 64"), softmax_of_product("32, 64")),
     "other-position": (
         of(lambda x: (jnp.sin(x), jnp.sin(x).T + x), MATRIX),
         of(lambda x: (jnp.sin(x), jnp.sin(x) + x), MATRIX),
@@ -269,6 +299,7 @@ REASONS = {
     "strided-address": (strided(5), strided(4)),
     # Tasks.
     "little-work": (case(negation, 1 << 15), case(negation, 1 << 17)),
+    "quick-product": (case(product, 64, 64, 64), case(product, 64, 128, 64)),
     "one-piece": (case(running_total, 1, 1 << 17, 1), case(running_total, 2, 1 << 17, 1)),
     "no-independent-loop": (scattered(1 << 16), scattered(64)),
     # Products.
@@ -277,6 +308,10 @@ REASONS = {
     "interleaved-batch": (dots("db"), dots("bd")),
     "out-of-proportion": (dilated(65), dilated(2)),
     "packed-each-call": (case(product, 13, 128, 64), case(product, 12, 128, 64)),
+    "computed-operand": (
+        of(lambda x: x @ jnp.sin(x), array(128, 128)),
+        of(lambda x: jnp.sin(x) @ x.T, array(128, 128)),
+    ),
     "converted-weight": (narrow_weight(13), narrow_weight(12)),
     "too-few-rows": (case(product, 12, 128, 64), case(weighted_product, 128, 64)),
     "small-operand": (case(product, 64, 64, 64), case(product, 64, 65, 64)),
@@ -287,6 +322,7 @@ REASONS = {
     "small-image": (case(convolution, 8, 16, side=6), case(convolution, 64, 64)),
     # Sorts.
     "opaque-comparator": (case(sorted_by, "%gap, %zero"), case(sorted_by, "%a, %b")),
+    "partial-order": (case(sorted_floats, "FLOAT"), case(sorted_floats, "TOTALORDER")),
     "wide-keys": (case(sort, 63, 2), case(sort, 64, 2)),
     "many-places": (case(top, 4, 255), case(top, 4, 256)),
 }
@@ -301,6 +337,22 @@ def test_a_reason_is_given_on_one_side_only(code):
     given, not_given = REASONS[code]
     assert code in list_codes(given)
     assert code not in list_codes(not_given)
+
+
+@pytest.mark.parametrize(
+    ("code", "false"),
+    [
+        ("partial-order", "opaque-comparator"),
+        ("own-kernel", "other-space"),
+        ("two-products", "other-space"),
+        ("second-reduction", "other-rows"),
+        ("dynamic-size", "fits-cache"),
+        ("quick-product", "little-work"),
+        ("computed-operand", "packed-each-call"),
+    ],
+)
+def test_a_reason_that_would_be_false_is_not_given(code, false):
+    assert false not in list_codes(REASONS[code][0])
 
 
 def test_every_reason_has_a_case_and_a_code_of_its_own():

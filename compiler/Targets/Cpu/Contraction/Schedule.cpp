@@ -2,6 +2,7 @@
 // the register tile, how lhs is read, the depth of a block, and last the blocks that are tasks.
 #include "Targets/Cpu/Contraction/Schedule.h"
 
+#include "Core/Ops/Prepacking.h"
 #include "Core/Ops/Steering.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -67,9 +68,6 @@ constexpr double kImbalance = 0.25;
 constexpr std::pair<int, double> kMachines[] = {{2, 1.0}, {8, 0.08}, {32, 0.008}};
 
 // Why rhs is not read from panels that were packed while compiling.
-constexpr Reason kPackedEachCall{Reason::Packing, "packed-each-call",
-                                 "the right operand is packed in each call; only a bound weight of "
-                                 "enough columns is packed while compiling"};
 constexpr Reason kConvertedPanels{Reason::Packing, "converted-weight",
                                   "the weight is converted for many rows, which is done once in "
                                   "each call, while packing it again"};

@@ -40,8 +40,8 @@ static constexpr Reason kNoGain{
 // Why the vector loop is not cut where a pad or concatenate changes its source.
 static constexpr Reason kNestedChoice{
     Reason::Cuts, "nested-concatenate",
-    "one concatenate or pad reads another, as when JAX concatenates more than 16 arrays; join at "
-    "most 16, or write them into one array with dynamic_update_slice"};
+    "one concatenate or pad reads another, and JAX nests them for more than 16 arrays; write the "
+    "parts into one array with dynamic_update_slice, or in StableHLO use a single concatenate"};
 static constexpr Reason kIrregularChoice{Reason::Cuts, "irregular-bounds",
                                          "a pad, concatenate or window changes its source at no "
                                          "fixed place, as with interior padding or after a gather"};

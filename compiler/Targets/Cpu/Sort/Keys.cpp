@@ -35,16 +35,17 @@ static bool isMirror(Value left, Value right) {
   return isMirror(left, right, known);
 }
 
-static bool comparesTotally(CompareOp op) {
+static bool comparesTotally(CompareOp op, bool ignoresNaNs) {
   Type element = getElementTypeOrSelf(op.getLhs());
   // The narrower floats do not all have a sign and a magnitude.
   if (auto real = dyn_cast<FloatType>(element))
-    return real.getWidth() >= 16 && op.getCompareType() == ComparisonType::TOTALORDER;
+    return real.getWidth() >= 16 &&
+           (ignoresNaNs || op.getCompareType() == ComparisonType::TOTALORDER);
   return isa<IntegerType>(element);
 }
 
-static std::optional<Key> matchKey(CompareOp op) {
-  if (!op || !comparesTotally(op))
+static std::optional<Key> matchKey(CompareOp op, bool ignoresNaNs) {
+  if (!op || !comparesTotally(op, ignoresNaNs))
     return std::nullopt;
   bool isGreater = op.getComparisonDirection() == ComparisonDirection::GT;
   if (!isGreater && op.getComparisonDirection() != ComparisonDirection::LT)
@@ -56,7 +57,7 @@ static std::optional<Key> matchKey(CompareOp op) {
   return std::nullopt;
 }
 
-SmallVector<Key> findKeys(Region &comparator) {
+static SmallVector<Key> matchKeys(Region &comparator, bool ignoresNaNs) {
   SmallVector<Key> keys;
   Value rest = comparator.front().getTerminator()->getOperand(0);
   // a < b || (a == b && rest)
@@ -64,18 +65,27 @@ SmallVector<Key> findKeys(Region &comparator) {
     auto decides = either.getLhs().getDefiningOp<CompareOp>();
     auto both = either.getRhs().getDefiningOp<AndOp>();
     auto ties = both ? both.getLhs().getDefiningOp<CompareOp>() : nullptr;
-    std::optional<Key> key = matchKey(decides);
+    std::optional<Key> key = matchKey(decides, ignoresNaNs);
     if (!key || !ties || ties.getComparisonDirection() != ComparisonDirection::EQ ||
-        !comparesTotally(ties) || !llvm::equal(ties.getOperands(), decides.getOperands()))
+        !comparesTotally(ties, ignoresNaNs) ||
+        !llvm::equal(ties.getOperands(), decides.getOperands()))
       return {};
     keys.push_back(*key);
     rest = both.getRhs();
   }
-  std::optional<Key> last = matchKey(rest.getDefiningOp<CompareOp>());
+  std::optional<Key> last = matchKey(rest.getDefiningOp<CompareOp>(), ignoresNaNs);
   if (!last)
     return {};
   keys.push_back(*last);
   return keys;
+}
+
+SmallVector<Key> findKeys(Region &comparator) {
+  return matchKeys(comparator, /*ignoresNaNs=*/false);
+}
+
+bool hasKeysButForNaNs(Region &comparator) {
+  return !matchKeys(comparator, /*ignoresNaNs=*/true).empty();
 }
 
 unsigned Key::getBits() const { return getElementTypeOrSelf(value).getIntOrFloatBitWidth(); }

@@ -19,4 +19,7 @@ struct Key {
 /// lexicographic comparison of integers, or of floats in their total order.
 llvm::SmallVector<Key> findKeys(mlir::Region &comparator);
 
+/// Whether `comparator` would have keys if it compared floats in their total order.
+bool hasKeysButForNaNs(mlir::Region &comparator);
+
 } // namespace tenon::sorting

@@ -20,9 +20,14 @@ static constexpr int64_t kMinChunk = 64;
 /// merge sort.
 static constexpr double kSelectCost = 2, kRadixCost = 8, kMergeCost = 4;
 
-static constexpr Reason kNoKeys{Reason::Sorting, "opaque-comparator",
-                                "the comparator is not a plain order of keys, so a merge sort "
-                                "calls it; compute the keys first, and sort by them"};
+static constexpr Reason kNoKeys{
+    Reason::Sorting, "opaque-comparator",
+    "the comparator is not LT or GT on keys that are integers or floats of 16 bits or more, so a "
+    "merge sort calls it; compute such keys first, and sort by them"};
+static constexpr Reason kPartialOrder{
+    Reason::Sorting, "partial-order",
+    "this comparison of floats does not order NaNs, so a merge sort calls it; compare with "
+    "TOTALORDER, which also puts -0 before 0"};
 static constexpr Reason kWideKeys{
     Reason::Sorting, "wide-keys",
     "the rows are too short to repay a radix sort on keys of so many bytes"};
@@ -31,7 +36,8 @@ static constexpr Reason kManyPlaces{
     "too large a part of each row is wanted to repay selecting it, so the whole row is sorted"};
 static constexpr Reason kLongSort{
     Reason::Vectors, "long-sort",
-    "only short rows with plain keys are sorted side by side in vectors"};
+    "rows are sorted side by side in vectors only if they have at most 32 elements, and the "
+    "comparator is LT or GT on integers or, with TOTALORDER, on floats of 16 bits or more"};
 
 Columns::Columns(Evaluator &b, ValueRange operands, const Index &capacity, int64_t width)
     : b(b), width(width) {
@@ -79,7 +85,9 @@ public:
     if (read && !places)
       b.decline(kManyPlaces);
     if (keys.empty())
-      b.decline(found.empty() ? kNoKeys : kWideKeys,
+      b.decline(!found.empty()                          ? kWideKeys
+                : hasKeysButForNaNs(op.getComparator()) ? kPartialOrder
+                                                        : kNoKeys,
                 /*isSlow=*/found.empty() && !places && range.max > kMaxInsertedLength);
   }
 
