@@ -70,7 +70,7 @@ PyArrayObject *asArray(nb::handle value) { return reinterpret_cast<PyArrayObject
 /// An array over `data`, which `owner` keeps alive, or over memory of its own if `data` is null.
 nb::object makeArray(PyArray_Descr *dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides,
                      void *data, nb::object owner) {
-  Py_INCREF(dtype);
+  Py_INCREF(reinterpret_cast<PyObject *>(dtype));
   nb::object array = own(PyArray_NewFromDescr(&PyArray_Type, dtype, shape.size(), shape.data(),
                                               strides, data, data ? NPY_ARRAY_WRITEABLE : 0, {}));
   if (data && PyArray_SetBaseObject(asArray(array), owner.release().ptr()) != 0)
@@ -104,6 +104,14 @@ bool hasMaskedElements(nb::handle array) {
          nb::cast<bool>(nb::module_::import_("numpy.ma").attr("is_masked")(array));
 }
 
+bool isFromJaxlib(nb::handle type) {
+  // A type's name takes as long to read as a small call to run.
+  static nb::handle known;
+  if (!type.is(known) && llvm::StringRef(nb::type_name(type).c_str()).starts_with("jaxlib."))
+    known = type.inc_ref();
+  return type.is(known);
+}
+
 /// `value` as a NumPy array of any layout. An error says what it is, as "of type list".
 llvm::Expected<nb::object> toNumpy(nb::handle value) {
   auto describe = [&](const llvm::Twine &rest) {
@@ -119,7 +127,7 @@ llvm::Expected<nb::object> toNumpy(nb::handle value) {
   if (!nb::hasattr(value, "__dlpack__"))
     return describe("");
   // JAX's arrays have both protocols, and this one is faster and has every type.
-  if (llvm::StringRef(Py_TYPE(value.ptr())->tp_name).starts_with("jaxlib."))
+  if (isFromJaxlib(value.type()))
     return own(PyArray_FROM_O(value.ptr()));
   llvm::Expected<nb::object> imported = importDlpack(value);
   if (!imported)

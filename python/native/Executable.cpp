@@ -96,7 +96,7 @@ nb::object Executable::allocateResults(CalledLibrary &called, const nb::args &va
     return allocate(0);
   nb::object tuple = own(PyTuple_New(types.size()));
   for (size_t i = 0; i < types.size(); ++i)
-    PyTuple_SET_ITEM(tuple.ptr(), i, allocate(i).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), i, allocate(i).release().ptr());
   return tuple;
 }
 
@@ -115,7 +115,7 @@ nb::object Executable::call(const nb::args &values) {
   rankCall.begin(&chosen);
   nb::object results = allocateResults(*called, values, frame);
   {
-    Interruptible interruptible(called->isCancellable);
+    Interruptible interruptible(called->isCancellable, /*hasGil=*/true);
     CallOptions stoppable = options;
     stoppable.cancel = interruptible.getFlag();
     nb::gil_scoped_release released;

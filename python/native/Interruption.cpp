@@ -94,7 +94,7 @@ void tenon::python::initializeInterruptions() {
 
 bool tenon::python::isMainThread() { return pthread_equal(pthread_self(), mainThread); }
 
-Interruptible::Interruptible(bool canStop) {
+Interruptible::Interruptible(bool canStop, bool hasGil) {
   if (!canStop || !isMainThread())
     return;
   // The flag must stay raised for an outer call, whose loops may have ended early.
@@ -104,7 +104,6 @@ Interruptible::Interruptible(bool canStop) {
     if (PyErr_CheckSignals() != 0)
       throw Interruption();
   }
-  bool hasGil = PyGILState_Check();
   bool hasHandler = llvm::any_of(std::array{SIGINT, SIGTERM, SIGALRM},
                                  [&](int number) { return isHandledByUser(number, hasGil); });
   if (!hasHandler)

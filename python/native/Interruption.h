@@ -20,7 +20,8 @@ struct Interruption : nb::python_error {};
 class Interruptible {
 public:
   /// Work that cannot stop leaves signals to Python, which handles them when it has ended.
-  explicit Interruptible(bool canStop = true);
+  /// A caller that is sure to hold the GIL saves three system calls by saying so.
+  explicit Interruptible(bool canStop = true, bool hasGil = false);
   Interruptible(const Interruptible &) = delete;
   ~Interruptible();
 

@@ -77,8 +77,9 @@ public:
     }
     nb::gil_scoped_acquire gil;
     nb::list callables;
+    nb::object bind = nb::module_::import_("types").attr("MethodType");
     for (void *callback : callbacks)
-      callables.append(own(PyMethod_New(callBack.ptr(), static_cast<PyObject *>(callback))));
+      callables.append(bind(callBack, nb::handle(static_cast<PyObject *>(callback))));
     if (handlersCallbacks)
       callables.extend(handlersCallbacks);
     nb::gil_scoped_release released;
