@@ -3,24 +3,30 @@
 BIN := .venv/bin
 SYSTEM_PYTHON ?= /usr/bin/python3
 # A file's tests stay in one process, where they share what their fixtures build.
-PYTEST := $(BIN)/python -m pytest -q --numprocesses=$$(nproc) --dist=loadfile --durations=10
+PYTEST := -m pytest -q --numprocesses=$$(nproc) --dist=loadfile --durations=10
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h')
 # `make bench BENCH='loops/ --systems tenon,xla'` passes arguments to benchmarks/compare.py, and
 # `make bench-models BENCH='--models gpt2'` to benchmarks/models.py.
 BENCH ?=
 # `make examples` and `make bench-models` keep PyTorch, which takes 6 GB, in this environment.
 TORCH_ENV ?= .venv-torch
+# The other end of the range: the newest JAX, on a Python that micromamba installs here.
+NEWEST_ENV ?= .venv-newest
 # `make fuzz FUZZERS=text FUZZ_SECONDS=60` runs that fuzzer alone, for a minute.
 FUZZERS ?= npy npz inline text bytecode export
 FUZZ_SECONDS ?= 600
 
-.PHONY: build demo examples test lint support bench bench-models fuzz wheel check-wheel check-git packages clean
+# Lets an environment import the build's package.
+link_package = @$(1)/bin/python -c 'import os, site; print(os.path.abspath("build/python"), \
+  file=open(site.getsitepackages()[0] + "/tenon.pth", "w"))'
+jax_in = $(shell sed -n 's/^jax==//p' $(1))
+
+.PHONY: build demo examples test test-newest lint support bench bench-models fuzz wheel check-wheel check-git packages clean
 
 build: packages build/build.ninja
 	cmake --build --preset default --parallel $$(nproc)
 	@ln -sf ../../build/bin/tenon ../../build/bin/tenon-opt $(BIN)
-	@$(BIN)/python -c 'import os, site; print(os.path.abspath("build/python"), \
-	  file=open(site.getsitepackages()[0] + "/tenon.pth", "w"))'
+	$(call link_package,.venv)
 
 demo: build
 	$(BIN)/python examples/transformer.py
@@ -34,8 +40,13 @@ test: build
 	$(BIN)/lit --succinct --verbose tests/lit
 	build/bin/tenon-unit-tests --gtest_brief=1
 	build/bin/tenon-runtime-tests --gtest_brief=1
-	$(PYTEST) tests/python
-	$(PYTEST) tests/pjrt
+	$(BIN)/python $(PYTEST) tests/python
+	$(BIN)/python $(PYTEST) tests/pjrt
+
+test-newest: build $(NEWEST_ENV)/.installed
+	$(call link_package,$(NEWEST_ENV))
+	$(NEWEST_ENV)/bin/python $(PYTEST) tests/python
+	$(NEWEST_ENV)/bin/python $(PYTEST) tests/pjrt
 
 lint: build
 	@echo clang-format-22 --dry-run -Werror; clang-format-22 --dry-run -Werror $(C_SOURCES)
@@ -69,15 +80,17 @@ fuzz: packages build/build.ninja
 wheel: build
 	$(BIN)/python scripts/build_wheel.py
 
-# These install into a new environment, and run the README's example there.
-check-wheel: wheel
-	scripts/check-install.sh dist/*.whl
+# These install into new environments, and run the first examples there.
+check-wheel: wheel $(NEWEST_ENV)/.installed
+	scripts/check-install.sh dist/*.whl $(SYSTEM_PYTHON) $(call jax_in,requirements.txt)
+	scripts/check-install.sh dist/*.whl $(NEWEST_ENV)/bin/python $(call jax_in,requirements-newest.txt)
 
-check-git: packages
-	scripts/check-install.sh git+file://$(CURDIR)
+check-git: $(NEWEST_ENV)/.installed
+	scripts/check-install.sh git+file://$(CURDIR) $(NEWEST_ENV)/bin/python \
+	  $(call jax_in,requirements-newest.txt)
 
 clean:
-	rm -rf build dist .venv .venv-torch
+	rm -rf build dist .venv .venv-newest .venv-torch
 
 packages:
 	@scripts/install-packages.sh
@@ -85,6 +98,11 @@ packages:
 $(BIN)/.installed: requirements.txt | packages
 	$(SYSTEM_PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+$(NEWEST_ENV)/.installed: requirements-newest.txt | packages
+	micromamba create --quiet --yes --prefix $(abspath $(NEWEST_ENV)) --channel conda-forge python=3.13 pip
+	$(NEWEST_ENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
 $(TORCH_ENV)/.installed: examples/pytorch/requirements.txt | packages

@@ -24,14 +24,18 @@ configure_file(${add_model} ${package} COPYONLY)
 
 set_target_properties(Tenon tenon-cli tenon-opt PROPERTIES
                       INSTALL_RPATH "$ORIGIN/../lib;${LLVM_LIBRARY_DIR}")
-install(TARGETS Tenon DESTINATION lib)
-install(TARGETS tenon-cli tenon-opt DESTINATION bin)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_BINARY_DIR}/include/
-        DESTINATION include FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc")
-install(FILES ${PROJECT_BINARY_DIR}/install/TenonConfig.cmake ${package}/TenonConfigVersion.cmake
-              ${add_model} DESTINATION lib/cmake/Tenon)
 
-# A wheel holds the compiler and the tools inside the Python package.
+# tenon_install(<prefix> [arguments of install()...])
+function(tenon_install prefix)
+  install(TARGETS Tenon DESTINATION ${prefix}/lib ${ARGN})
+  install(TARGETS tenon-cli tenon-opt DESTINATION ${prefix}/bin ${ARGN})
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_BINARY_DIR}/include/
+          DESTINATION ${prefix}/include ${ARGN} FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc")
+  install(FILES ${PROJECT_BINARY_DIR}/install/TenonConfig.cmake ${package}/TenonConfigVersion.cmake
+                ${add_model} DESTINATION ${prefix}/lib/cmake/Tenon ${ARGN})
+endfunction()
+
+tenon_install(.)
+# In a wheel, the Python package is such an installation too.
+tenon_install(tenon COMPONENT wheel EXCLUDE_FROM_ALL)
 install(TARGETS TenonPython DESTINATION tenon COMPONENT wheel EXCLUDE_FROM_ALL)
-install(TARGETS Tenon DESTINATION tenon/lib COMPONENT wheel EXCLUDE_FROM_ALL)
-install(TARGETS tenon-cli tenon-opt DESTINATION tenon/bin COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -28,6 +28,7 @@ tenon_require(libflatbuffers-dev HEADER flatbuffers/flatbuffers.h)
 tenon_require(liblapacke-dev HEADER lapack.h)
 tenon_require(liblld-22-dev HEADER lld/Common/Driver.h)
 tenon_require(libmlir-22-dev HEADER mlir/IR/Operation.h)
+tenon_require(libprotozero-dev HEADER protozero/pbf_reader.hpp)
 # With the packages that it depends on, this has the headers for AArch64's runtime and kernels.
 tenon_require(libstdc++-12-dev-arm64-cross HEADER aarch64-linux-gnu/bits/c++config.h
               PATHS /usr/aarch64-linux-gnu/include/c++/*)
@@ -38,9 +39,6 @@ tenon_require(llvm-22-dev HEADER llvm/IR/Module.h)
 tenon_require(mlir-22-tools PROGRAM mlir-tblgen)
 tenon_require(python3-dev HEADER Python.h HINTS ${python_headers})
 tenon_require(zlib1g-dev HEADER zlib.h)
-if(TENON_PJRT)
-  tenon_require(libprotozero-dev HEADER protozero/pbf_reader.hpp)
-endif()
 
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)

@@ -33,5 +33,9 @@ const tenon_system_files tenon_aarch64_files = {FILE_OF(aarch64_runtime), FILE_O
 
 // While it writes a dependency file, clang takes a file that it cannot find to be empty.
 static_assert(sizeof header != 0);
-static_assert(sizeof x86_64_runtime > 0 && sizeof x86_64_libc > 0 && sizeof x86_64_libm > 0);
-static_assert(sizeof aarch64_runtime > 0 && sizeof aarch64_libc > 0 && sizeof aarch64_libm > 0);
+static_assert(sizeof x86_64_runtime != 0);
+static_assert(sizeof x86_64_libc != 0);
+static_assert(sizeof x86_64_libm != 0);
+static_assert(sizeof aarch64_runtime != 0);
+static_assert(sizeof aarch64_libc != 0);
+static_assert(sizeof aarch64_libm != 0);

@@ -1,24 +1,30 @@
 #!/bin/bash
-# Installs a wheel or a git URL in a new environment, and runs the README's example there with the
-# checkout hidden. A wheel must also do without the system's LLVM, and all else that it bundles.
+# check-install.sh SOURCE PYTHON JAX_VERSION installs a wheel or a git URL in a new environment, and
+# runs the first examples there with the checkout hidden. A wheel must also do without the system's
+# LLVM libraries, and all else that it bundles.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
-source=$1
+source=$1 python=$2 jax=$3
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"${SYSTEM_PYTHON:-/usr/bin/python3}" -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$source" jax pytest
-mkdir -p "$work/tests/python/project"
-cp "$root/README.md" "$work"
-cp "$root/tests/python/project/test_docs.py" "$root"/tests/installed/*.py "$work/tests/python/project"
+"$python" -m venv "$work/venv"
+"$work/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$source" \
+  "jax==$jax" diffrax flax numpyro optax pytest
+cd "$root"
+cp -r --parents README.md docs/start/quickstart.md examples/{cmake,jax,plugin} tests/installed \
+  tests/python/project/test_docs.py "$work"
 
 hidden=("$root")
-tests=(tests/python/project/test_docs.py tests/python/project/test_installed.py)
+tests=(tests/python/project/test_docs.py tests/installed/test_installed.py)
 if [[ $source == *.whl ]]; then
+  # Clang needs the system's LLVM, so this builds a plug-in before that is hidden.
+  (cd "$work" && PATH="$work/venv/bin:$PATH" pytest -q tests/installed/test_plugin.py)
   shopt -s nullglob
   hidden+=(/usr/lib/llvm-* /usr/lib/*/lib{LLVM,MLIR}*.so*)
-  tests+=(tests/python/project/test_wheel.py)
+  tests+=(tests/installed/test_wheel.py)
+else
+  tests+=(tests/installed/test_plugin.py)
 fi
 
 cd "$work"

@@ -1,6 +1,7 @@
 """What any installation must do. scripts/check-install.sh runs these in a new environment."""
 
 import importlib.metadata
+import json
 import os
 import subprocess
 import sys
@@ -55,9 +56,16 @@ def test_jax_finds_tenon_and_keeps_its_default():
     assert run_jax() == "6 cpu\n"
 
 
-def test_jax_runs_on_tenon_or_is_told_how_to_get_the_backend():
-    output = run_jax(JAX_PLATFORMS="tenon")
-    if (PACKAGE / "lib/libTenonPjrt.so").exists():
-        assert output == "6 tenon\n"
-    else:
-        assert "--config-settings cmake.define.TENON_PJRT=ON" in output
+def test_jax_runs_on_tenon():
+    assert run_jax(JAX_PLATFORMS="tenon") == "6 tenon\n"
+
+
+@pytest.mark.parametrize("script", sorted(Path("examples/jax").glob("*.py")), ids=str)
+def test_an_example_runs_on_tenon(script):
+    assert json.loads(run("env", "JAX_PLATFORMS=tenon", "python", script))
+
+
+def test_cmake_finds_the_package(tmp_path):
+    run("cmake", "-S", "examples/cmake", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={PACKAGE}")
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "app") == "10 40 90\n"

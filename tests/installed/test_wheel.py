@@ -1,5 +1,6 @@
 """What makes a wheel self-contained. scripts/check-install.sh runs these with LLVM hidden."""
 
+import importlib.metadata
 import os
 import re
 import subprocess
@@ -45,6 +46,9 @@ def test_the_licences_are_included():
     (folder,) = SITE.glob("tenon_compiler-*.dist-info/licenses")
     assert "Apache License" in (folder / "LICENSE").read_text()
     assert "LLVM Exceptions" in (folder / "bundled/libllvm22").read_text()
-    assert "Apache License" in (folder / "bundled/pjrt").read_text()
     assert (folder / "bundled/common-licenses/Apache-2.0").exists()
     assert len(list(folder.glob("bundled/lib*"))) >= len(BUNDLED)
+    metadata = importlib.metadata.metadata("tenon-compiler")
+    files = {str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()}
+    assert set(metadata.get_all("License-File")) == files
+    assert "Apache-2.0 WITH LLVM-exception" in metadata["License-Expression"].split(" AND ")
