@@ -82,8 +82,10 @@ wheel: build
 
 # These install into new environments, and run the first examples there.
 check-wheel: wheel $(NEWEST_ENV)/.installed
-	scripts/check-install.sh dist/*.whl $(SYSTEM_PYTHON) $(call jax_in,requirements.txt)
-	scripts/check-install.sh dist/*.whl $(NEWEST_ENV)/bin/python $(call jax_in,requirements-newest.txt)
+	scripts/check-install.sh file://$$(realpath dist/*.whl) $(SYSTEM_PYTHON) \
+	  $(call jax_in,requirements.txt)
+	scripts/check-install.sh file://$$(realpath dist/*.whl) $(NEWEST_ENV)/bin/python \
+	  $(call jax_in,requirements-newest.txt)
 
 check-git: $(NEWEST_ENV)/.installed
 	scripts/check-install.sh git+file://$(CURDIR) $(NEWEST_ENV)/bin/python \

@@ -1,7 +1,7 @@
 #!/bin/bash
-# check-install.sh SOURCE PYTHON JAX_VERSION installs a wheel or a git URL in a new environment, and
-# runs the first examples there with the checkout hidden. A wheel must also do without the system's
-# LLVM libraries, and all else that it bundles.
+# check-install.sh URL PYTHON JAX_VERSION installs a wheel or a git repository in a new environment,
+# and runs the first examples there with the checkout hidden. A wheel must also do without the
+# system's LLVM libraries, and all else that it bundles.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 source=$1 python=$2 jax=$3
@@ -9,13 +9,14 @@ source=$1 python=$2 jax=$3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "$python" -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$source" \
-  "jax==$jax" diffrax flax numpyro optax pytest
+"$work/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+  "tenon-compiler[jax] @ $source" "jax==$jax" diffrax flax numpyro optax pytest
 cd "$root"
 cp -r --parents README.md docs/start/quickstart.md examples/{cmake,jax,plugin} tests/installed \
   tests/python/project/test_docs.py "$work"
 
-hidden=("$root")
+# Not the whole checkout, since the newest Python is installed in it.
+hidden=("$root"/{build,include,python})
 tests=(tests/python/project/test_docs.py tests/installed/test_installed.py)
 if [[ $source == *.whl ]]; then
   # Clang needs the system's LLVM, so this builds a plug-in before that is hidden.
