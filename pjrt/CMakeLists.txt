@@ -1,9 +1,6 @@
-include(Headers.cmake)
-
 add_library(TenonPjrt MODULE Api.cpp Buffer.cpp Client.cpp Device.cpp Elements.cpp Event.cpp
             Executable.cpp Execute.cpp Interface.cpp Placement.cpp Shards.cpp Storage.cpp
             Tiling.cpp Transfers.cpp View.cpp)
-target_include_directories(TenonPjrt SYSTEM PRIVATE ${pjrt_headers} ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(TenonPjrt PRIVATE TENON_PJRT_VERSION="${PROJECT_VERSION}")
 target_compile_options(TenonPjrt PRIVATE -fvisibility=hidden)
 target_link_libraries(TenonPjrt PRIVATE Tenon)

@@ -23,6 +23,12 @@ PJRT_Error *tenon::pjrt::release(llvm::Error error) {
   return released;
 }
 
+PJRT_Error *tenon::pjrt::refuseSize(size_t found, size_t least) {
+  return release(fail(std::errc::invalid_argument,
+                      "the arguments have a struct_size of {0}; expected at least {1}", found,
+                      least));
+}
+
 void Signal::raise() {
   {
     std::lock_guard lock(mutex);
@@ -54,21 +60,22 @@ static PJRT_Error *copyError(const PJRT_Event &event) {
 }
 
 void tenon::pjrt::addEventEntries(PJRT_Api &api) {
-  api.PJRT_Error_Destroy = [](auto *args) { delete args->error; };
+  api.PJRT_Error_Destroy = [](auto *args) { delete extend(*args).error; };
   api.PJRT_Error_Message = [](auto *args) {
-    expose(args->error->message, args->message, args->message_size);
+    if (args->struct_size >= getStructSize<PJRT_Error_Message_Args>())
+      expose(args->error->message, args->message, args->message_size);
   };
   serve(api.PJRT_Error_GetCode, [](auto &args) { args.code = args.error->code; });
 
   serve(api.PJRT_Event_Destroy, [](auto &args) { delete args.event; });
   serve(api.PJRT_Event_IsReady,
         [](auto &args) { args.is_ready = !args.event->signal || args.event->signal->isRaised(); });
-  api.PJRT_Event_Error = [](auto *args) { return copyError(*args->event); };
-  api.PJRT_Event_Await = [](auto *args) {
-    if (args->event->signal)
-      args->event->signal->wait();
-    return copyError(*args->event);
-  };
+  serve(api.PJRT_Event_Error, [](auto &args) { return copyError(*args.event); });
+  serve(api.PJRT_Event_Await, [](auto &args) {
+    if (args.event->signal)
+      args.event->signal->wait();
+    return copyError(*args.event);
+  });
   // The callback may destroy the event.
   serve(api.PJRT_Event_OnReady, [](auto &args) {
     if (std::shared_ptr<Signal> signal = args.event->signal)

@@ -171,17 +171,15 @@ static void countMemory(PJRT_Executable_GetCompiledMemoryStats_Args &args) {
        llvm::zip_equal(program.interface.resultPorts, program.code->library->donors()))
     if (donor >= 0)
       shared += sum(program.interface.results[place]);
-  int64_t total = arguments + results - shared + workspace;
-  args = {.struct_size = args.struct_size,
-          .extension_start = args.extension_start,
-          .executable = args.executable,
-          .generated_code_size_in_bytes = int64_t(program.code->library->bytes().size()),
-          .argument_size_in_bytes = arguments,
-          .output_size_in_bytes = results,
-          .alias_size_in_bytes = shared,
-          .temp_size_in_bytes = workspace,
-          .peak_memory_in_bytes = total,
-          .total_size_in_bytes = total};
+  args.generated_code_size_in_bytes = program.code->library->bytes().size();
+  args.argument_size_in_bytes = arguments;
+  args.output_size_in_bytes = results;
+  args.alias_size_in_bytes = shared;
+  args.temp_size_in_bytes = workspace;
+  args.host_generated_code_size_in_bytes = args.host_argument_size_in_bytes =
+      args.host_output_size_in_bytes = args.host_alias_size_in_bytes =
+          args.host_temp_size_in_bytes = 0;
+  args.peak_memory_in_bytes = args.total_size_in_bytes = arguments + results - shared + workspace;
 }
 
 static void addLoadedEntries(PJRT_Api &api) {

@@ -5,10 +5,10 @@
 #include "pjrt/Shards.h"
 #include "runtime/devices/device.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
 #include <map>
-#include <xla/pjrt/c/pjrt_c_api_ffi_extension.h>
 
 using namespace tenon;
 using namespace tenon::pjrt;
@@ -28,8 +28,8 @@ struct LoadedCallbacks {
 class Execution {
 public:
   explicit Execution(PJRT_LoadedExecutable_Execute_Args &args)
-      : args(args), program(*args.executable->program), devices(args.executable->devices),
-        results(program.interface.results.size()) {
+      : args(args), options(extend(*args.options)), program(*args.executable->program),
+        devices(args.executable->devices), results(program.interface.results.size()) {
     if (args.execute_device)
       devices = args.execute_device;
   }
@@ -53,10 +53,13 @@ private:
   llvm::Error compute() {
     if (llvm::Error error = assembleArguments())
       return error;
+    if (llvm::Error error = findDonations())
+      return error;
     for (size_t device = 1; replicasDiffer && device < devices.size(); ++device)
       if (llvm::Error error = computeApart(device))
         return error;
-    takeDonations();
+    for (PJRT_Buffer *shard : donated)
+      shard->drop();
     if (llvm::Error error = placeResults())
       return error;
     return call(argumentData, resultData, devices);
@@ -111,7 +114,7 @@ private:
   }
 
   llvm::ArrayRef<void *> getCallbacks() const {
-    const PJRT_ExecuteContext *context = args.options->context;
+    const PJRT_ExecuteContext *context = options.context;
     if (!program.interface.callbackCount || !context || context->userData.size() != 1)
       return {};
     auto *loaded = static_cast<const LoadedCallbacks *>(context->userData.front());
@@ -145,13 +148,24 @@ private:
     return llvm::Error::success();
   }
 
-  void takeDonations() const {
-    llvm::ArrayRef kept(args.options->non_donatable_input_indices,
-                        args.options->num_non_donatable_input_indices);
+  /// As on XLA, a buffer that is donated may be no other argument.
+  llvm::Error findDonations() {
+    llvm::ArrayRef kept(options.non_donatable_input_indices,
+                        options.num_non_donatable_input_indices);
+    llvm::SmallDenseMap<const PJRT_Buffer *, size_t, 16> donors;
+    donors.reserve(program.donations.size() * devices.size());
     for (size_t argument : program.donations)
       if (size_t port = program.interface.argumentPorts[argument]; !llvm::is_contained(kept, port))
         for (PJRT_Buffer *shard : getShards(port))
-          shard->drop();
+          donors.try_emplace(donated.emplace_back(shard), port);
+    for (size_t device = 0; !donors.empty() && device < devices.size(); ++device)
+      for (size_t port : program.interface.argumentPorts)
+        if (size_t donor = donors.lookup_or(args.argument_lists[device][port], port); donor != port)
+          return fail(std::errc::invalid_argument,
+                      "argument {0} is donated, and the same array is also argument {1}; pass a "
+                      "copy of it there, or do not donate it",
+                      donor, port);
+    return llvm::Error::success();
   }
 
   /// A result takes its donor's place unless somebody can still see that.
@@ -241,9 +255,11 @@ private:
   }
 
   PJRT_LoadedExecutable_Execute_Args &args;
+  const PJRT_ExecuteOptions options;
   const Program &program;
   llvm::ArrayRef<PJRT_Device *> devices;
   llvm::SmallVector<GlobalArray, 8> arguments;
+  llvm::SmallVector<PJRT_Buffer *, 8> donated;
   llvm::SmallVector<View, 4> results;
   /// By port and device, those that are no window into `results`.
   std::map<std::pair<size_t, size_t>, View> ownShards;
@@ -256,15 +272,11 @@ private:
 } // namespace
 
 static PJRT_Extension_Base *getFfiExtension() {
-  static PJRT_FFI_Extension ffi = {{PJRT_FFI_Extension_STRUCT_SIZE, PJRT_Extension_Type_FFI}};
+  static PJRT_FFI_Extension ffi = {{sizeof ffi, PJRT_Extension_Type_FFI}};
   serve(ffi.user_data_add,
         [](auto &args) { args.context->userData.push_back(args.user_data.data); });
-  serve(ffi.type_register, [](auto &) {
-    return fail(std::errc::not_supported, "Tenon does not implement PJRT_FFI_Type_Register");
-  });
-  serve(ffi.register_handler, [](auto &) {
-    return fail(std::errc::not_supported, "Tenon does not implement PJRT_FFI_Register_Handler");
-  });
+  refuse(ffi.type_register, [] { return "PJRT_FFI_Type_Register"; });
+  refuse(ffi.register_handler, [] { return "PJRT_FFI_Register_Handler"; });
   return &ffi.base;
 }
 

@@ -1,5 +1,5 @@
 // What the plug-in asks of the language that loads it: Python has handlers, callbacks and Ctrl-C to
-// add. This file needs none of PJRT's headers.
+// add.
 #pragma once
 
 #include "tenon/Compiler.h"

@@ -125,7 +125,9 @@ def test_a_donated_array_that_changes_its_shape_is_deleted():
 
 def test_donation_leaves_other_readers_their_values():
     x = increment(np.arange(100, dtype=np.float32))
-    assert np.all(jax.jit(lambda a, b: a + b[::-1], donate_argnums=0)(x, x) == 101)
+    alias = jax.device_put(jax.device_put(x, jax.devices()[1]), jax.devices()[0])
+    assert address(alias) == address(x)
+    assert np.all(jax.jit(lambda a, b: a + b[::-1], donate_argnums=0)(x, alias) == 101)
     x = increment(np.zeros(10, np.float32))
     elsewhere = jax.device_put(x, jax.devices()[1])
     assert address(elsewhere) == address(x)
