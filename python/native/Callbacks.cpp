@@ -1,6 +1,7 @@
 #include "Callbacks.h"
 
 #include "Arrays.h"
+#include "Base/Library/Elements.h"
 #include "Base/Library/OwnHandler.h"
 #include "CallingThread.h"
 
@@ -23,7 +24,7 @@ static nb::tuple copyOperands(const XLA_FFI_Args &buffers) {
   nb::list operands;
   for (void *pointer : llvm::ArrayRef(buffers.args, buffers.size)) {
     XLA_FFI_Buffer &buffer = getBuffer(pointer);
-    std::optional<tenon_element> element = findFfiElement(buffer.dtype);
+    std::optional<tenon_element> element = findUnpackedFfiElement(buffer.dtype);
     operands.append(element ? copyToNumpy({*element, getShape(buffer), buffer.data}) : nb::none());
   }
   return nb::tuple(operands);
@@ -35,7 +36,7 @@ static void storeResults(const nb::tuple &results, const XLA_FFI_Rets &buffers) 
                                 buffers.size)};
   for (int64_t index = 0; index < buffers.size; ++index) {
     XLA_FFI_Buffer &buffer = getBuffer(buffers.rets[index]);
-    std::optional<tenon_element> element = findFfiElement(buffer.dtype);
+    std::optional<tenon_element> element = findUnpackedFfiElement(buffer.dtype);
     if (!element)
       continue;
     nb::object value = results[index], owner;

@@ -13,6 +13,7 @@ from jax.experimental import io_callback, serialize_executable
 from jax.experimental.layout import Format, Layout
 
 from tests.support.backend import agree, aligned
+from tests.support.callbacks import NARROW_TYPES, check_narrow_callback
 
 
 def test_linear_algebra():
@@ -37,6 +38,11 @@ def test_a_pure_callback_may_use_jax():
         return jax.pure_callback(lambda x: jnp.cumsum(x).T, jax.typeof(x.ravel()), x * 2) + 1
 
     agree(function, np.arange(6, dtype=np.int32).reshape(2, 3))
+
+
+@pytest.mark.parametrize("dtype", NARROW_TYPES)
+def test_a_callback_takes_and_gives_elements_narrower_than_a_byte(dtype):
+    check_narrow_callback(jax.jit, dtype)
 
 
 def test_ordered_callbacks_keep_their_order_within_and_between_calls(capsys):

@@ -140,7 +140,8 @@ void SiteWriter::addSignature(FunctionType signature) {
   for (Type type : llvm::concat<const Type>(signature.getInputs(), signature.getResults())) {
     auto tensor = dyn_cast<RankedTensorType>(type);
     ArrayRef<int64_t> shape = tensor ? tensor.getShape() : ArrayRef<int64_t>();
-    types.push_back({int32_t(getFfiType(getElementTypeOrSelf(type))), int32_t(shape.size())});
+    types.push_back(
+        {int32_t(getUnpackedFfiType(getElementTypeOrSelf(type))), int32_t(shape.size())});
     for (int64_t size : shape)
       extents.push_back(ShapedType::isDynamic(size) ? TENON_DYNAMIC : size);
   }

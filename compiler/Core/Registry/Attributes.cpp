@@ -1,5 +1,6 @@
 #include "Core/Registry/Attributes.h"
 
+#include "Base/Library/Elements.h"
 #include "tenon/ElementType.h"
 #include "tenon/Library.h"
 
@@ -14,6 +15,11 @@ XLA_FFI_DataType tenon::getFfiType(Type element) {
   if (std::optional<tenon_element> known = findElement(element))
     return XLA_FFI_DataType(getElementFfiType(*known));
   return isa<NoneType>(element) ? XLA_FFI_DataType_TOKEN : XLA_FFI_DataType_INVALID;
+}
+
+XLA_FFI_DataType tenon::getUnpackedFfiType(Type element) {
+  std::optional<tenon_element> known = findElement(element);
+  return known ? XLA_FFI_DataType(getUnpackedFfiType(*known)) : getFfiType(element);
 }
 
 static bool isFfiType(Type element) {

@@ -71,10 +71,16 @@ static Call describe(Operation *op, const Twine &subject, function_ref<bool(int6
 }
 
 static LogicalResult checkTypes(const Call &call) {
+  // Python gets NumPy's arrays, in which a narrow element has a byte to itself, as it has here.
+  auto custom = dyn_cast<CustomCallOp>(call.op);
+  bool isCallback = custom && custom.getCallTargetName().ends_with("python_cpu_callback");
+  auto isPassable = [&](Type element) {
+    return (isCallback ? getUnpackedFfiType(element) : getFfiType(element)) !=
+           XLA_FFI_DataType_INVALID;
+  };
   for (const Leaf &leaf : llvm::concat<const Leaf>(call.inputs, call.results)) {
     auto tensor = dyn_cast<RankedTensorType>(leaf.type);
-    if (!leaf.isToken() &&
-        (!tensor || getFfiType(tensor.getElementType()) == XLA_FFI_DataType_INVALID))
+    if (!leaf.isToken() && (!tensor || !isPassable(tensor.getElementType())))
       return call.refuse() << " has a " << leaf.type << "; a kernel takes tokens, and ranked "
                            << "tensors of booleans or of numbers that fill whole bytes";
   }

@@ -11,6 +11,7 @@ import pytest
 from jax.experimental import io_callback
 
 import tenon
+from tests.support.callbacks import NARROW_TYPES, check_narrow_callback
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 both_levels = pytest.mark.parametrize("optimize", [True, False])
@@ -217,3 +218,9 @@ def test_diffrax():
     np.testing.assert_allclose(compiled(2.0, 3.0), f(2.0, 3.0), rtol=1e-3)
     with pytest.raises(Exception, match="maximum number of solver steps"):
         compiled(2.0, 1e6)
+
+
+@both_levels
+@pytest.mark.parametrize("dtype", NARROW_TYPES)
+def test_elements_narrower_than_a_byte(dtype, optimize):
+    check_narrow_callback(lambda function: tenon.jit(function, optimize=optimize), dtype)
