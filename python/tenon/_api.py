@@ -1,7 +1,8 @@
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 from tenon import _native
 from tenon._native import Error, Executable, Module
@@ -16,6 +17,8 @@ from tenon._options import (
 )
 from tenon._reports import Inspection, Profile, Verification
 from tenon._sources import FilePath, Source, import_jax, read
+
+_ARGUMENT_ROLES = "static_argnums", "static_argnames", "donate_argnums", "donate_argnames"
 
 
 def parse(source: Source) -> Module:
@@ -149,13 +152,29 @@ def load(
     return _native.load(path, thread_limit(threads), function or "", weights or "")
 
 
-def jit(function: Callable[..., Any], **options: Unpack[JitOptions]) -> Callable[..., Any]:
+@overload
+def jit(function: Callable[..., Any], **options: Unpack[JitOptions]) -> Callable[..., Any]: ...
+@overload
+def jit(**options: Unpack[JitOptions]) -> Callable[[Callable[..., Any]], Callable[..., Any]]: ...
+def jit(
+    function: Callable[..., Any] | None = None, **options: Unpack[JitOptions]
+) -> Callable[..., Any]:
     """Run a JAX function through Tenon, compiling it once for each signature.
 
-    Arguments and results are pytrees. The options are those of `compile`.
+    Arguments and results are pytrees. Without `function`, it gives a decorator. The options that
+    are not listed are those of `compile`.
+
+    Args:
+        static_argnums, static_argnames: As in `jax.jit`, the arguments that are not traced. They
+            must be hashable, and each value is compiled for.
+        donate_argnums, donate_argnames: As in `jax.jit`, the arguments whose memory a result may
+            take. A NumPy array among them is then updated in place.
     """
-    compiler = Options.accept("jit", JitOptions, options).compile
-    return import_jax("tenon.jit").jit(function, compiler)
+    given = dict(options)
+    roles = {key: given.pop(key) for key in options if key in _ARGUMENT_ROLES}
+    compiler = Options.accept("jit", JitOptions, given).compile
+    decorate = functools.partial(import_jax("tenon.jit", "_jit").jit, compiler=compiler, **roles)
+    return decorate if function is None else decorate(function)
 
 
 def configure_jax(**options: Unpack[BackendOptions]) -> None:

@@ -10,11 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import jax
-from jax._src import config, xla_bridge
 from jax.extend.backend import register_backend_factory
-from jaxlib import _jax, cpu_sparse, lapack, xla_client
 
-from tenon import _native
+from tenon import _jax_private, _native
 from tenon._native import Error, Executable, Module
 from tenon._options import Options
 from tenon._usage import Usage
@@ -22,25 +20,21 @@ from tenon._usage import Usage
 _PLUGIN = Path(__file__).parent / "lib/libTenonPjrt.so"
 _CALLBACK_TARGETS = "xla_ffi_python_cpu_callback", "xla_ffi_partitioned_python_cpu_callback"
 _CALLBACK_KERNEL = f"{_native.__file__}:tenon_python_callback"
-_TYPED_FFI = 1
-# jaxlib registers these for XLA, and Tenon has its own.
-_SHIPPED = {name for module in (lapack, cpu_sparse) for name, *_ in module.registrations()["cpu"]}
-
 
 _configured = Options(), Usage((), ())
 atexit.register(lambda: _configured[1].report())
-_import_as_jaxlib_does = _jax.dlpack_managed_tensor_to_buffer
 _dump_numbers = itertools.count()
 _ffi_targets: dict[str, object] = {}
 
 
 def register(is_also_cpu: bool) -> None:
+    _jax_private.wrap_dlpack_import(_import_dlpack)
+    _jax_private.watch_ffi_targets(_ffi_targets.__setitem__)
     register_backend_factory("tenon", _make_client, fail_quietly=False)
     if is_also_cpu:
-        register_backend_factory("cpu", lambda: xla_bridge._backends["tenon"], fail_quietly=False)
-    _jax.dlpack_managed_tensor_to_buffer = _import_dlpack
-    # A platform has one handler, so this one also does the work of the CPU backend's.
-    xla_client.register_custom_call_handler("cpu", _add_cpu_target)
+        register_backend_factory(
+            "cpu", lambda: _jax_private.get_started_client("tenon"), fail_quietly=False
+        )
 
 
 def configure(options: Options) -> None:
@@ -53,20 +47,19 @@ def configure(options: Options) -> None:
     earlier.report()
 
 
-def _add_cpu_target(
-    name: str, handler: Any, platform: str, /, api_version: int = 0, traits: Any = 0
-) -> None:
-    _jax.register_custom_call_target(name, handler, platform, api_version, traits)
-    if api_version == _TYPED_FFI and name not in _SHIPPED:
-        _ffi_targets[name] = handler
-
-
-def _import_dlpack(tensor: Any, device: Any, stream: Any, copy: bool | None, *rest: Any) -> Any:
+def _import_dlpack(
+    original: Callable[..., Any],
+    tensor: Any,
+    device: Any,
+    stream: Any,
+    copy: bool | None,
+    *rest: Any,
+) -> Any:
     """jaxlib tells no plug-in whether to copy, so Tenon's copies just what it cannot share."""
     if copy is None or device.device_kind != "tenon":
-        return _import_as_jaxlib_does(tensor, device, stream, copy, *rest)
+        return original(tensor, device, stream, copy, *rest)
     address = _native.get_dlpack_address(tensor)
-    array = _import_as_jaxlib_does(tensor, device, stream, None, *rest)
+    array = original(tensor, device, stream, None, *rest)
     if copy:
         return jax.device_put(array, device, may_alias=False)
     if array.size and array.unsafe_buffer_pointer() != address:
@@ -86,7 +79,7 @@ def _count_devices() -> int:
     return int(counts[-1]) if counts else 1
 
 
-def _make_client() -> xla_client.Client:
+def _make_client() -> Any:
     if not _PLUGIN.exists():
         raise Error(
             "this installation of Tenon was built without the plug-in for JAX; install it again "
@@ -94,12 +87,10 @@ def _make_client() -> xla_client.Client:
         )
     if jax.distributed.is_initialized():
         raise Error("Tenon's devices are in one process, so it cannot join jax.distributed")
-    if not xla_client.pjrt_plugin_loaded("tenon"):
-        xla_client.load_pjrt_plugin_dynamically("tenon", str(_PLUGIN))
-        xla_client.initialize_pjrt_plugin("tenon")
-    host = _native.make_jax_host(_compile, _call_back)
+    # A callback computes on one device, so it must not see the calling thread's mesh.
+    host = _native.make_jax_host(_compile, _jax_private.call_without_mesh)
     options = {"device_count": _count_devices(), "tenon_host": host}
-    return xla_client.make_c_api_client("tenon", options)
+    return _jax_private.make_client("tenon", _PLUGIN, options)
 
 
 def _compile(module: Module, names: list[str], callbacks: int, devices: int) -> Executable:
@@ -127,15 +118,3 @@ def _compile(module: Module, names: list[str], callbacks: int, devices: int) -> 
         return compilation.compile(module)
     finally:
         usage.record(compilation)
-
-
-def _call_back(callback: Callable[..., Any], *arguments: object) -> Any:
-    """A callback computes on one device, so it must not see the calling thread's mesh."""
-    # `jax.set_mesh` would refuse to run under an eager `shard_map`.
-    meshes = config.device_context, config.abstract_mesh_context_manager
-    before = [mesh.swap_local(_jax.config.unset) for mesh in meshes]
-    try:
-        return callback(*arguments)
-    finally:
-        for mesh, value in zip(meshes, before, strict=True):
-            mesh.set_local(value)

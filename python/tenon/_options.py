@@ -5,7 +5,7 @@ import functools
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias, TypedDict
 
 from tenon import _native
@@ -56,6 +56,10 @@ class BackendOptions(_Code, _Files, total=False):
 
 class JitOptions(BackendOptions, total=False):
     cpu: str | None
+    static_argnums: int | Sequence[int] | None
+    static_argnames: str | Iterable[str] | None
+    donate_argnums: int | Sequence[int] | None
+    donate_argnames: str | Iterable[str] | None
 
 
 @dataclasses.dataclass(frozen=True)

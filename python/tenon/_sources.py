@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import os
 import re
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,12 +18,25 @@ if TYPE_CHECKING:
 FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = "FilePath | bytes | bytearray | memoryview | Module | Exported | Lowered"
 
+# The oldest that works, and the newest that was tested.
+JAX_RANGE = "0.10.2", "0.12.2"
+
+
+def _parse_release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
 
 def import_jax(user: str, module: str = "_jax") -> Any:
     try:
-        return importlib.import_module(f"tenon.{module}")
+        import jax
     except ModuleNotFoundError as error:
         raise Error(f"{user} needs JAX: {error}; install it with `pip install jax`") from error
+    if _parse_release(jax.__version__) < _parse_release(JAX_RANGE[0]):
+        raise Error(
+            f"{user} needs JAX {JAX_RANGE[0]} or later, and this is {jax.__version__}; "
+            "upgrade it with `pip install -U jax`"
+        )
+    return importlib.import_module(f"tenon.{module}")
 
 
 def _is_path(text: str) -> bool:
@@ -49,10 +61,9 @@ def read(source: object) -> _native.Source:
         return _native.Source(read_file(source), os.fsdecode(source))
     if isinstance(source, bytes | bytearray | memoryview):
         return _native.Source(bytes(source), "<bytes>")
-    if "jax" in sys.modules:
-        from tenon import _jax
-
-        if program := _jax.read(source):
+    if type(source).__module__.startswith("jax."):
+        program: _native.Source | None = import_jax("reading JAX's objects").read(source)
+        if program:
             return program
     is_jitted = callable(source) and hasattr(source, "lower")
     hint = "; call its .lower(...) with the arguments, and pass that" if is_jitted else ""
