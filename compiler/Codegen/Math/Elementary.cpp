@@ -107,11 +107,18 @@ std::pair<Expr, Expr> splitForLog(Expr x) {
   return {split.exponent(offset), split.significand() - 1};
 }
 
-/// log(2^e (1 + f)). With s = f / (2 + f), log(1 + f) is 2 atanh(s), and 2 s is f - s f.
-Expr logOfReduced(Expr e, Expr f, const Coefficients &tail = kLog) {
+/// Two numbers whose product is log(1 + f) - f. With s = f / (2 + f), log(1 + f) is 2 atanh(s),
+/// and 2 s is f - s f.
+std::pair<Expr, Expr> factorLogExcess(Expr f, const Coefficients &tail) {
   Expr s = f / (f + 2);
   Expr square = s * s;
-  return fma(e, ln2, fma(s, fma(square, polynomial(square, tail), -f), f));
+  return {s, fma(square, polynomial(square, tail), -f)};
+}
+
+/// log(2^e (1 + f)).
+Expr logOfReduced(Expr e, Expr f, const Coefficients &tail = kLog) {
+  auto [s, rest] = factorLogExcess(f, tail);
+  return fma(e, ln2, fma(s, rest, f));
 }
 
 /// The logarithm of `x`, given `result` for the positive numbers.
@@ -207,6 +214,14 @@ Expr expandExp(Expr x) {
   return scale(expOfReduced(r, polynomial(r, kExp)), n);
 }
 
+Expr expandExp2(Expr x) {
+  auto bias = static_cast<double>(exponentBias(x));
+  x = atMost(atLeast(x, -2 * bias), bias + 2);
+  Rounded n = roundProduct(x, 1, 2 * exponentBias(x));
+  Expr r = (x - n.value) * ln2;
+  return scale(expOfReduced(r, polynomial(r, kExp)), n);
+}
+
 Expr expandExpm1(Expr x) {
   // Half the result is computed, because 2^n overflows a little before e^x does.
   Expr half = boundedExpm1(atMost(atLeast(x, -40), byType(x, 89, 710)), 1);
@@ -229,6 +244,13 @@ Expr expandLog1p(Expr x) {
   Expr f = scaled + fma(unscale(x.constant(4)), 0.25, -1);
   Expr result = copySign(logOfReduced(split.exponent(), f), x);
   return withLogOfNonPositive(sum, select(x < kInfinity, result, x));
+}
+
+Expr expandLog2(Expr x) {
+  auto [e, f] = splitForLog(x);
+  auto [s, rest] = factorLogExcess(f, kLog);
+  Expr result = e + fma(f, log2e, s * rest * log2e);
+  return withLogOfNonPositive(x, select(x < kInfinity, result, x));
 }
 
 Expr expandTanh(Expr x) {

@@ -7,9 +7,11 @@
 namespace tenon::scalar {
 
 Expr expandExp(Expr x);
+Expr expandExp2(Expr x);
 Expr expandExpm1(Expr x);
 Expr expandLog(Expr x);
 Expr expandLog1p(Expr x);
+Expr expandLog2(Expr x);
 Expr expandTanh(Expr x);
 Expr expandErf(Expr x);
 Expr expandErfc(Expr x);

@@ -86,9 +86,11 @@ Value expandInline(Operation *op, ArrayRef<Expr> operands) {
   Expr x = operands.front();
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ExpOp) { return expandExp(x); })
+      .Case([&](math::Exp2Op) { return expandExp2(x); })
       .Case([&](math::ExpM1Op) { return expandExpm1(x); })
       .Case([&](math::LogOp) { return expandLog(x); })
       .Case([&](math::Log1pOp) { return expandLog1p(x); })
+      .Case([&](math::Log2Op) { return expandLog2(x); })
       .Case([&](math::TanhOp) { return expandTanh(x); })
       .Case([&](math::ErfOp) { return expandErf(x); })
       .Case([&](math::ErfcOp) { return expandErfc(x); })

@@ -1,4 +1,5 @@
 #include "Core/Extents/Rules.h"
+#include "Dialect/StableHLO/Factors.h"
 #include "Dialect/StableHLO/Window.h"
 #include "tenon/Dialect/CHLO.h"
 
@@ -36,7 +37,7 @@ public:
   MaybeShape infer(BitcastConvertOp op);
   MaybeShape infer(chlo::TopKOp op);
   MaybeShape infer(DotOp op);
-  MaybeShape infer(DotGeneralOp op) { return inferDot(op, DotDims(op)); }
+  MaybeShape infer(DotGeneralOp op);
   MaybeShape infer(ConvolutionOp op);
   MaybeShape infer(FftOp op);
   MaybeShape infer(BatchNormInferenceOp op);
@@ -276,10 +277,40 @@ MaybeShape Rules::infer(chlo::TopKOp op) {
 MaybeShape Rules::inferDot(Operation *op, const DotDims &dims) {
   Extents lhs = getShape(op, 0);
   conformDims(op->getOpOperand(1), dims.batch[1], pick(lhs, dims.batch[0]));
-  conformDims(op->getOpOperand(1), dims.contracting[1], pick(lhs, dims.contracting[0]));
+  // A sparse factor is shorter. Such products contract only static dimensions, which are verified.
+  if (op->getNumOperands() == 2)
+    conformDims(op->getOpOperand(1), dims.contracting[1], pick(lhs, dims.contracting[0]));
   Extents rhs = getShape(op, 1), shape = pick(lhs, dims.batch[0]);
   shape.append(pick(lhs, dims.getFree(0, lhs.size())));
   shape.append(pick(rhs, dims.getFree(1, rhs.size())));
+  return shape;
+}
+
+/// Along a run-time extent, scales and sparsity indices follow their factor element by element.
+MaybeShape Rules::infer(DotGeneralOp op) {
+  DotDims dims(op);
+  MaybeShape shape = inferDot(op, dims);
+  if (op.getExtOperands().empty())
+    return shape;
+  for (int side : {0, 1}) {
+    if (!ShapedType::isStaticShape(pick(getSizes(op->getOperand(side)), dims.contracting[side])))
+      return std::nullopt;
+    auto follow = [&](int64_t number, bool mayBroadcast) {
+      OpOperand &operand = op->getOpOperand(number);
+      Dims sizes(getSizes(operand.get())), factor(getSizes(op->getOperand(side)));
+      for (auto [d, extent] : llvm::enumerate(getShape(op, side)))
+        if (ShapedType::isDynamic(sizes[d]) ||
+            (ShapedType::isDynamic(factor[d]) && !(mayBroadcast && sizes[d] == 1)))
+          conformDims(operand, int64_t(d), extent);
+    };
+    if (auto scaling = getSide(op.getBlockScalingConfigAttr(), side)) {
+      follow(scaling.getScaleIdx(), true);
+      if (std::optional<int64_t> zero = scaling.getZeroIdx())
+        solver.conform(op->getOpOperand(*zero), getShape(op, scaling.getScaleIdx()));
+    }
+    if (auto sparsity = getSide(op.getSparsityConfigAttr(), side))
+      follow(sparsity.getIdx(), false);
+  }
   return shape;
 }
 

@@ -62,7 +62,7 @@ static bool isPlainTensor(Type type) {
 
 static bool asksForAccuracy(Operation *op) {
   if (auto dot = dyn_cast<DotGeneralOp>(op))
-    return dot.getAlgorithm().has_value();
+    return dot.getAlgorithm() || !dot.getExtOperands().empty();
   auto accuracy = dyn_cast_if_present<ResultAccuracyAttr>(
       op->getInherentAttr("result_accuracy").value_or(nullptr));
   if (!accuracy)

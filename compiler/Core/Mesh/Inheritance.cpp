@@ -39,6 +39,8 @@ static Dimensions findSources(OpOperand &operand, Value result) {
     return sources;
   }
   if (auto dot = dyn_cast<stablehlo::DotGeneralOp>(op)) {
+    if (operand.getOperandNumber() > 1)
+      return {};
     auto numbers = dot.getDotDimensionNumbers();
     bool isLeft = operand.getOperandNumber() == 0;
     Dimensions sources(isLeft ? numbers.getLhsBatchingDimensions()

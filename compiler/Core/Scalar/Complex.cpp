@@ -13,6 +13,7 @@ namespace tenon::scalar {
 namespace {
 
 using std::numbers::ln2;
+using std::numbers::log2e;
 
 Complex timesI(Complex z) { return {-z.im, z.re}; }
 Complex overI(Complex z) { return {z.im, -z.re}; }
@@ -194,6 +195,14 @@ Complex exp(Complex z) {
   return {cos(z.im) * first * second, select(z.im == 0, z.im, sin(z.im) * first * second)};
 }
 
+Complex exp2(Complex z) {
+  // As above, with a whole first part, so that powers of two are exact.
+  Expr large = z.re > 1000;
+  Expr power = select(large, z.re - 1000, z.re).apply<math::Exp2Op>();
+  Expr first = select(large, 0x1p1000, z.re.constant(1)), angle = z.im * ln2;
+  return {cos(angle) * first * power, select(z.im == 0, z.im, sin(angle) * first * power)};
+}
+
 Complex expm1(Complex z) {
   Complex power = exp(z);
   Expr halfSine = sin(z.im * 0.5);
@@ -207,6 +216,16 @@ Complex log(Complex z) { return {logAbs(z, addSquares(z.re.constant(-1), z)), at
 Complex log1p(Complex z) {
   Complex sum{z.re + 1, z.im};
   return {logAbs(sum, addSquares(z.re + z.re, z)), atan2(sum.im, sum.re)};
+}
+
+Complex log2(Complex z) {
+  Expr excess = addSquares(z.re.constant(-1), z);
+  Scaled scaled(z);
+  Expr far = scaled.magnitude().apply<math::Log2Op>();
+  far = far + scaled.pick(600, 0, -600);
+  // The bounds leave 1/2 and 2 to the formula that is exact for them.
+  Expr near = log1p(excess) * (0.5 * log2e);
+  return {select((excess > -0.74) & (excess < 2.9), near, far), atan2(z.im, z.re) * log2e};
 }
 
 Complex logistic(Complex z) {

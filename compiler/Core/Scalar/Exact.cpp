@@ -102,6 +102,21 @@ Expr convert(Expr x, Type from, Type to) {
   return isSignedInteger(from) ? x.cast<arith::SIToFPOp>(to) : x.cast<arith::UIToFPOp>(to);
 }
 
+Expr fusedMultiplyAdd(Expr x, Expr y, Expr z) {
+  if (!isNarrowFloat(x.elementType()))
+    return fma(x, y, z);
+  // The product is exact in f64. An inexact sum moves to the odd number on the side of what was
+  // lost, so that the last rounding sees no false tie.
+  Type f64 = x.builder().getF64Type();
+  Expr factor = x.toFloat(f64);
+  Expr product = factor * y.toFloat(f64);
+  auto [sum, lost] = exactSum(product, z.toFloat(f64));
+  Expr bits = sum.bits();
+  Expr isTooLarge = (bits ^ lost.bits()) < 0;
+  Expr odd = (bits - isTooLarge.toInteger(64)) | 1;
+  return select(abs(lost) > 0, odd.bitsAs(f64), sum).toFloat(x.elementType());
+}
+
 Expr floatSign(Expr x) {
   Expr isNonZero = compare(arith::CmpFPredicate::ONE, x, x.constant(0));
   return select(isNonZero, copySign(1, x), x);

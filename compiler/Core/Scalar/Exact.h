@@ -25,6 +25,8 @@ bool isSignedInteger(mlir::Type element);
 /// Converts between real element types. A float saturates as an integer, and NaN becomes 0.
 Expr convert(Expr x, mlir::Type from, mlir::Type to);
 
+/// `x * y + z`, rounded once in any float type.
+Expr fusedMultiplyAdd(Expr x, Expr y, Expr z);
 Expr floatSign(Expr x);
 /// A signed integer that orders floats as IEEE 754's totalOrder does.
 Expr totalOrderKey(Expr x);

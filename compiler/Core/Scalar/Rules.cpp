@@ -180,6 +180,7 @@ Value isInf(const Element &e) { return isInfinite(widenNarrow(e[0])); }
 Value isPosInf(const Element &e) { return widenNarrow(e[0]) == kInfinity; }
 Value isNegInf(const Element &e) { return widenNarrow(e[0]) == -kInfinity; }
 
+Value multiplyAdd(const Element &e) { return fusedMultiplyAdd(e[0], e[1], e[2]); }
 Value addIntegers(const Element &e) { return e[0].width() == 1 ? e[0] | e[1] : e[0] + e[1]; }
 Value multiplyIntegers(const Element &e) { return e[0].width() == 1 ? e[0] & e[1] : e[0] * e[1]; }
 
@@ -277,12 +278,15 @@ ArrayRef<Rule> getRules() {
       floatRule<hlo::ComplexOp>(0, makeComplex),
       floatRule<hlo::CosineOp>(25, unary<math::CosOp>, complexOp<complex::CosOp>),
       floatRule<hlo::ExpOp>(18, unary<math::ExpOp>, complexOp<complex::ExpOp>),
+      floatRule<hlo::Exp2Op>(18, unary<math::Exp2Op>, onParts<exp2>),
       floatRule<hlo::Expm1Op>(20, unary<math::ExpM1Op>, complexOp<complex::Expm1Op>),
       floatRule<hlo::FloorOp>(1, unary<math::FloorOp>),
+      floatRule<hlo::FmaOp>(1, multiplyAdd),
       floatRule<hlo::ImagOp>(0, zero, complexOp<complex::ImOp>),
       floatRule<hlo::IsFiniteOp>(2, isFinite),
       floatRule<hlo::LogOp>(30, unary<math::LogOp>, complexOp<complex::LogOp>),
       floatRule<hlo::Log1pOp>(30, unary<math::Log1pOp>, complexOp<complex::Log1pOp>),
+      floatRule<hlo::Log2Op>(30, unary<math::Log2Op>, onParts<log2>),
       floatRule<hlo::LogisticOp>(28, inF32<logisticOfFloat>, onParts<logistic>),
       floatRule<hlo::RealOp>(0, identity, complexOp<complex::ReOp>),
       floatRule<hlo::ReducePrecisionOp>(10, reduceFloatPrecision),

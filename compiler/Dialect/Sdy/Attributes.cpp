@@ -149,22 +149,27 @@ static Attribute parseMeshOrName(AsmParser &parser) {
   return parser.parseSymbolName(name) ? nullptr : FlatSymbolRefAttr::get(name);
 }
 
-/// `<@mesh, [{"x"}, {}], replicated={"y"}, unreduced={"z"}>`
+/// `<@mesh, [{"x"}, {}], replicated={"y"}, unreduced=max{"z"}>`
 Attribute TensorShardingAttr::parse(AsmParser &parser, Type) {
   Attribute mesh = parser.parseLess() ? nullptr : parseMeshOrName(parser);
   SmallVector<DimensionShardingAttr> dimensions;
   if (!mesh || parser.parseComma() || parseList(parser, Delimiter::Square, dimensions))
     return {};
   SmallVector<AxisRefAttr> replicated, unreduced;
+  StringRef reduction;
   while (succeeded(parser.parseOptionalComma())) {
     bool isReplicated = succeeded(parser.parseOptionalKeyword("replicated"));
-    if ((!isReplicated && parser.parseKeyword("unreduced")) || parser.parseEqual() ||
-        parseList(parser, Delimiter::Braces, isReplicated ? replicated : unreduced))
+    if ((!isReplicated && parser.parseKeyword("unreduced")) || parser.parseEqual())
+      return {};
+    if (!isReplicated)
+      (void)parser.parseOptionalKeyword(&reduction, {"sum", "max", "min"});
+    if (parseList(parser, Delimiter::Braces, isReplicated ? replicated : unreduced))
       return {};
   }
   if (parser.parseGreater())
     return {};
-  return get(parser.getContext(), mesh, dimensions, replicated, unreduced);
+  return get(parser.getContext(), mesh, dimensions, replicated, unreduced,
+             reduction == "sum" ? "" : reduction);
 }
 
 void TensorShardingAttr::print(AsmPrinter &printer) const {
@@ -177,7 +182,7 @@ void TensorShardingAttr::print(AsmPrinter &printer) const {
   if (!getReplicatedAxes().empty())
     printList(printer << ", replicated=", "{}", getReplicatedAxes());
   if (!getUnreducedAxes().empty())
-    printList(printer << ", unreduced=", "{}", getUnreducedAxes());
+    printList(printer << ", unreduced=" << getReduction(), "{}", getUnreducedAxes());
   printer << '>';
 }
 
@@ -192,6 +197,55 @@ Attribute TensorShardingPerValueAttr::parse(AsmParser &parser, Type) {
 void TensorShardingPerValueAttr::print(AsmPrinter &printer) const {
   printList(printer << '<', "[]", getShardings());
   printer << '>';
+}
+
+//===----------------------------------------------------------------------===//
+// The axes of collectives
+//===----------------------------------------------------------------------===//
+
+template <typename List, typename Entry>
+static Attribute parseListAttribute(AsmParser &parser, Delimiter delimiter) {
+  SmallVector<Entry> entries;
+  return parseList(parser, delimiter, entries) ? nullptr : List::get(parser.getContext(), entries);
+}
+
+/// `{"x", "y"}`
+Attribute AxisRefListAttr::parse(AsmParser &parser, Type) {
+  return parseListAttribute<AxisRefListAttr, AxisRefAttr>(parser, Delimiter::Braces);
+}
+
+void AxisRefListAttr::print(AsmPrinter &printer) const { printList(printer, "{}", getValue()); }
+
+/// `[{"x"}, {}]`
+Attribute ListOfAxisRefListsAttr::parse(AsmParser &parser, Type) {
+  return parseListAttribute<ListOfAxisRefListsAttr, AxisRefListAttr>(parser, Delimiter::Square);
+}
+
+void ListOfAxisRefListsAttr::print(AsmPrinter &printer) const {
+  printList(printer, "[]", getValue());
+}
+
+/// `{"x"}: 0->1`
+Attribute AllToAllParamAttr::parse(AsmParser &parser, Type) {
+  SmallVector<AxisRefAttr> axes;
+  int64_t source = 0, target = 0;
+  if (parseList(parser, Delimiter::Braces, axes) || parser.parseColon() ||
+      parser.parseInteger(source) || parser.parseArrow() || parser.parseInteger(target))
+    return {};
+  return get(parser.getContext(), axes, source, target);
+}
+
+void AllToAllParamAttr::print(AsmPrinter &printer) const {
+  printList(printer, "{}", getAxes());
+  printer << ": " << getSrcDim() << "->" << getTgtDim();
+}
+
+Attribute AllToAllParamListAttr::parse(AsmParser &parser, Type) {
+  return parseListAttribute<AllToAllParamListAttr, AllToAllParamAttr>(parser, Delimiter::Square);
+}
+
+void AllToAllParamListAttr::print(AsmPrinter &printer) const {
+  printList(printer, "[]", getValue());
 }
 
 //===----------------------------------------------------------------------===//

@@ -197,6 +197,31 @@ void DotDimensionNumbersAttr::print(AsmPrinter &printer) const {
   printer << '>';
 }
 
+Attribute TensorBlockScalingConfigAttr::parse(AsmParser &parser, Type) {
+  int64_t scale = 0;
+  std::optional<int64_t> zero;
+  Shape strides, steps, sizes;
+  auto parseZero = [&] { return parser.parseInteger(zero.emplace()); };
+  if (parseStruct(parser, {{"scale_idx", &scale},
+                           {"zero_idx", parseZero},
+                           {"strides", &strides},
+                           {"steps", &steps},
+                           {"block_sizes", &sizes}}))
+    return {};
+  return get(parser.getContext(), scale, zero, strides, steps, sizes);
+}
+
+void TensorBlockScalingConfigAttr::print(AsmPrinter &printer) const {
+  FieldPrinter fields(printer << '<');
+  fields.begin("scale_idx") << getScaleIdx();
+  if (std::optional<int64_t> zero = getZeroIdx())
+    fields.begin("zero_idx") << *zero;
+  fields.unlessEmpty("strides", getStrides());
+  fields.unlessEmpty("steps", getSteps());
+  fields.unlessEmpty("block_sizes", getBlockSizes());
+  printer << '>';
+}
+
 Attribute OutputOperandAliasAttr::parse(AsmParser &parser, Type) {
   Shape output, operand;
   int64_t index = 0;

@@ -16,4 +16,4 @@ foreach(family Binary Call Communication Contraction Control Dynamic Indexing Nu
   tenon_tablegen(${ods}/${family}.td ${family}.cpp.inc -gen-op-defs)
   tenon_upstream_sources(${family}.cpp)
 endforeach()
-tenon_upstream_sources(Convolution.cpp)
+tenon_upstream_sources(Convolution.cpp Factors.cpp)

@@ -153,6 +153,8 @@ static bool hasRunTimeSizes(Operation *op) {
 }
 
 LogicalResult detail::verifyInferredTypes(Operation *op) {
+  if (!areRanked(op->getOperandTypes()))
+    return success();
   auto inferring = cast<InferTypeOpInterface>(op);
   SmallVector<Type> expected;
   if (failed(inferring.inferReturnTypes(op->getContext(), op->getLoc(), op->getOperands(),
@@ -160,6 +162,9 @@ LogicalResult detail::verifyInferredTypes(Operation *op) {
                                         op->getRegions(), expected)))
     return failure();
   TypeRange found = op->getResultTypes();
+  for (auto [inferred, declared] : llvm::zip(expected, found))
+    if (isa<UnrankedTensorType>(declared))
+      inferred = UnrankedTensorType::get(cast<TensorType>(inferred).getElementType());
   if (hasRunTimeSizes(op)) {
     auto result = cast<RankedTensorType>(found[0]);
     if (result.getShape() != cast<ShapedType>(expected[0]).getShape() ||

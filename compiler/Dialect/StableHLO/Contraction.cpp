@@ -1,4 +1,5 @@
 #include "Dialect/StableHLO/Checker.h"
+#include "Dialect/StableHLO/Factors.h"
 #include "Dialect/StableHLO/Syntax.h"
 #include "tenon/Dialect/StableHLO.h"
 
@@ -62,10 +63,13 @@ bool checkProductElements(const Checker &check, Operation *op, ArrayAttr precisi
 
 Inferred DotGeneralOp::infer(const Checker &check, Adaptor op) {
   DotDimensionNumbersAttr numbers = op.getDotDimensionNumbers();
-  FailureOr<Shape> shape = inferProductShape(
-      check, shapeOf(op.getLhs()), shapeOf(op.getRhs()), numbers.getLhsBatchingDimensions(),
-      numbers.getRhsBatchingDimensions(), numbers.getLhsContractingDimensions(),
-      numbers.getRhsContractingDimensions());
+  FailureOr<std::array<Shape, 2>> factors = inferDenseShapes(check, op);
+  if (failed(factors))
+    return failure();
+  FailureOr<Shape> shape =
+      inferProductShape(check, (*factors)[0], (*factors)[1], numbers.getLhsBatchingDimensions(),
+                        numbers.getRhsBatchingDimensions(), numbers.getLhsContractingDimensions(),
+                        numbers.getRhsContractingDimensions());
   if (failed(shape))
     return failure();
   return RankedTensorType::get(*shape, elementOf(op.getLhs()));

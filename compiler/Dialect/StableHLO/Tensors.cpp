@@ -137,6 +137,15 @@ bool detail::isTensorOf(Type type, unsigned kinds, int64_t rank) {
          (rank < 0 || tensor.getRank() == rank);
 }
 
+bool detail::isAnyTensorOf(Type type, unsigned kinds) {
+  auto tensor = dyn_cast<TensorType>(type);
+  return tensor && (classify(tensor.getElementType()) & kinds);
+}
+
+bool detail::areRanked(TypeRange types) {
+  return llvm::none_of(types, llvm::IsaPred<UnrankedTensorType>);
+}
+
 bool detail::isValueType(Type type) {
   if (auto tuple = dyn_cast<TupleType>(type))
     return llvm::all_of(tuple.getTypes(), isValueType);
@@ -271,7 +280,10 @@ LogicalResult detail::verifyWellFormedTensors(Operation *op) {
 }
 
 Speculation::Speculatability detail::speculatabilityByExtents(Operation *op) {
-  auto isKnown = [](Type type) { return hasKnownExtents(cast<RankedTensorType>(type)); };
+  auto isKnown = [](Type type) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && hasKnownExtents(tensor);
+  };
   if (!llvm::all_of(op->getOperandTypes(), isKnown) || !llvm::all_of(op->getResultTypes(), isKnown))
     return Speculation::NotSpeculatable;
   return op->getNumRegions() ? Speculation::RecursivelySpeculatable : Speculation::Speculatable;

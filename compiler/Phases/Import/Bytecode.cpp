@@ -2,11 +2,13 @@
 // value is defined before it is used.
 
 #include "Base/Support/Limits.h"
+#include "Base/Support/StablehloVersion.h"
 #include "Phases/Import/BytecodeEntries.h"
 #include "Phases/Import/Formats.h"
 #include "Phases/Import/Vhlo.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "llvm/Support/VersionTuple.h"
 
 using namespace mlir;
 using namespace mlir::bytecode;
@@ -119,8 +121,7 @@ void OpReader::readOp(Cursor &in, Scope &scope, Block &block) {
   // Most of VHLO's ops have no properties, and those need no definition.
   bool isVhlo = name->getDialectNamespace() == "vhlo";
   if (!name->isRegistered() && (!isVhlo || parts & OpEncodingMask::kHasProperties)) {
-    file.sound.refuse("unknown operation '" + name->getStringRef() + "'" +
-                      (isVhlo ? "; serialize the program for StableHLO 1.20 or older" : ""));
+    file.sound.refuse("unknown operation '" + name->getStringRef() + "'");
     return;
   }
 
@@ -202,6 +203,15 @@ void OpReader::readBlock(Cursor &in, Scope &scope, Block &block) {
   in.repeat(ops, [&] { readOp(in, scope, block); });
 }
 
+/// The release that a portable artifact was written for; none for plain bytecode.
+std::optional<llvm::VersionTuple> findRelease(StringRef content) {
+  StringRef producer = content.substr(5).split('\0').first;
+  llvm::VersionTuple release;
+  if (!producer.consume_front("StableHLO_v") || release.tryParse(producer))
+    return std::nullopt;
+  return release;
+}
+
 } // namespace
 
 LogicalResult tenon::readBytecode(llvm::MemoryBufferRef source, Block &block,
@@ -210,19 +220,21 @@ LogicalResult tenon::readBytecode(llvm::MemoryBufferRef source, Block &block,
   for (StringRef dialect : {"func", "quant", "sdy", "stablehlo"})
     context.getOrLoadDialect(dialect);
   loadVhloDialect(context);
-  {
-    bool isPortable = source.getBuffer().substr(5).starts_with("StableHLO_v");
-    ScopedDiagnosticHandler advise(&context, [&](Diagnostic &diagnostic) {
-      if (!isPortable)
-        diagnostic.attachNote() << "plain bytecode changes between releases of StableHLO; pass "
-                                   "text or a portable artifact";
-      return failure();
-    });
-    BytecodeFile file(source.getBuffer(),
-                      FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0));
-    OpReader(file).readFile(block);
-    if (!file.sound)
-      return failure();
-  }
-  return convertVhloToStablehlo(block);
+  std::optional<llvm::VersionTuple> release = findRelease(source.getBuffer());
+  auto [major, minor, patch] = kStablehloVersion;
+  llvm::VersionTuple newest(major, minor, patch);
+  ScopedDiagnosticHandler advise(&context, [&](Diagnostic &diagnostic) {
+    if (!release)
+      diagnostic.attachNote() << "plain bytecode changes between releases of StableHLO; pass "
+                                 "text or a portable artifact";
+    else if (*release > newest)
+      diagnostic << "; this is an artifact of StableHLO " << release->getAsString()
+                 << ", and Tenon reads up to " << newest.getAsString()
+                 << ", so serialize the program for that version or update Tenon";
+    return failure();
+  });
+  BytecodeFile file(source.getBuffer(),
+                    FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0));
+  OpReader(file).readFile(block);
+  return file.sound ? convertVhloToStablehlo(block) : failure();
 }

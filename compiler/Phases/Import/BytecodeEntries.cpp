@@ -40,7 +40,8 @@ Decode<Attribute> findDecoder(StringRef dialect) {
       .Default(nullptr);
 }
 
-/// An optional property that the bytecode of older releases has no field for.
+/// An optional property that the bytecode of older releases has no field for. Those of one op are
+/// listed in the order of their arrival.
 struct LateProperty {
   StringLiteral op;
   /// Among the op's properties in alphabetical order, of which there were `fieldsBefore`.
@@ -49,19 +50,25 @@ struct LateProperty {
 
 constexpr LateProperty kLateProperties[] = {{"chlo.top_k", 0, 1},
                                             {"stablehlo.collective_broadcast", 1, 2},
-                                            {"stablehlo.custom_call", 8, 8}};
+                                            {"stablehlo.custom_call", 8, 8},
+                                            {"stablehlo.dot_general", 1, 3},
+                                            {"stablehlo.dot_general", 4, 4}};
+
+/// The field of an optional property that is absent.
+constexpr StringLiteral kAbsent = "\x01";
 
 /// The encoded properties of `op`, with a field that says "absent" for any that they predate.
-std::string addLateProperty(StringRef op, Cursor in) {
-  std::string bytes = in.peek().str();
-  const auto *late = llvm::find_if(kLateProperties, [&](auto &late) { return late.op == op; });
-  if (late == std::end(kLateProperties))
-    return bytes;
-  SmallVector<size_t> ends{0};
-  for (; in.hasMore(); ends.push_back(bytes.size() - in.peek().size()))
-    in.number();
-  if (ends.size() == late->fieldsBefore + 1)
-    bytes.insert(ends[late->position], "\x01");
+std::string addLateProperties(StringRef op, StringRef encoded, Soundness &sound) {
+  std::string bytes = encoded.str();
+  for (const LateProperty &late : kLateProperties) {
+    if (late.op != op)
+      continue;
+    SmallVector<size_t> ends{0};
+    for (Cursor in(bytes, sound); in.hasMore(); ends.push_back(bytes.size() - in.peek().size()))
+      in.number();
+    if (ends.size() == late.fieldsBefore + 1)
+      bytes.insert(ends[late.position], kAbsent);
+  }
   return bytes;
 }
 
@@ -120,6 +127,8 @@ public:
   }
 
   bool hasMore() const { return in.hasMore(); }
+  /// Newer releases append optional properties, which mean nothing where they are absent.
+  bool hasMoreProperties() const { return !in.peek().ltrim(kAbsent).empty(); }
 
   Expansion expansion;
 
@@ -228,9 +237,9 @@ void BytecodeEntries::readProperties(uint64_t index, OperationState &state) {
   const StringRef *encoded = Cursor({}, file.sound).find(file.properties, index);
   if (!encoded)
     return;
-  std::string bytes = addLateProperty(state.name.getStringRef(), {*encoded, file.sound});
+  std::string bytes = addLateProperties(state.name.getStringRef(), *encoded, file.sound);
   Fields fields(*this, bytes);
   auto *reader = state.name.getInterface<BytecodeOpInterface>();
-  if (!reader || failed(reader->readProperties(fields, state)) || fields.hasMore())
+  if (!reader || failed(reader->readProperties(fields, state)) || fields.hasMoreProperties())
     file.sound.refuse("'" + state.name.getStringRef() + "' has unknown properties");
 }

@@ -28,6 +28,15 @@ std::optional<int64_t> priority(Decoder &in) {
   return flagged & 1 ? std::optional<int64_t>(flagged >> 1) : std::nullopt;
 }
 
+StringRef reduction(Decoder &in) {
+  constexpr StringRef kNames[] = {"", "max", "min"};
+  uint64_t number = in.integer();
+  if (number < std::size(kNames))
+    return kNames[number];
+  in.refuse("unknown reduction " + Twine(number));
+  return "";
+}
+
 Attribute meshOrName(Decoder &in) {
   Attribute mesh = in.attribute();
   return isa_and_nonnull<MeshAttr, FlatSymbolRefAttr>(mesh) ? mesh
@@ -62,10 +71,19 @@ Attribute tenon::decodeSdyAttribute(Decoder &in, uint64_t code) {
   case 10:
     return in.decode<OpShardingRuleAttr>(many, listOf<TensorMappingAttr>, listOf<TensorMappingAttr>,
                                          many, many, many, many, &Decoder::byte);
+  case 11:
+    return in.decode<AxisRefListAttr>(axes);
+  case 12:
+    return in.decode<ListOfAxisRefListsAttr>(listOf<AxisRefListAttr>);
+  case 13:
+    return in.decode<AllToAllParamAttr>(axes, one, one);
+  case 14:
+    return in.decode<AllToAllParamListAttr>(listOf<AllToAllParamAttr>);
   case 15:
     return in.decode<TensorShardingAttr>(meshOrName, listOf<DimensionShardingAttr>, axes, axes);
   case 17:
-    return in.refuse("a sharding whose unreduced axes combine by max or min is not supported");
+    return in.decode<TensorShardingAttr>(meshOrName, listOf<DimensionShardingAttr>, axes, axes,
+                                         reduction);
   default:
     return in.refuse("unsupported sdy attribute, of code " + Twine(code));
   }

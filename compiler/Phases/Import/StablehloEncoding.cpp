@@ -28,6 +28,17 @@ T flagged(Decoder &in) {
   return in.byte() ? in.attributeOf<T>() : T();
 }
 
+template <typename T>
+T optional(Decoder &in) {
+  Attribute value = in.optionalAttribute();
+  return !value || isa<T>(value) ? cast_or_null<T>(value)
+                                 : in.refuse("an attribute has a part of the wrong kind");
+}
+
+std::optional<int64_t> optionalInteger(Decoder &in) {
+  return in.byte() ? std::optional(in.integer()) : std::nullopt;
+}
+
 SmallVector<MeshAxisAttr> decodeMeshAxes(Decoder &in) {
   auto list = in.attributeOf<ArrayAttr>();
   if (in && llvm::all_of(list, llvm::IsaPred<MeshAxisAttr>))
@@ -89,6 +100,16 @@ Attribute tenon::decodeStablehloAttribute(Decoder &in, uint64_t code) {
     return in.decode<MeshAxisAttr>(&Decoder::string, one);
   case 22:
     return in.decode<MeshAttr>(decodeMeshAxes, flagged<DenseIntElementsAttr>);
+  case 23:
+    return in.decode<TensorBlockScalingConfigAttr>(one, optionalInteger, many, many, many);
+  case 24:
+    return in.decode<BlockScalingConfigAttr>(optional<TensorBlockScalingConfigAttr>,
+                                             optional<TensorBlockScalingConfigAttr>);
+  case 25:
+    return in.decode<TensorSparsityConfigAttr>(one, one, one, one, one);
+  case 26:
+    return in.decode<SparsityConfigAttr>(optional<TensorSparsityConfigAttr>,
+                                         optional<TensorSparsityConfigAttr>);
   default:
     return in.refuse("unsupported StableHLO attribute, of code " + Twine(code) +
                      "; write the module as text or as a portable artifact");

@@ -26,7 +26,7 @@ constexpr Schema kSchemas[] = {
     {"broadcast_v1", "broadcast_sizes"},
     {"call_v1", "callee"},
     {"cbrt_v2 cosine_v2 exponential_minus_one_v2 exponential_v2 log_plus_one_v2 logistic_v2 log_v2 "
-     "rsqrt_v2 sine_v2 sqrt_v2 tan_v2 tanh_v2",
+     "exp2_v1 log2_v1 rsqrt_v2 sine_v2 sqrt_v2 tan_v2 tanh_v2",
      "result_accuracy"},
     {"cholesky_v1", "lower"},
     {"collective_broadcast_v1", "channel_id replica_groups"},
@@ -55,6 +55,11 @@ constexpr Schema kSchemas[] = {
      "accumulation_type allow_imprecise_accumulation lhs_batching_dimensions lhs_component_count "
      "lhs_contracting_dimensions lhs_precision_type num_primitive_operations precision_config "
      "rhs_batching_dimensions rhs_component_count rhs_contracting_dimensions rhs_precision_type"},
+    {"dot_general_v3",
+     "accumulation_type allow_imprecise_accumulation block_scaling_config lhs_batching_dimensions "
+     "lhs_component_count lhs_contracting_dimensions lhs_precision_type num_primitive_operations "
+     "precision_config rhs_batching_dimensions rhs_component_count rhs_contracting_dimensions "
+     "rhs_precision_type sparsity_config"},
     {"dot_v1", "precision_config"},
     {"dynamic_broadcast_in_dim_v1",
      "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions"},

@@ -97,6 +97,8 @@ Type tenon::decodeVhloType(Decoder &in, uint64_t code) {
   }
   case 42:
     return in.make<FutureType>(in.types());
+  case 43:
+    return in.refuse("the element type f8E5M3FNU is not supported");
   default:
     return in.refuse("unknown VHLO type code " + Twine(code));
   }

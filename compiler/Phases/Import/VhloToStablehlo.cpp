@@ -119,6 +119,44 @@ private:
     return SmallVector<Element>(tensor.getValues<Element>());
   }
 
+  /// The same for a list that is an array of integers.
+  SmallVector<int64_t> takeArray(StringRef name) {
+    SmallVector<int64_t> values;
+    if (ArrayAttr array = list.get(name) ? take<ArrayAttr>(name) : nullptr)
+      for (Attribute entry : array) {
+        auto integer = dyn_cast<IntegerAttr>(entry);
+        integer ? values.push_back(integer.getValue().getLimitedValue()) : refuse(name);
+      }
+    return values;
+  }
+
+  /// What `read` takes from the entries of the dictionary `name`, or null if there is none.
+  template <typename Read>
+  std::invoke_result_t<Read> takeDictionary(StringRef name, Read read) {
+    if (!list.get(name) || isNone(list.get(name))) {
+      list.erase(name);
+      return {};
+    }
+    NamedAttrList entries(take<DictionaryAttr>(name));
+    std::swap(list, entries);
+    auto result = read();
+    std::swap(list, entries);
+    if (!entries.empty())
+      refuse(name);
+    return result;
+  }
+
+  /// A `Config` of what `readSide` takes for each factor of a product.
+  template <typename Config, typename Read>
+  void gatherSides(StringRef name, Read readSide) {
+    Config config = takeDictionary(name, [&] {
+      return Config::get(builder.getContext(), takeDictionary("lhs", readSide),
+                         takeDictionary("rhs", readSide));
+    });
+    if (config)
+      list.set(name, config);
+  }
+
   template <typename T, typename... Fields>
   void put(StringRef name, const Fields &...fields) {
     list.set(name, T::get(builder.getContext(), fields...));
@@ -126,6 +164,7 @@ private:
 
   void gatherStructures(StringRef kind);
   void gatherDot();
+  void gatherDotExtensions();
   void gatherChannel(bool required);
   void restoreKinds();
   void dropDefaults(StringRef kind);
@@ -177,6 +216,22 @@ void Attributes::gatherDot() {
        {"lhs_precision_type", "rhs_precision_type", "accumulation_type", "lhs_component_count",
         "rhs_component_count", "num_primitive_operations", "allow_imprecise_accumulation"})
     list.erase(name);
+  gatherDotExtensions();
+}
+
+void Attributes::gatherDotExtensions() {
+  MLIRContext *context = builder.getContext();
+  gatherSides<BlockScalingConfigAttr>("block_scaling_config", [&] {
+    auto zero = list.get("zero_idx") ? std::optional(takeInteger("zero_idx")) : std::nullopt;
+    return TensorBlockScalingConfigAttr::get(context, takeInteger("scale_idx"), zero,
+                                             takeArray("strides"), takeArray("steps"),
+                                             takeArray("block_sizes"));
+  });
+  gatherSides<SparsityConfigAttr>("sparsity_config", [&] {
+    return TensorSparsityConfigAttr::get(context, takeInteger("num_non_zero"),
+                                         takeInteger("block_size"), takeInteger("dimension"),
+                                         takeInteger("stride"), takeInteger("idx"));
+  });
 }
 
 void Attributes::gatherChannel(bool required) {
@@ -250,8 +305,7 @@ LogicalResult convertOp(Operation *op) {
   auto [kind, version] = op->getName().stripDialect().rsplit("_v");
   std::optional<RegisteredOperationName> name = findCounterpart(op, kind, version);
   if (!name)
-    return emitError(op->getLoc()) << "unknown operation " << op->getName()
-                                   << "; serialize the program for StableHLO 1.20 or older";
+    return emitError(op->getLoc()) << "unknown operation " << op->getName();
 
   // An op takes no attribute of the wrong kind as a property, and would use the default instead.
   FailureOr<NamedAttrList> attributes = Attributes(op).convert(kind);

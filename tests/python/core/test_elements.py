@@ -3,6 +3,7 @@
 import math
 import operator
 import platform
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -29,9 +30,11 @@ narrow_floats = pytest.mark.parametrize("dtype", NARROW_FLOATS)
 
 INLINE = {
     "exponential": np.exp,
+    "exp2": np.exp2,
     "exponential_minus_one": np.expm1,
     "log": np.log,
     "log_plus_one": np.log1p,
+    "log2": np.log2,
     "logistic": lambda x: 1 / (1 + np.exp(-x)),
     "tanh": np.tanh,
     "sine": np.sin,
@@ -69,6 +72,15 @@ def test_sine_and_cosine_are_accurate_next_to_their_zeros(op, dtype):
     turns = np.round(np.geomspace(1, 1e15, 5000)).astype(np.longdouble)
     x = (turns * np.arccos(np.longdouble(0))).astype(dtype)
     assert_within(2, run(op, x), REAL[op](widened(x)), x)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+def test_exp2_and_log2_are_exact_at_powers_of_two(dtype):
+    info = np.finfo(dtype)
+    n = np.arange(info.minexp - info.nmant, info.maxexp)
+    powers = np.ldexp(1.0, n).astype(dtype)
+    np.testing.assert_array_equal(run("exp2", n.astype(dtype)), powers)
+    np.testing.assert_array_equal(run("log2", powers), n)
 
 
 @floats
@@ -147,7 +159,7 @@ def test_zeta_and_polygamma():
 
 
 COMPLEX = INVERSE_AND_HYPERBOLIC | {
-    op: INLINE[op] for op in ("exponential", "log", "tanh", "sine", "cosine")
+    op: INLINE[op] for op in ("exponential", "log", "log2", "tanh", "sine", "cosine")
 }
 COMPLEX["sqrt"] = np.sqrt
 
@@ -181,6 +193,12 @@ def test_complex_division_and_magnitude_do_not_overflow(dtype):
     np.testing.assert_allclose(run("abs", z, result=info.dtype), abs(z), rtol=2 * info.eps)
     quotient = run("divide", np.full(2, 1 - 1j, dtype), np.array([0, np.inf], dtype))
     np.testing.assert_array_equal(quotient, [complex(np.inf, -np.inf), 0])
+
+
+@complexes
+def test_complex_exp2(dtype):
+    z = complex_samples(dtype)
+    np.testing.assert_allclose(run("exp2", z), np.exp2(widened(z)), rtol=40 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("shape", [(), (3,)])
@@ -219,6 +237,33 @@ def test_narrowing_agrees_with_ml_dtypes(dtype):
     if dtype == ml_dtypes.float8_e8m0fnu:
         x = x[~((x > 0) & (x < 2.0**-126))]  # There, ml_dtypes does not round to the nearest.
     assert_same(run("convert", x, result=dtype), x.astype(dtype))
+
+
+@floats
+@pytest.mark.parametrize("cpu", [{}, {"cpu": "x86-64"}] if platform.machine() == "x86_64" else [{}])
+def test_fma_keeps_what_a_product_would_lose(dtype, cpu):
+    a, b = np.random.default_rng(0).normal(size=(2, 100)).astype(dtype)
+    rows = zip(a.tolist(), b.tolist(), (a * b).tolist(), strict=True)
+    lost = [float(Fraction(x) * Fraction(y) - Fraction(product)) for x, y, product in rows]
+    np.testing.assert_array_equal(run("fma", a, b, -(a * b), **cpu), lost)
+
+
+@narrow_floats
+def test_narrow_fma_rounds_once(dtype):
+    values = all_values(dtype)
+    values = np.unique(values[np.isfinite(values)].astype(np.float64))
+    a, b, c = np.random.default_rng(0).choice(values, (3, 3000))
+    # A product that is a tie, and an addend far too small to show in f64 beside it.
+    if ml_dtypes.finfo(dtype).nmant > 1:
+        a[:2], b[:2] = 1.5, 1 + float(ml_dtypes.finfo(dtype).eps)
+        c[:2] = values[values > 0][0] * np.array([1, -1])
+    got = run("fma", *(x.astype(dtype) for x in (a, b, c))).astype(np.float64)
+    for x, y, z, result in zip(a, b, c, got, strict=True):
+        exact = Fraction(x) * Fraction(y) + Fraction(z)
+        if values[0] <= exact <= values[-1]:
+            at = np.searchsorted(values, float(exact))
+            nearest = min(abs(Fraction(v) - exact) for v in values[max(at - 1, 0) : at + 2])
+            assert abs(Fraction(result) - exact) == nearest, (x, y, z)
 
 
 @narrow_floats

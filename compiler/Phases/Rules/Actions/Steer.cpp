@@ -46,6 +46,8 @@ static StringRef explainNoKernel(Operation *op) {
     return "it is in a region that another op applies to each element";
   if (hasElements(op, llvm::IsaPred<quant::QuantizedType>))
     return "it is quantized, and so becomes several ops";
+  if (auto dot = dyn_cast<DotGeneralOp>(op); dot && !dot.getExtOperands().empty())
+    return "it has scales or is sparse, and so becomes several ops";
   if (demandsAccuracy(op))
     return "it states an accuracy or an algorithm, and so becomes several ops";
   if (!hasPlainRegions(op))

@@ -2,6 +2,7 @@
 // refuses the op, and never falls back to something else.
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Refuse.h"
+#include "Phases/Simplify/Expand/ScaledDot.h"
 #include "Phases/Simplify/Passes.h"
 
 #include "mlir/IR/PatternMatch.h"
@@ -129,6 +130,12 @@ namespace {
 struct MeetAccuracyPass : impl::MeetAccuracyPassBase<MeetAccuracyPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
+    // An algorithm applies to the factors once they are scaled.
+    auto expand = [&](DotGeneralOp op) -> WalkResult {
+      return op.getExtOperands().empty() ? success() : expandScaledDot(rewriter, op);
+    };
+    if (getOperation().walk(expand).wasInterrupted())
+      return signalPassFailure();
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       if (auto dot = dyn_cast<DotGeneralOp>(op); dot && dot.getAlgorithmAttr())
         return followAlgorithm(rewriter, dot);

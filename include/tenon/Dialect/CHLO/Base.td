@@ -47,6 +47,22 @@ def Chlo_RaggedDotDimensionNumbers : AttrDef<Chlo_Dialect, "RaggedDotDimensionNu
   let hasCustomAssemblyFormat = 1;
 }
 
+// A tensor may be unranked until import gives it its rank. Such an op's shapes go unchecked.
+class Chlo_TensorOf<list<Hlo_Kind> kinds> : Type<
+    CPred<"::tenon::stablehlo::detail::isAnyTensorOf($_self, " #
+          !foldl(0, kinds, all, kind, !or(all, kind.mask)) # ")">,
+    "a tensor of " # !interleave(!foreach(kind, kinds, kind.summary), " or ") # " elements",
+    "::mlir::TensorType">;
+
+def Chlo_Tensor : Chlo_TensorOf<Unquantized # [Quantized]>;
+def Chlo_BoolTensor : Chlo_TensorOf<[Bool]>;
+def Chlo_IntTensor : Chlo_TensorOf<Integers>;
+def Chlo_BitsTensor : Chlo_TensorOf<[Bool] # Integers>;
+def Chlo_FloatTensor : Chlo_TensorOf<[Float]>;
+def Chlo_FloatOrComplexTensor : Chlo_TensorOf<[Float, Cplx]>;
+def Chlo_InexactTensor : Chlo_TensorOf<[Float, Cplx, Quantized]>;
+def Chlo_NumberTensor : Chlo_TensorOf<Integers # [Float, Cplx, Quantized]>;
+
 class Chlo_Op<string mnemonic, string text, list<Trait> traits>
     : Hlo_OpOf<Chlo_Dialect, mnemonic, text, traits>;
 

@@ -5,7 +5,7 @@
 
 include "tenon/Dialect/CHLO/Base.td"
 
-class Chlo_UnaryOp<string mnemonic, string text, Type type = Hlo_FloatOrComplexTensor>
+class Chlo_UnaryOp<string mnemonic, string text, Type type = Chlo_FloatOrComplexTensor>
     : Chlo_Op<mnemonic, text, [Hlo_ElementOp, Hlo_Pure, Hlo_SameType]> {
   let arguments = (ins type:$operand);
   let results = (outs type:$result);
@@ -24,17 +24,17 @@ def Chlo_SinhOp : Chlo_UnaryOp<"sinh", "Hyperbolic sine">;
 def Chlo_SquareOp : Chlo_UnaryOp<"square", "x^2">;
 def Chlo_TanOp : Chlo_UnaryOp<"tan", "Tangent">;
 
-def Chlo_BesselI1eOp : Chlo_UnaryOp<"bessel_i1e", "e^-|x| I1(x)", Hlo_FloatTensor>;
-def Chlo_DigammaOp : Chlo_UnaryOp<"digamma", "The derivative of lgamma", Hlo_FloatTensor>;
-def Chlo_ErfOp : Chlo_UnaryOp<"erf", "Error function", Hlo_FloatTensor>;
-def Chlo_ErfcOp : Chlo_UnaryOp<"erfc", "1 - erf(x)", Hlo_FloatTensor>;
-def Chlo_ErfInvOp : Chlo_UnaryOp<"erf_inv", "Inverse error function", Hlo_FloatTensor>;
-def Chlo_LgammaOp : Chlo_UnaryOp<"lgamma", "log |Gamma(x)|", Hlo_FloatTensor>;
+def Chlo_BesselI1eOp : Chlo_UnaryOp<"bessel_i1e", "e^-|x| I1(x)", Chlo_FloatTensor>;
+def Chlo_DigammaOp : Chlo_UnaryOp<"digamma", "The derivative of lgamma", Chlo_FloatTensor>;
+def Chlo_ErfOp : Chlo_UnaryOp<"erf", "Error function", Chlo_FloatTensor>;
+def Chlo_ErfcOp : Chlo_UnaryOp<"erfc", "1 - erf(x)", Chlo_FloatTensor>;
+def Chlo_ErfInvOp : Chlo_UnaryOp<"erf_inv", "Inverse error function", Chlo_FloatTensor>;
+def Chlo_LgammaOp : Chlo_UnaryOp<"lgamma", "log |Gamma(x)|", Chlo_FloatTensor>;
 
 class Chlo_TestOp<string mnemonic, string text>
     : Chlo_Op<mnemonic, text, [Hlo_ElementOp, Hlo_Pure, Hlo_Predicate]> {
-  let arguments = (ins Hlo_FloatTensor:$operand);
-  let results = (outs Hlo_BoolTensor:$result);
+  let arguments = (ins Chlo_FloatTensor:$operand);
+  let results = (outs Chlo_BoolTensor:$result);
   let assemblyFormat = "$operand attr-dict `:` type($operand) `->` type($result)";
 }
 
@@ -51,11 +51,11 @@ class Chlo_BinaryOp<string mnemonic, string text, Type type, string a, string b>
 }
 
 def Chlo_MulhiOp
-    : Chlo_BinaryOp<"mulhi", "The high half of a product", Hlo_IntTensor, "lhs", "rhs">;
+    : Chlo_BinaryOp<"mulhi", "The high half of a product", Chlo_IntTensor, "lhs", "rhs">;
 def Chlo_NextAfterOp
-    : Chlo_BinaryOp<"next_after", "The float next to x towards y", Hlo_FloatTensor, "x", "y">;
+    : Chlo_BinaryOp<"next_after", "The float next to x towards y", Chlo_FloatTensor, "x", "y">;
 def Chlo_PolygammaOp
-    : Chlo_BinaryOp<"polygamma", "The nth derivative of digamma", Hlo_FloatTensor, "n", "x">;
-def Chlo_ZetaOp : Chlo_BinaryOp<"zeta", "Hurwitz zeta function", Hlo_FloatTensor, "x", "q">;
+    : Chlo_BinaryOp<"polygamma", "The nth derivative of digamma", Chlo_FloatTensor, "n", "x">;
+def Chlo_ZetaOp : Chlo_BinaryOp<"zeta", "Hurwitz zeta function", Chlo_FloatTensor, "x", "q">;
 
 #endif

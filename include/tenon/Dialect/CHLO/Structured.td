@@ -14,14 +14,14 @@ def Chlo_ConstantOp : Chlo_Op<"constant", "A literal", [Pure, AllTypesMatch<["va
 
 def Chlo_ConstantLikeOp
     : Chlo_Op<"constant_like", "One number in the operand's shape", [Hlo_Pure, Hlo_Infers<>]> {
-  let arguments = (ins TypedAttrInterface:$value, Hlo_Tensor:$operand);
-  let results = (outs Hlo_Tensor:$result);
+  let arguments = (ins TypedAttrInterface:$value, Chlo_Tensor:$operand);
+  let results = (outs Chlo_Tensor:$result);
 }
 
 def Chlo_TopKOp : Chlo_Op<"top_k", "The k largest elements of each row, and their indices",
                           [Hlo_Pure, Hlo_Infers<>]> {
-  let arguments = (ins Hlo_Tensor:$operand, Hlo_I64Attr:$k, Hlo_Flag<"true">:$is_stable);
-  let results = (outs Hlo_Tensor:$values, Hlo_IntTensor:$indices);
+  let arguments = (ins Chlo_Tensor:$operand, Hlo_I64Attr:$k, Hlo_Flag<"true">:$is_stable);
+  let results = (outs Chlo_Tensor:$values, Chlo_IntTensor:$indices);
   let assemblyFormat = [{
     `(` $operand `,` `k` `=` $k (`,` `is_stable` `=` $is_stable^)? `)` attr-dict `:`
     type($operand) `->` `(` type($values) `,` type($indices) `)`
@@ -40,10 +40,10 @@ def Chlo_RaggedDotOp : Chlo_Op<"ragged_dot", "A product with one dimension cut i
     | batch | `[b, m, k]` | `[b, k, n]` | `[g]` | `[b, m, n]` |
   }];
   let arguments = (ins
-    Hlo_Tensor:$lhs, Hlo_Tensor:$rhs, Hlo_IntTensor:$group_sizes,
+    Chlo_Tensor:$lhs, Chlo_Tensor:$rhs, Chlo_IntTensor:$group_sizes,
     Chlo_RaggedDotDimensionNumbers:$ragged_dot_dimension_numbers,
     OptionalAttr<TypedArrayAttrBase<Chlo_PrecisionAttr, "a list of precisions">>:$precision_config);
-  let results = (outs Hlo_Tensor:$result);
+  let results = (outs Chlo_Tensor:$result);
 }
 
 def Chlo_ScanOp : Chlo_Op<"scan", "Runs the body on each slice along a dimension, with carries", [

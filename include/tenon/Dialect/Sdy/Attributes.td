@@ -48,11 +48,19 @@ def Sdy_DimensionSharding
                         "std::optional<int64_t>":$priority);
 }
 
+// `reduction` says how the unreduced axes combine: "max", "min", or "" for a sum.
 def Sdy_TensorSharding : Sdy_Attr<"TensorSharding", "sharding", "how a tensor lies on a mesh"> {
   let parameters = (ins "::mlir::Attribute":$mesh_or_ref,
                         Sdy_List<"DimensionShardingAttr">:$dim_shardings,
                         Sdy_List<"AxisRefAttr">:$replicated_axes,
-                        Sdy_List<"AxisRefAttr">:$unreduced_axes);
+                        Sdy_List<"AxisRefAttr">:$unreduced_axes,
+                        StringRefParameter<>:$reduction);
+  let builders = [AttrBuilder<(ins "::mlir::Attribute":$mesh,
+                                   "::llvm::ArrayRef<DimensionShardingAttr>":$dimensions,
+                                   "::llvm::ArrayRef<AxisRefAttr>":$replicated,
+                                   "::llvm::ArrayRef<AxisRefAttr>":$unreduced), [{
+    return $_get($_ctxt, mesh, dimensions, replicated, unreduced, "");
+  }]>];
 }
 
 def Sdy_TensorShardingPerValue
@@ -62,6 +70,25 @@ def Sdy_TensorShardingPerValue
 
 def Sdy_ManualAxes : Sdy_Attr<"ManualAxes", "manual_axes", "the axes that a body handles itself"> {
   let parameters = (ins Sdy_List<"::mlir::StringAttr">:$value);
+}
+
+def Sdy_AxisRefList : Sdy_Attr<"AxisRefList", "axis_ref_list", "the axes of a collective"> {
+  let parameters = (ins Sdy_List<"AxisRefAttr">:$value);
+}
+
+def Sdy_ListOfAxisRefLists
+    : Sdy_Attr<"ListOfAxisRefLists", "list_of_axis_ref_lists", "axes for each dimension"> {
+  let parameters = (ins Sdy_List<"AxisRefListAttr">:$value);
+}
+
+def Sdy_AllToAllParam
+    : Sdy_Attr<"AllToAllParam", "all_to_all_param", "axes that move to another dimension"> {
+  let parameters = (ins Sdy_List<"AxisRefAttr">:$axes, "int64_t":$src_dim, "int64_t":$tgt_dim);
+}
+
+def Sdy_AllToAllParamList
+    : Sdy_Attr<"AllToAllParamList", "all_to_all_param_list", "the moves of an all-to-all"> {
+  let parameters = (ins Sdy_List<"AllToAllParamAttr">:$value);
 }
 
 def Sdy_DimMapping : Sdy_Attr<"DimMapping", "dim_mapping", "the factors of one dimension"> {

@@ -119,6 +119,33 @@ def Hlo_DotAlgorithm : Hlo_Attr<"DotAlgorithm", "dot_algorithm", "the arithmetic
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+// `scale_idx`, `zero_idx` and `idx` count all the operands of the product. A list is empty, or has
+// an entry for each dimension.
+def Hlo_TensorBlockScalingConfig : Hlo_Attr<"TensorBlockScalingConfig",
+    "tensor_block_scaling_config", "the blocks of a factor that share a scale and a zero point"> {
+  let parameters = (ins "int64_t":$scale_idx, "std::optional<int64_t>":$zero_idx,
+                        Hlo_Dims:$strides, Hlo_Dims:$steps, Hlo_Dims:$block_sizes);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Hlo_TensorSparsityConfig : Hlo_Attr<"TensorSparsityConfig", "tensor_sparsity_config",
+                                        "a factor that stores one element of each group"> {
+  let parameters = (ins "int64_t":$num_non_zero, "int64_t":$block_size, "int64_t":$dimension,
+                        "int64_t":$stride, "int64_t":$idx);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+class Hlo_FactorConfigs<string name, string keyword, string text> : Hlo_Attr<name, keyword, text> {
+  defvar side = OptionalParameter<"Tensor" # name # "Attr">;
+  let parameters = (ins side:$lhs, side:$rhs);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Hlo_BlockScalingConfig
+    : Hlo_FactorConfigs<"BlockScalingConfig", "block_scaling_config", "the scales of a product">;
+def Hlo_SparsityConfig
+    : Hlo_FactorConfigs<"SparsityConfig", "sparsity_config", "the sparsity of a product">;
+
 def Hlo_ConvDimensionNumbers
     : Hlo_Attr<"ConvDimensionNumbers", "conv", "the dimension numbers of a convolution"> {
   let parameters = (ins

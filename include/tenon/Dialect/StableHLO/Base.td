@@ -136,6 +136,8 @@ class Hlo_Infers<string match = "Exact", string shared = ""> : TraitList<[
         ::mlir::OpaqueProperties properties, ::mlir::RegionRange regions,
         ::llvm::SmallVectorImpl<::mlir::Type> &types) {
       const ::tenon::stablehlo::Checker check(context, location, getOperationName());
+      if (!::tenon::stablehlo::detail::areRanked(operands.getTypes()))
+        return check.expects("ranked operands, from which to infer its result");
       return }] # !if(!empty(shared),
                       "infer(check, Adaptor(operands, attributes, properties, regions))",
                       "::tenon::stablehlo::" # shared # "(check, operands)") # [{.appendTo(types);

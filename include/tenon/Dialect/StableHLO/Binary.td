@@ -72,6 +72,13 @@ def Hlo_SelectOp : Hlo_Op<"select", "Chooses by a predicate, which may have rank
   let hasFolder = 1;
 }
 
+def Hlo_FmaOp : Hlo_Op<"fma", "a * b + c, rounded once", [Hlo_ElementOp, Hlo_Pure, Hlo_SameType]> {
+  let arguments = (ins Hlo_FloatTensor:$a, Hlo_FloatTensor:$b, Hlo_FloatTensor:$c);
+  let results = (outs Hlo_FloatTensor:$result);
+  let assemblyFormat =
+      "operands attr-dict `:` custom<SameType>(type($a), type($b), type($c), type($result))";
+}
+
 def Hlo_ClampOp : Hlo_Op<"clamp", "Limits to a range, whose ends may have rank 0",
                          [Hlo_ElementOp, Hlo_Pure, Hlo_Infers<"Baseline">]> {
   let arguments = (ins Hlo_Tensor:$min, Hlo_Tensor:$operand, Hlo_Tensor:$max);

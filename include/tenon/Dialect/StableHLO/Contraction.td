@@ -12,12 +12,32 @@ class Hlo_ContractionOp<string mnemonic, string text, Trait effects = Hlo_Pure>
 }
 
 def Hlo_DotGeneralOp : Hlo_ContractionOp<"dot_general", "A batched product of any rank"> {
+  let description = [{
+    `ext_operands` are the scales, zero points and sparsity indices that the two configs name. A
+    factor is scaled as it is stored, and then made dense.
+  }];
   let arguments = (ins Hlo_Tensor:$lhs, Hlo_AnyTensor:$rhs,
+                       Variadic<Hlo_TensorOf<Unquantized>>:$ext_operands,
                        Hlo_DotDimensionNumbers:$dot_dimension_numbers,
                        OptionalAttr<Hlo_PrecisionConfig>:$precision_config,
-                       OptionalAttr<Hlo_DotAlgorithm>:$algorithm);
+                       OptionalAttr<Hlo_DotAlgorithm>:$algorithm,
+                       OptionalAttr<Hlo_BlockScalingConfig>:$block_scaling_config,
+                       OptionalAttr<Hlo_SparsityConfig>:$sparsity_config);
+  defvar plain = (ins "::mlir::Value":$lhs, "::mlir::Value":$rhs,
+                      "DotDimensionNumbersAttr":$numbers, "::mlir::ArrayAttr":$precisions,
+                      "DotAlgorithmAttr":$algorithm);
+  let builders = [
+    OpBuilder<!con((ins "::mlir::Type":$type), plain), [{
+      build($_builder, $_state, type, lhs, rhs, {}, numbers, precisions, algorithm, {}, {});
+    }]>,
+    OpBuilder<plain, [{
+      build($_builder, $_state, lhs, rhs, ::mlir::ValueRange(), numbers, precisions, algorithm,
+            BlockScalingConfigAttr(), SparsityConfigAttr());
+    }]>
+  ];
   let assemblyFormat = [{
-    $lhs `,` $rhs `,` custom<DotOptions>($dot_dimension_numbers, $precision_config, $algorithm)
+    $lhs `,` $rhs `,` (` ` `[` $ext_operands^ `]` `,`)?
+    custom<DotOptions>($dot_dimension_numbers, $precision_config, $algorithm)
   }] # signature;
 }
 

@@ -36,7 +36,11 @@ enum ElementKind : uint8_t {
 
 /// `kinds` is a set of ElementKind; a negative `rank` allows any.
 bool isTensorOf(mlir::Type type, unsigned kinds, int64_t rank);
+/// The same, or an unranked tensor of these kinds.
+bool isAnyTensorOf(mlir::Type type, unsigned kinds);
 bool isValueType(mlir::Type type);
+/// Whether no type is an unranked tensor, which only CHLO's ops and custom calls may have.
+bool areRanked(mlir::TypeRange types);
 mlir::LogicalResult verifyWellFormedTensors(mlir::Operation *op);
 mlir::LogicalResult verifyInferredTypes(mlir::Operation *op);
 mlir::Speculation::Speculatability speculatabilityByExtents(mlir::Operation *op);

@@ -24,9 +24,11 @@ class Hlo_ApproximateOp<string mnemonic, string text>
 def Hlo_CbrtOp : Hlo_ApproximateOp<"cbrt", "Cube root">;
 def Hlo_CosineOp : Hlo_ApproximateOp<"cosine", "Cosine">;
 def Hlo_ExpOp : Hlo_ApproximateOp<"exponential", "e^x">;
+def Hlo_Exp2Op : Hlo_ApproximateOp<"exp2", "2^x">;
 def Hlo_Expm1Op : Hlo_ApproximateOp<"exponential_minus_one", "e^x - 1">;
 def Hlo_LogOp : Hlo_ApproximateOp<"log", "Natural logarithm">;
 def Hlo_Log1pOp : Hlo_ApproximateOp<"log_plus_one", "log(1 + x)">;
+def Hlo_Log2Op : Hlo_ApproximateOp<"log2", "Logarithm to base 2">;
 def Hlo_LogisticOp : Hlo_ApproximateOp<"logistic", "1 / (1 + e^-x)">;
 def Hlo_RsqrtOp : Hlo_ApproximateOp<"rsqrt", "1 / sqrt(x)">;
 def Hlo_SineOp : Hlo_ApproximateOp<"sine", "Sine">;

@@ -151,6 +151,31 @@ func.func @exponential(%f: !f, %z: !z) {
   return
 }
 
+// CHECK-LABEL: @exp2(
+func.func @exp2(%f: !f, %z: !z) {
+  // CHECK: math.exp2 %{{.*}} : f32
+  stablehlo.exp2 %f : !f
+  // CHECK: math.exp2 %{{.*}} : f64
+  stablehlo.exp2 %z : !z
+  return
+}
+
+// CHECK-LABEL: @log2(
+func.func @log2(%f: !f, %z: !z) {
+  // CHECK: math.log2 %{{.*}} : f32
+  stablehlo.log2 %f : !f
+  // CHECK: math.log2 %{{.*}} : f64
+  stablehlo.log2 %z : !z
+  return
+}
+
+// CHECK-LABEL: @fma(
+func.func @fma(%f: !f) {
+  // CHECK: math.fma
+  stablehlo.fma %f, %f, %f : !f
+  return
+}
+
 // CHECK-LABEL: @exponential_minus_one(
 func.func @exponential_minus_one(%f: !f, %z: !z) {
   // CHECK: math.expm1
