@@ -27,8 +27,8 @@ static int64_t get_integer(XLA_FFI_CallFrame *call, int position) {
 
 static transfer read_call(XLA_FFI_CallFrame *call) {
   const XLA_FFI_Array *devices = call->attrs.attrs[2];
-  return (transfer){call->ctx->frame,
-                    call->ctx->frame->device->transport,
+  return (transfer){tenon_get_run(call->ctx)->frame,
+                    tenon_get_run(call->ctx)->frame->device->transport,
                     get_buffer(call->args.args, call->args.size),
                     get_buffer(call->rets.rets, call->rets.size),
                     get_integer(call, 0),
@@ -55,7 +55,8 @@ static XLA_FFI_Error *exchange(const transfer *t, const tenon_message *sends, in
 }
 
 XLA_FFI_Error *tenon_device_id(XLA_FFI_CallFrame *call) {
-  *(int32_t *)get_buffer(call->rets.rets, 1) = call->ctx->frame->device->transport->rank;
+  *(int32_t *)get_buffer(call->rets.rets, 1) =
+      tenon_get_run(call->ctx)->frame->device->transport->rank;
   return NULL;
 }
 

@@ -7,8 +7,6 @@
 
 #define FAIL(...) tenon_make_error(XLA_FFI_Error_Code_FAILED_PRECONDITION, __VA_ARGS__)
 
-enum { OLDEST_MINOR_VERSION = 1 };
-
 XLA_FFI_Error *tenon_open_kernel_file(const char *path, void **library) {
   if (!(*library = dlopen(path, RTLD_NOW | RTLD_LOCAL))) {
     // That symbol is offered to the whole process only once something needs it.
@@ -32,16 +30,15 @@ XLA_FFI_Error *tenon_check_version(const char *name, XLA_FFI_Handler *handler) {
       {XLA_FFI_Metadata_Extension_STRUCT_SIZE, XLA_FFI_Extension_Metadata, NULL}, &metadata};
   XLA_FFI_CallFrame frame = {.struct_size = XLA_FFI_CallFrame_STRUCT_SIZE,
                              .extension_start = &extension.extension_base,
-                             .api = &tenon_ffi_api,
+                             .api = tenon_ffi_api,
                              .stage = XLA_FFI_ExecutionStage_EXECUTE};
   XLA_FFI_Error *error = handler(&frame);
   XLA_FFI_Api_Version version = metadata.api_version;
-  if (error ||
-      (version.major_version == XLA_FFI_API_MAJOR &&
-       version.minor_version >= OLDEST_MINOR_VERSION && version.minor_version <= XLA_FFI_API_MINOR))
+  if (error || (version.major_version == 0 && version.minor_version >= TENON_FFI_OLDEST_MINOR &&
+                version.minor_version <= TENON_FFI_NEWEST_MINOR))
     return error;
-  return FAIL("'%s' uses version %d.%d of XLA's FFI, expected %d.%d to %d.%d; build it with jaxlib "
+  return FAIL("'%s' uses version %d.%d of XLA's FFI, expected 0.%d to 0.%d; build it with jaxlib "
               "headers of such a version",
-              name, version.major_version, version.minor_version, XLA_FFI_API_MAJOR,
-              OLDEST_MINOR_VERSION, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR);
+              name, version.major_version, version.minor_version, TENON_FFI_OLDEST_MINOR,
+              TENON_FFI_NEWEST_MINOR);
 }

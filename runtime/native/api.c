@@ -32,8 +32,10 @@ static XLA_FFI_Error *create_error(XLA_FFI_Error_Create_Args *args) {
   return tenon_make_error(args->errc, "%s", args->message);
 }
 
-static void get_message(XLA_FFI_Error_GetMessage_Args *args) {
+static void describe_error(tenon_error_details_args *args) {
   args->message = args->error->message;
+  if (args->struct_size > offsetof(tenon_error_details_args, code))
+    args->code = args->error->code;
 }
 
 static void destroy_error(XLA_FFI_Error_Destroy_Args *args) { tenon_free_error(args->error); }
@@ -56,15 +58,15 @@ static XLA_FFI_Error *get_stream(XLA_FFI_Stream_Get_Args *args) {
   return tenon_make_error(XLA_FFI_Error_Code_UNIMPLEMENTED, "a CPU has no stream");
 }
 
-static XLA_FFI_Error *get_data(XLA_FFI_ExecutionContext_Get_Args *args) {
+static XLA_FFI_Error *get_data(tenon_user_data_args *args) {
   if (args->type_id->type_id != TENON_DATA_TYPE_ID)
     return tenon_make_error(XLA_FFI_Error_Code_NOT_FOUND,
                             "the call has no user data of type %" PRId64, args->type_id->type_id);
-  args->data = args->ctx->instance->data;
+  args->data = tenon_get_run(args->ctx)->instance->data;
   return NULL;
 }
 
-static tenon_state *find_state(XLA_FFI_ExecutionContext *context, XLA_FFI_ExecutionStage stage) {
+static tenon_state *find_state(tenon_kernel_run *context, XLA_FFI_ExecutionStage stage) {
   if (stage == XLA_FFI_ExecutionStage_INSTANTIATE)
     return &context->instance->state;
   if (stage == XLA_FFI_ExecutionStage_PREPARE || stage == XLA_FFI_ExecutionStage_INITIALIZE)
@@ -76,8 +78,8 @@ static tenon_state *find_state(XLA_FFI_ExecutionContext *context, XLA_FFI_Execut
 // had any. Only version 0.1 passes a deleter, and only to set it.
 typedef struct unstaged_args {
   size_t struct_size;
-  XLA_FFI_Extension_Base *extension_start;
-  XLA_FFI_ExecutionContext *ctx;
+  void *extension_start;
+  tenon_kernel_run *ctx;
   XLA_FFI_TypeId *type_id;
   void *state;
   void (*deleter)(void *state);
@@ -106,7 +108,7 @@ static XLA_FFI_Error *set_state(XLA_FFI_State_Set_Args *args) {
   if ((uint32_t)args->stage > XLA_FFI_ExecutionStage_EXECUTE)
     return store_state(&old->ctx->instance->state,
                        (tenon_state){old->type_id->type_id, old->state, old->deleter});
-  return store_state(find_state(args->ctx, args->stage),
+  return store_state(find_state(tenon_get_run(args->ctx), args->stage),
                      with_registered_deleter(args->type_id, args->state));
 }
 
@@ -123,7 +125,8 @@ static XLA_FFI_Error *get_state(XLA_FFI_State_Get_Args *args) {
   unstaged_args *old = (unstaged_args *)args;
   if (args->struct_size < XLA_FFI_State_Get_Args_STRUCT_SIZE)
     return fetch_state(&old->ctx->instance->state, old->type_id, &old->state);
-  return fetch_state(find_state(args->ctx, args->stage), args->type_id, &args->state);
+  return fetch_state(find_state(tenon_get_run(args->ctx), args->stage), args->type_id,
+                     &args->state);
 }
 
 void tenon_clear_state(tenon_state *state) {
@@ -148,12 +151,12 @@ static XLA_FFI_Error *deallocate(XLA_FFI_DeviceMemory_Free_Args *args) {
 }
 
 static XLA_FFI_Error *schedule(XLA_FFI_ThreadPool_Schedule_Args *args) {
-  tenon_schedule(args->ctx, args->task, args->data);
+  tenon_schedule(tenon_get_run(args->ctx), args->task, args->data);
   return NULL;
 }
 
 static XLA_FFI_Error *count_threads(XLA_FFI_ThreadPool_NumThreads_Args *args) {
-  *args->num_threads = args->ctx->threads;
+  *args->num_threads = tenon_get_run(args->ctx)->threads;
   return NULL;
 }
 
@@ -199,36 +202,80 @@ XLA_FFI_Error *tenon_await(XLA_FFI_Future *future) {
 }
 
 static XLA_FFI_Error *get_run_id(XLA_FFI_RunId_Get_Args *args) {
-  args->run_id = args->ctx->run_id;
+  args->run_id = tenon_get_run(args->ctx)->run_id;
   return NULL;
 }
 
 static XLA_FFI_Error *get_device(XLA_FFI_DeviceOrdinal_Get_Args *args) {
-  const tenon_frame *frame = args->ctx->frame;
+  const tenon_frame *frame = tenon_get_run(args->ctx)->frame;
   int32_t device = frame && frame->device ? frame->device->transport->rank : 0;
   const int32_t *ordinals = frame ? frame->context->reserved[TENON_ORDINALS_SLOT] : NULL;
   args->device_ordinal = ordinals ? ordinals[device] : device;
   return NULL;
 }
 
-const XLA_FFI_Api tenon_ffi_api = {
-    .struct_size = XLA_FFI_Api_STRUCT_SIZE,
-    .api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, NULL, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR},
-    .XLA_FFI_Error_Create = create_error,
-    .XLA_FFI_Error_GetMessage = get_message,
-    .XLA_FFI_Error_Destroy = destroy_error,
-    .XLA_FFI_Handler_Register = register_handler,
-    .XLA_FFI_Stream_Get = get_stream,
-    .XLA_FFI_Type_Register = register_type,
-    .XLA_FFI_ExecutionContext_Get = get_data,
-    .XLA_FFI_State_Set = set_state,
-    .XLA_FFI_State_Get = get_state,
-    .XLA_FFI_DeviceMemory_Allocate = allocate,
-    .XLA_FFI_DeviceMemory_Free = deallocate,
-    .XLA_FFI_ThreadPool_Schedule = schedule,
-    .XLA_FFI_ThreadPool_NumThreads = count_threads,
-    .XLA_FFI_Future_Create = create_future,
-    .XLA_FFI_Future_SetAvailable = set_available,
-    .XLA_FFI_Future_SetError = set_error,
-    .XLA_FFI_RunId_Get = get_run_id,
-    .XLA_FFI_DeviceOrdinal_Get = get_device};
+// Extensions belong to XLA's backends, so a handler finds none.
+static XLA_FFI_Error *find_extension(tenon_extension_args *args) {
+  args->extension = NULL;
+  return NULL;
+}
+
+static XLA_FFI_Error *get_options(tenon_options_args *args) {
+  static const XLA_FFI_Attrs none = {.struct_size = XLA_FFI_Attrs_STRUCT_SIZE};
+  args->attrs = &none;
+  return NULL;
+}
+
+static XLA_FFI_Error *get_logical_device(tenon_logical_device_args *args) {
+  const tenon_kernel_run *run = tenon_get_run(args->ctx);
+  if (!run || !run->frame)
+    return tenon_make_error(XLA_FFI_Error_Code_FAILED_PRECONDITION,
+                            "a kernel has no device until it is called");
+  // A program that is not spread over its devices runs once, on whole arrays.
+  const tenon_transport *team = run->frame->device ? run->frame->device->transport : NULL;
+  int32_t rank = team ? team->rank : 0, partitions = team ? run->partition_count : 1;
+  args->replica_id = rank / partitions;
+  args->partition_id = rank % partitions;
+  args->replica_count = team ? team->rank_count / partitions : 1;
+  args->partition_count = partitions;
+  return NULL;
+}
+
+static XLA_FFI_Error *lack_function(void *args) {
+  return tenon_make_error(XLA_FFI_Error_Code_UNIMPLEMENTED,
+                          "it calls a function that came to XLA's FFI after version 0.%d, which "
+                          "is the one that Tenon implements",
+                          TENON_FFI_MINOR);
+}
+
+static const tenon_ffi_table table = {
+    .struct_size = offsetof(tenon_ffi_table, spare),
+    .api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, NULL, 0, TENON_FFI_MINOR},
+    .create_error = create_error,
+    .describe_error = describe_error,
+    .destroy_error = destroy_error,
+    .register_handler = register_handler,
+    .get_stream = get_stream,
+    .register_type = register_type,
+    .get_data = get_data,
+    .set_state = set_state,
+    .get_state = get_state,
+    .allocate = allocate,
+    .deallocate = deallocate,
+    .schedule = schedule,
+    .count_threads = count_threads,
+    .create_future = create_future,
+    .set_available = set_available,
+    .set_error = set_error,
+    .get_run_id = get_run_id,
+    .get_device = get_device,
+    .find_extension = find_extension,
+    .get_options = get_options,
+    .get_logical_device = get_logical_device,
+    .spare = {[0 ... TENON_FFI_SPARE_SLOTS - 1] = lack_function}};
+
+_Static_assert(offsetof(tenon_ffi_table, get_device) ==
+                   offsetof(XLA_FFI_Api, XLA_FFI_DeviceOrdinal_Get),
+               "the table has the layout of XLA's");
+
+const XLA_FFI_Api *const tenon_ffi_api = (const XLA_FFI_Api *)&table;

@@ -18,7 +18,7 @@ typedef struct tenon_state {
 
 // A site whose kernel has been found.
 typedef struct tenon_instance {
-  XLA_FFI_Handler_Bundle handlers;
+  tenon_stages handlers;
   void *data;
   tenon_state state;
 } tenon_instance;
@@ -34,7 +34,7 @@ typedef struct tenon_tasks {
 } tenon_tasks;
 
 // One run of a site's stages. Start from all zeros.
-struct XLA_FFI_ExecutionContext {
+typedef struct tenon_kernel_run {
   tenon_instance *instance;
   // What the prepare and initialize stages have set.
   tenon_state states[2];
@@ -43,9 +43,13 @@ struct XLA_FFI_ExecutionContext {
   tenon_tasks tasks;
   // Null while instantiating.
   tenon_frame *frame;
-};
+  int64_t partition_count;
+} tenon_kernel_run;
 
-extern const XLA_FFI_Api tenon_ffi_api;
+// The run that a handler's `ctx` stands for.
+static inline tenon_kernel_run *tenon_get_run(void *ctx) { return (tenon_kernel_run *)ctx; }
+
+extern const XLA_FFI_Api *const tenon_ffi_api;
 
 // An array with an element for each site, once tenon_load_kernels has succeeded.
 extern tenon_instance *tenon_instances;
@@ -65,11 +69,11 @@ void tenon_clear_state(tenon_state *state);
 XLA_FFI_Error *tenon_await(XLA_FFI_Future *future);
 
 // Runs the task on another thread if it can, and otherwise at once.
-void tenon_schedule(XLA_FFI_ExecutionContext *context, XLA_FFI_Task *task, void *data);
+void tenon_schedule(tenon_kernel_run *context, XLA_FFI_Task *task, void *data);
 void tenon_finish_tasks(tenon_tasks *tasks);
 
 // Runs the stages from `first` to `last` that the instance has. `buffers` may be null.
-XLA_FFI_Error *tenon_run_stages(const tenon_site *site, XLA_FFI_ExecutionContext *context,
+XLA_FFI_Error *tenon_run_stages(const tenon_site *site, tenon_kernel_run *context,
                                 XLA_FFI_ExecutionStage first, XLA_FFI_ExecutionStage last,
                                 void *const *buffers, const int64_t *extents);
 
@@ -79,8 +83,7 @@ typedef struct tenon_registry {
   XLA_FFI_Handler_Register *add_handler;
   XLA_FFI_Type_Register *add_type;
   // The bundle that `library`, a handle of dlopen, gave this execute stage or else this name.
-  const XLA_FFI_Handler_Bundle *(*find_handler)(void *library, XLA_FFI_Handler *execute,
-                                                const char *name);
+  const tenon_stages *(*find_handler)(void *library, XLA_FFI_Handler *execute, const char *name);
   const XLA_FFI_TypeInfo *(*find_type)(int64_t type_id);
 } tenon_registry;
 

@@ -9,11 +9,11 @@ static XLA_FFI_Error *run_stage(XLA_FFI_Handler *handler, XLA_FFI_CallFrame fram
   XLA_FFI_Error *error = handler(&frame);
   if (!error && frame.future)
     error = tenon_await(frame.future);
-  tenon_finish_tasks(&frame.ctx->tasks);
+  tenon_finish_tasks(&tenon_get_run(frame.ctx)->tasks);
   return error;
 }
 
-XLA_FFI_Error *tenon_run_stages(const tenon_site *site, XLA_FFI_ExecutionContext *context,
+XLA_FFI_Error *tenon_run_stages(const tenon_site *site, tenon_kernel_run *context,
                                 XLA_FFI_ExecutionStage first, XLA_FFI_ExecutionStage last,
                                 void *const *buffers, const int64_t *extents) {
   int32_t arguments = site->argument_count, count = arguments + site->result_count;
@@ -34,14 +34,14 @@ XLA_FFI_Error *tenon_run_stages(const tenon_site *site, XLA_FFI_ExecutionContext
   }
   XLA_FFI_CallFrame frame = {
       .struct_size = XLA_FFI_CallFrame_STRUCT_SIZE,
-      .api = &tenon_ffi_api,
-      .ctx = context,
+      .api = tenon_ffi_api,
+      .ctx = (void *)context,
       .args = {XLA_FFI_Args_STRUCT_SIZE, NULL, arguments, argument_kinds, pointers},
       .rets = {XLA_FFI_Rets_STRUCT_SIZE, NULL, count - arguments, result_kinds,
                pointers + arguments},
       .attrs = *site->attributes};
 
-  const XLA_FFI_Handler_Bundle *bundle = &context->instance->handlers;
+  const tenon_stages *bundle = &context->instance->handlers;
   XLA_FFI_Handler *stages[] = {bundle->instantiate, bundle->prepare, bundle->initialize,
                                bundle->execute};
   XLA_FFI_Error *error = NULL;
@@ -64,11 +64,11 @@ static void invoke(void *closure) {
   const invocation *call = closure;
   tenon_frame *frame = call->frame;
   const tenon_site *site = &tenon_compiled_sites[call->index];
-  XLA_FFI_ExecutionContext context = {.instance = &tenon_instances[call->index],
-                                      .run_id = frame->run_id,
-                                      .threads =
-                                          tenon_usable_threads(frame->context, frame->threads),
-                                      .frame = frame};
+  tenon_kernel_run context = {.instance = &tenon_instances[call->index],
+                              .run_id = frame->run_id,
+                              .threads = tenon_usable_threads(frame->context, frame->threads),
+                              .frame = frame,
+                              .partition_count = site->partition_count};
   XLA_FFI_Error *error = tenon_run_stages(site, &context, XLA_FFI_ExecutionStage_PREPARE,
                                           XLA_FFI_ExecutionStage_EXECUTE, call->buffers,
                                           call->extents ? call->extents : site->extents);

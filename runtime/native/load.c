@@ -56,18 +56,18 @@ static XLA_FFI_Error *find_library(const char *path, void **library) {
   return error;
 }
 
-static XLA_FFI_Error *find_in_file(const tenon_kernel *kernel, XLA_FFI_Handler_Bundle *handlers) {
+static XLA_FFI_Error *find_in_file(const tenon_kernel *kernel, tenon_stages *handlers) {
   void *library;
   XLA_FFI_Error *error = find_library(kernel->path, &library);
   if (error)
     return error;
-  *handlers = (XLA_FFI_Handler_Bundle){find_stage(library, kernel->name, "_instantiate"),
-                                       find_stage(library, kernel->name, "_prepare"),
-                                       find_stage(library, kernel->name, "_initialize"),
-                                       find_stage(library, kernel->name, "")};
+  *handlers = (tenon_stages){find_stage(library, kernel->name, "_instantiate"),
+                             find_stage(library, kernel->name, "_prepare"),
+                             find_stage(library, kernel->name, "_initialize"),
+                             find_stage(library, kernel->name, "")};
   const tenon_registry *registry =
       dlsym(RTLD_DEFAULT, "tenon_process_registry") ? tenon_get_registry(false) : NULL;
-  const XLA_FFI_Handler_Bundle *registered =
+  const tenon_stages *registered =
       registry ? registry->find_handler(library, handlers->execute, kernel->name) : NULL;
   if (registered)
     *handlers = *registered;
@@ -79,7 +79,7 @@ static XLA_FFI_Error *find_in_file(const tenon_kernel *kernel, XLA_FFI_Handler_B
 
 static XLA_FFI_Error *instantiate(const tenon_site *site, tenon_instance *instance) {
   const tenon_kernel *kernel = &site->kernel;
-  XLA_FFI_Handler_Bundle *handlers = &instance->handlers;
+  tenon_stages *handlers = &instance->handlers;
   if (kernel->kind == TENON_KERNEL_LINKED) {
     handlers->execute = kernel->linked;
     return NULL;
@@ -93,7 +93,7 @@ static XLA_FFI_Error *instantiate(const tenon_site *site, tenon_instance *instan
       error = tenon_check_version(kernel->name, stages[i]);
   if (error)
     return error;
-  XLA_FFI_ExecutionContext context = {.instance = instance, .threads = 1};
+  tenon_kernel_run context = {.instance = instance, .threads = 1};
   const XLA_FFI_ExecutionStage stage = XLA_FFI_ExecutionStage_INSTANTIATE;
   error = tenon_run_stages(site, &context, stage, stage, NULL, site->extents);
   // Before jaxlib 0.9, and so within version 0.2, XLA's header refuses buffers that the stage does

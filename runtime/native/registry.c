@@ -13,7 +13,7 @@
 // A handler or a type. The list only grows, so it needs no lock.
 typedef struct entry {
   struct entry *next;
-  XLA_FFI_Handler_Bundle handlers;
+  tenon_stages handlers;
   int64_t type_id;
   XLA_FFI_TypeInfo type;
   char name[];
@@ -39,7 +39,9 @@ static bool spells(XLA_FFI_ByteSpan text, const char *word) {
 static XLA_FFI_Error *add_handler(XLA_FFI_Handler_Register_Args *args) {
   if (!spells(args->platform, "host") && !spells(args->platform, "cpu"))
     return NULL;
-  return add((entry){.handlers = args->bundle}, args->name);
+  const XLA_FFI_Handler_Bundle *given = &args->bundle;
+  tenon_stages stages = {given->instantiate, given->prepare, given->initialize, given->execute};
+  return add((entry){.handlers = stages}, args->name);
 }
 
 // Version 0.1 passes no such pointer, and nothing in its arguments says so. Copying through the
@@ -73,8 +75,7 @@ static bool is_in(void *library, XLA_FFI_Handler *handler) {
          dlinfo(library, RTLD_DI_LINKMAP, &expected) == 0 && found == expected;
 }
 
-static const XLA_FFI_Handler_Bundle *find_handler(void *library, XLA_FFI_Handler *execute,
-                                                  const char *name) {
+static const tenon_stages *find_handler(void *library, XLA_FFI_Handler *execute, const char *name) {
   for (const entry *e = entries; e; e = e->next)
     if (execute ? e->handlers.execute == execute
                 : strcmp(e->name, name) == 0 && is_in(library, e->handlers.execute))
@@ -95,5 +96,5 @@ const tenon_registry tenon_process_registry = {add_handler, add_type, find_handl
 const tenon_registry *tenon_get_registry(bool is_global) { return &tenon_process_registry; }
 
 __attribute__((visibility("default"))) const XLA_FFI_Api *XLA_FFI_GetApi(void) {
-  return &tenon_ffi_api;
+  return tenon_ffi_api;
 }

@@ -2,9 +2,8 @@
 // and libTenon call in it. None of this is ABI.
 #pragma once
 
+#include "runtime/native/ffi.h"
 #include "runtime/program.h"
-
-#include "xla/ffi/api/c_api.h"
 
 #include <stdbool.h>
 
@@ -42,6 +41,8 @@ typedef struct tenon_site {
   const tenon_buffer_type *types;
   const int64_t *extents;
   int32_t argument_count, result_count;
+  // Of each replica of the program.
+  int64_t partition_count;
 } tenon_site;
 
 extern const tenon_site tenon_compiled_sites[];
@@ -49,7 +50,7 @@ extern const int64_t tenon_compiled_site_count;
 
 // A kernel that is an address in the process that compiled the library.
 typedef struct tenon_binding {
-  XLA_FFI_Handler_Bundle handlers;
+  tenon_stages handlers;
   void *data;
   bool is_used; // Set by tenon_query.
 } tenon_binding;

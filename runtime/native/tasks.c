@@ -51,7 +51,7 @@ static bool enqueue(tenon_tasks *tasks, int32_t most_threads, tenon_task_node *n
   return true;
 }
 
-void tenon_schedule(XLA_FFI_ExecutionContext *context, XLA_FFI_Task *task, void *data) {
+void tenon_schedule(tenon_kernel_run *context, XLA_FFI_Task *task, void *data) {
   tenon_task_node *node = context->threads > 1 ? malloc(sizeof *node) : NULL;
   if (node) {
     *node = (tenon_task_node){task, data, NULL};

@@ -53,6 +53,58 @@ XLA_FFI_Error *Threads(XLA_FFI_CallFrame *frame) {
   return give(frame, threads);
 }
 
+// The arguments of the functions that came after version 0.3, and one call of such a function.
+typedef struct later_args {
+  size_t struct_size;
+  void *extension_start, *ctx;
+  union {
+    const XLA_FFI_Attrs *options;
+    int32_t logical_device[4];
+    struct {
+      int64_t extension_type;
+      const void *extension;
+    };
+  };
+} later_args;
+
+static XLA_FFI_Error *call_later(XLA_FFI_CallFrame *frame, int position, later_args *args) {
+  typedef XLA_FFI_Error *function(later_args *);
+  args->struct_size = sizeof *args;
+  args->ctx = frame->ctx;
+  return ((function *const *)&frame->api->XLA_FFI_DeviceOrdinal_Get)[position](args);
+}
+
+XLA_FFI_Error *HasExtension(XLA_FFI_CallFrame *frame) {
+  if (answers_metadata(frame))
+    return 0;
+  later_args args = {.extension = frame};
+  XLA_FFI_Error *error = call_later(frame, 1, &args);
+  return error ? error : give(frame, args.extension != 0);
+}
+
+XLA_FFI_Error *OptionCount(XLA_FFI_CallFrame *frame) {
+  if (answers_metadata(frame))
+    return 0;
+  later_args args = {0};
+  XLA_FFI_Error *error = call_later(frame, 2, &args);
+  return error ? error : give(frame, args.options->size);
+}
+
+// The replica, the partition and their counts, as four digits.
+XLA_FFI_Error *LogicalDevice(XLA_FFI_CallFrame *frame) {
+  if (answers_metadata(frame))
+    return 0;
+  later_args args = {0};
+  XLA_FFI_Error *error = call_later(frame, 3, &args);
+  const int32_t *n = args.logical_device;
+  return error ? error : give(frame, 1000 * n[0] + 100 * n[1] + 10 * n[2] + n[3]);
+}
+
+// The last function that its version can have.
+XLA_FFI_Error *FromTheFuture(XLA_FFI_CallFrame *frame) {
+  return answers_metadata(frame) ? 0 : call_later(frame, 3 + 3 * (MINOR - 6), &(later_args){0});
+}
+
 #if MINOR < 3
 typedef struct state_args {
   size_t struct_size;

@@ -39,9 +39,14 @@ XLA_FFI_Error *copyData(XLA_FFI_CallFrame *frame) {
     return nullptr;
   }
   XLA_FFI_TypeId type = {NativeKernel::Address::kDataTypeId};
-  XLA_FFI_ExecutionContext_Get_Args request = {XLA_FFI_ExecutionContext_Get_Args_STRUCT_SIZE,
-                                               nullptr, frame->ctx, &type};
-  if (XLA_FFI_Error *error = frame->api->XLA_FFI_ExecutionContext_Get(&request))
+#if XLA_FFI_API_MINOR < 4
+  XLA_FFI_ExecutionContext_Get_Args request = {sizeof request, nullptr, frame->ctx, &type};
+  auto *get = frame->api->XLA_FFI_ExecutionContext_Get;
+#else
+  XLA_FFI_InvokeContext_Get_Args request = {sizeof request, nullptr, frame->ctx, &type};
+  auto *get = frame->api->XLA_FFI_InvokeContext_Get;
+#endif
+  if (XLA_FFI_Error *error = get(&request))
     return error;
   std::memcpy(static_cast<XLA_FFI_Buffer *>(frame->rets.rets[0])->data, request.data, 4);
   return nullptr;

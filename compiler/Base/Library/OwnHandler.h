@@ -1,8 +1,7 @@
 #pragma once
 
+#include "runtime/native/ffi.h"
 #include "tenon/NativeKernel.h"
-
-#include <xla/ffi/api/c_api.h>
 
 namespace tenon {
 
@@ -21,9 +20,8 @@ XLA_FFI_Error *ownHandler(XLA_FFI_CallFrame *frame) {
   if (answerMetadataQuery(frame))
     return nullptr;
   XLA_FFI_TypeId type{NativeKernel::Address::kDataTypeId};
-  XLA_FFI_ExecutionContext_Get_Args get{XLA_FFI_ExecutionContext_Get_Args_STRUCT_SIZE, nullptr,
-                                        frame->ctx, &type};
-  if (XLA_FFI_Error *error = frame->api->XLA_FFI_ExecutionContext_Get(&get))
+  tenon_user_data_args get{sizeof get, nullptr, frame->ctx, &type};
+  if (XLA_FFI_Error *error = reinterpret_cast<const tenon_ffi_table *>(frame->api)->get_data(&get))
     return error;
   return execute(*static_cast<Data *>(get.data), frame);
 }

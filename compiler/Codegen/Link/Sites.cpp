@@ -1,5 +1,6 @@
 #include "Codegen/Link/Sites.h"
 
+#include "Core/Mesh/Grid.h"
 #include "Core/Ops/ConstantBytes.h"
 #include "Core/Ops/Locations.h"
 #include "Core/Registry/Attributes.h"
@@ -84,7 +85,8 @@ LogicalResult SiteWriter::add(SiteOp site, StringRef source) {
   const NativeKernel *kernel = KernelTable::get(site.getContext()).find(site.getKernel());
   if (!kernel)
     return emitError(site.getLoc()) << site.getSubject() << " has no kernel in this context";
-  records.push_back({.kernel = {.binding = int64_t(site.getKernel())}});
+  records.push_back(
+      {.kernel = {.binding = int64_t(site.getKernel())}, .partition_count = Grid(site).partitions});
   std::visit([&](const auto &typed) { addKernel(typed); }, kernel->source);
   Places places(site.getLoc(), source, /*keepFolders=*/false);
   point(offsetof(tenon_site, subject),

@@ -121,7 +121,7 @@ static XLA_FFI_Error *createError(XLA_FFI_CallFrame *frame, XLA_FFI_Error_Code c
 
 static int32_t countThreads(XLA_FFI_CallFrame *frame) {
   // Devices and ranks must get the same bits, whatever processors each has, and run side by side.
-  if (frame->ctx->frame->device)
+  if (tenon_get_run(frame->ctx)->frame->device)
     return 1;
   int64_t threads = 1;
   XLA_FFI_ThreadPool_NumThreads_Args args{XLA_FFI_ThreadPool_NumThreads_Args_STRUCT_SIZE, nullptr,

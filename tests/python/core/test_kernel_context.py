@@ -54,6 +54,28 @@ def test_older_versions_keep_state(minor):
     assert sorted(lines) == ["1xi32=7", "destroyed 7"]
 
 
+def test_functions_of_version_6():
+    build(MINOR=6)
+    assert [load(name)() for name in ("HasExtension", "OptionCount", "LogicalDevice")] == [0, 0, 11]
+
+
+def test_logical_devices():
+    build(MINOR=6)
+    text = CALL.replace("  %y =", "  %id = stablehlo.replica_id : tensor<ui32>\n  %y =")
+    grid = "mhlo.num_replicas = 2 : i32, mhlo.num_partitions = 3 : i32"
+    source = f"module attributes {{{grid}}} {{ {text} }}"
+    f = tenon.compile(source, kernels={"mine": "./kernel.so:LogicalDevice"})
+    assert f(np.zeros((6, 1), np.int32)).ravel().tolist() == [23, 123, 223, 1023, 1123, 1223]
+
+
+@pytest.mark.parametrize("minor", [7, 20])
+def test_a_later_version_runs_until_it_calls_a_later_function(minor):
+    build(MINOR=minor)
+    assert load("Value")() == 7
+    with pytest.raises(tenon.Error, match="came to XLA's FFI after version 0.6"):
+        load("FromTheFuture")()
+
+
 @pytest.mark.parametrize("first_user", ["tenon", "ctypes"])
 def test_a_rebuilt_file_is_refused(first_user):
     build()

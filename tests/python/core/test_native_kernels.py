@@ -331,7 +331,7 @@ def test_a_composite_has_the_effects_of_its_decomposition(handlers):
         (one_call("Scale", DOUBLE, result="tensor<?xf32>"), "a result of unknown size"),
         (one_call("Scale", "mhlo.backend_config = {t = f32}"), "has the attribute t = f32"),
         (one_call("Scale", f"{DOUBLE}, indices_of_shape_operands = dense<1> : tensor<1xi64>"), "must list"),
-        (one_call("TooNew", EFFECT), "uses version 0.99 of XLA's FFI, expected 0.1 to 0.3"),
+        (one_call("TooNew", EFFECT), "uses version 0.99 of XLA's FFI, expected 0.1 to 0.20"),
         (one_call("Absent", EFFECT), "handlers.so has no symbol 'Absent'"),
         (one_call("Count", "mhlo.backend_config = {start = -1.0 : f32}"), "start is negative"),
     ],
