@@ -18,7 +18,9 @@ using namespace tenon;
 
 namespace {
 
-constexpr unsigned kNewestFormat = 3;
+/// Later formats are read too, since the schema only ever gains fields. A new convention would
+/// change what @main takes.
+constexpr unsigned kNewestConvention = 10;
 constexpr StringLiteral kDamaged = "this serialized jax.export.Exported is damaged or cut short";
 
 /// By the format's code. Code 22 is float0, the tangent of an integer, and the last three are keys.
@@ -174,10 +176,11 @@ FailureOr<JaxExport> tenon::readJaxExport(llvm::MemoryBufferRef source, Location
   if (content.size() >= FLATBUFFERS_MAX_BUFFER_SIZE || !jax_export::VerifyExportedBuffer(verifier))
     return emitError(loc, kDamaged);
   const jax_export::Exported *exported = jax_export::GetExported(content.data());
-  if (exported->format_version() > kNewestFormat)
-    return emitError(loc) << "this serialized jax.export.Exported has format "
-                          << exported->format_version() << ", and the newest known is "
-                          << kNewestFormat << "; pass its mlir_module_serialized instead";
+  if (exported->calling_convention() > kNewestConvention)
+    return emitError(loc) << "this serialized jax.export.Exported has calling convention "
+                          << exported->calling_convention() << ", and the newest known is "
+                          << kNewestConvention << "; export it with that "
+                          << "jax_export_calling_convention_version, or update Tenon";
 
   StringRef artifact(reinterpret_cast<const char *>(exported->artifact()->data()),
                      exported->artifact()->size());
