@@ -5,6 +5,7 @@ using namespace mlir;
 LogicalResult tenon::registerPortableHandlers(TargetRegistry &registry) {
   return success(succeeded(registerAnnotationHandlers(registry)) &&
                  succeeded(registerChloHandlers(registry)) &&
+                 succeeded(registerCollectiveHandlers(registry)) &&
                  succeeded(registerFactorHandlers(registry)) &&
                  succeeded(registerSparseHandlers(registry)));
 }

@@ -15,6 +15,7 @@ mlir::LogicalResult registerCpuHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerAnnotationHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerCallbackHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerChloHandlers(TargetRegistry &registry);
+mlir::LogicalResult registerCollectiveHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerFactorHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerLapackHandlers(TargetRegistry &registry);
 mlir::LogicalResult registerSparseHandlers(TargetRegistry &registry);

@@ -41,6 +41,18 @@ static LogicalResult restoreCall(stablehlo::CustomCallOp op, PatternRewriter &re
   return replaceVerified(op, ("chlo." + op.getCallTargetName().split('.').second).str(), rewriter);
 }
 
+/// JAX calls kernels of jaxlib for these two. With symbolic shapes, it appends the result's shape.
+template <typename Op>
+static LogicalResult replaceKernel(stablehlo::CustomCallOp op, PatternRewriter &rewriter) {
+  auto type = op->getNumResults() == 1 ? dyn_cast<RankedTensorType>(op.getType(0)) : nullptr;
+  if (!type || !isa<FloatType>(type.getElementType()) ||
+      op->getNumOperands() != 1 + op->hasAttr("indices_of_shape_operands") ||
+      op->getOperand(0).getType() != type)
+    return rewriter.notifyMatchFailure(op, "it expects one operand and one result, of floats");
+  rewriter.replaceOpWithNewOp<Op>(op, type, op->getOperand(0));
+  return success();
+}
+
 LogicalResult tenon::registerChloHandlers(TargetRegistry &registry) {
   for (StringRef name : {"chlo.acos", "chlo.acosh", "chlo.asin", "chlo.asinh", "chlo.atanh",
                          "chlo.cosh", "chlo.erf", "chlo.sinh"})
@@ -50,6 +62,9 @@ LogicalResult tenon::registerChloHandlers(TargetRegistry &registry) {
                          "mhlo.cosh", "mhlo.erf", "mhlo.sinh", "mhlo.tan"})
     if (failed(registry.addCustomCall(name, restoreCall, addChlo)))
       return failure();
+  if (failed(registry.addCustomCall("cpu_digamma_ffi", replaceKernel<chlo::DigammaOp>, addChlo)) ||
+      failed(registry.addCustomCall("cpu_lgamma_ffi", replaceKernel<chlo::LgammaOp>, addChlo)))
+    return failure();
   return failure(failed(registry.addComposite("chlo.mulhi", 1, restore<2, IntegerType>, addChlo)) ||
                  failed(registerStructuredChloHandlers(registry)));
 }

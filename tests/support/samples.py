@@ -4,6 +4,8 @@ A sample is made for every element type `t`, and the verifier says which of them
 Dimension 0 keeps its meaning wherever an op allows it, because a per-axis type is along it.
 """
 
+import json
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -502,6 +504,23 @@ def communication(t):
         "reduce_scatter": ", scatter_dimension = 1",
     }.items():
         yield Case(f"stablehlo.{op}", x, x, same, alone + more, reducer("add", t))
+    add = f"""func.func private @helper(%x: {t[()]}, %y: {t[()]}) -> {t[()]} {{
+      %0 = stablehlo.add %x, %y : {t[()]}
+      return %0 : {t[()]} }}"""
+    groups = {"replica_groups": [[0]]}
+    for op, config in {
+        "all-gather": groups | {"all_gather_dimension": 1},
+        "all-reduce": groups,
+        "all-to-all": groups | {"split_dimension": 1, "concat_dimension": 1, "split_count": 1},
+        "collective-permute": {"permutation": [[0, 0]]},
+        "reduce-scatter": groups | {"scatter_dimension": 1},
+    }.items():
+        text = json.dumps(json.dumps(config))
+        notes = f"mhlo.frontend_attributes = {{async_collective_config = {text}}}"
+        if "reduce" in op:
+            notes += ", called_computations = [@helper]"
+        yield Case(f"@{op}-start", x, x, same, notes, declarations=add * ("reduce" in op))
+        yield Case(f"@{op}-done", x, x, same)
     for op in ("replica_id", "partition_id"):
         yield Case(f"stablehlo.{op}", [], U32[()], lambda: 0)
     work = region([x], f"%y = stablehlo.slice %x0 [0:3, 0:6] : ({x}) -> {t[3, 6]}", returns=t[3, 6])

@@ -11,9 +11,11 @@ FUNCTIONS = {
     "stablehlo.cbrt": lambda x: x ** (1 / 3),
     "stablehlo.cosine": np.cos,
     "stablehlo.exponential": np.exp,
+    "stablehlo.exp2": np.exp2,
     "stablehlo.exponential_minus_one": np.expm1,
     "stablehlo.log": np.log,
     "stablehlo.log_plus_one": np.log1p,
+    "stablehlo.log2": np.log2,
     "stablehlo.logistic": lambda x: 1 / (1 + np.exp(-x)),
     "stablehlo.rsqrt": lambda x: x**-0.5,
     "stablehlo.sine": np.sin,
@@ -26,6 +28,8 @@ FUNCTIONS = {
     "chlo.erfc": special.erfc,
     "chlo.erf_inv": special.erfinv,
     "chlo.lgamma": special.gammaln,
+    "@cpu_digamma_ffi": special.digamma,
+    "@cpu_lgamma_ffi": special.gammaln,
     **{
         f"{prefix}.{name}": special.erf if name == "erf" else getattr(np, name)
         for prefix in ("chlo", "@mhlo")
@@ -156,6 +160,7 @@ def binary(t):
     yield Case(
         "stablehlo.clamp", [x, x, x], x, lambda low, x, high: np.minimum(np.maximum(x, low), high)
     )
+    yield Case("stablehlo.fma", [x, x, x], x, lambda a, b, c: a * b + c)
     yield Case(
         "chlo.mulhi",
         [x, x],

@@ -1,0 +1,1 @@
+tenon_plugin_sources(Async.cpp)
