@@ -1,14 +1,14 @@
 // The plug-in's entry point.
+#include "Base/Support/StablehloVersion.h"
 #include "pjrt/Entries.h"
 
+using namespace tenon;
 using namespace tenon::pjrt;
-
-/// What JAX's exports are written in. A client writes no later version than this.
-static constexpr int64_t kStablehloVersion[] = {1, 15, 0};
 
 static void addPluginEntries(PJRT_Api &api) {
   serve(api.PJRT_Plugin_Initialize, [](auto &) {});
   serve(api.PJRT_Plugin_Attributes, [](auto &args) {
+    // A client writes its programs in no later version than this.
     static const PJRT_NamedValue version = [] {
       PJRT_NamedValue value = makeNamedValue(
           "stablehlo_current_version", PJRT_NamedValue_kInt64List, std::size(kStablehloVersion));
