@@ -21,7 +21,8 @@ link_package = @$(1)/bin/python -c 'import os, site; print(os.path.abspath("buil
   file=open(site.getsitepackages()[0] + "/tenon.pth", "w"))'
 jax_in = $(shell sed -n 's/^jax==//p' $(1))
 
-.PHONY: build demo examples test test-newest lint support bench bench-models fuzz wheel check-wheel check-git packages clean
+.PHONY: build demo examples test test-newest lint support bench bench-models fuzz wheel \
+  check-pjrt-abi check-wheel check-git packages clean
 
 build: packages build/build.ninja
 	cmake --build --preset default --parallel $$(nproc)
@@ -79,6 +80,10 @@ fuzz: packages build/build.ninja
 
 wheel: build
 	$(BIN)/python scripts/build_wheel.py
+
+# Downloads TensorFlow's wheel once, for the only packaged copy of PJRT's headers.
+check-pjrt-abi: $(BIN)/.installed
+	$(BIN)/python scripts/check_pjrt_abi.py
 
 # These install into new environments, and run the first examples there.
 check-wheel: wheel $(NEWEST_ENV)/.installed
