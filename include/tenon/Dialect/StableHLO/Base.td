@@ -125,6 +125,13 @@ class Hlo_Infers<string match = "Exact", string shared = ""> : TraitList<[
     !if(!empty(shared), [{
     static ::tenon::stablehlo::Inferred infer(const ::tenon::stablehlo::Checker &check, Adaptor op);
     }], "") # [{
+    // The interface's verifier calls this, after the trait has checked the same.
+    static ::llvm::LogicalResult refineReturnTypes(
+        ::mlir::MLIRContext *, ::std::optional<::mlir::Location>, ::mlir::ValueRange,
+        ::mlir::DictionaryAttr, ::mlir::OpaqueProperties, ::mlir::RegionRange,
+        ::llvm::SmallVectorImpl<::mlir::Type> &) {
+      return ::mlir::success();
+    }
     static bool isCompatibleReturnTypes(::mlir::TypeRange lhs, ::mlir::TypeRange rhs) {
       return ::tenon::stablehlo::areCompatible(lhs, rhs, ::tenon::stablehlo::Match::}]
           # match # [{);
