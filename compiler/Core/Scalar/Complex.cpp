@@ -137,6 +137,9 @@ Complex square(Complex z) {
 
 // Smith's method: numerator and denominator are divided by the denominator's larger part.
 Complex operator/(Complex z, Complex w) {
+  // Two infinite parts would cancel, so they give only the quotient's direction.
+  Expr isCorner = isInfinite(z.re) & isInfinite(z.im);
+  z = select(isCorner, Complex{copySign(1, z.re), copySign(1, z.im)}, z);
   Expr swap = abs(w.re) < abs(w.im);
   z = select(swap, overI(z), z);
   w = select(swap, overI(w), w);
@@ -149,8 +152,9 @@ Complex operator/(Complex z, Complex w) {
   Expr ratio = select(isInfinite(w.im), copySign(1, w.im), w.im) /
                select(isInfinite(w.im) | isZero(w), copySign(1, w.re), w.re);
   Expr divisor = select(ratio == 0, w.re, fma(w.im, ratio, w.re));
-  return {(z.re + timesKeepingZero(ratio, z.im)) / divisor,
-          (z.im - timesKeepingZero(ratio, z.re)) / divisor};
+  Complex quotient{(z.re + timesKeepingZero(ratio, z.im)) / divisor,
+                   (z.im - timesKeepingZero(ratio, z.re)) / divisor};
+  return quotient * select(isCorner, kInfinity, z.re.constant(1));
 }
 
 Expr abs(Complex z) {
@@ -200,7 +204,11 @@ Complex exp2(Complex z) {
   Expr large = z.re > 1000;
   Expr power = select(large, z.re - 1000, z.re).apply<math::Exp2Op>();
   Expr first = select(large, 0x1p1000, z.re.constant(1)), angle = z.im * ln2;
-  return {cos(angle) * first * power, select(z.im == 0, z.im, sin(angle) * first * power)};
+  // An angle that is not finite leaves 2^-inf a zero, and 2^inf an infinity.
+  Expr isLimit = isInfinite(z.re) & ~(abs(z.im) < kInfinity);
+  Complex limit{power, select(large, kNaN, power)};
+  Complex usual{cos(angle) * first * power, select(z.im == 0, z.im, sin(angle) * first * power)};
+  return select(isLimit, limit, usual);
 }
 
 Complex expm1(Complex z) {
@@ -256,9 +264,12 @@ Complex tanh(Complex z) {
   Expr sine = sin(z.im), cosine = cos(z.im), sinhX = z.re.apply<math::SinhOp>();
   Expr divisor = dot(sinhX, sinhX, cosine, cosine);
   Expr re = sinhX * z.re.apply<math::CoshOp>() / divisor;
-  Expr saturated = abs(z.re) > 22;
   Expr tail = sine * cosine * 4 * exp(abs(z.re) * -2);
-  return select(saturated, Complex{copySign(1, z.re), tail}, Complex{re, sine * cosine / divisor});
+  // As in C, an angle that is not finite matters unless the real part is infinite.
+  Expr hasAngle = abs(z.im) < kInfinity;
+  Expr saturated = ((abs(z.re) > 22) & hasAngle) | isInfinite(z.re);
+  Complex limit{copySign(1, z.re), select(hasAngle, tail, copySign(0, z.im))};
+  return select(saturated, limit, Complex{re, select(z.im == 0, z.im, sine * cosine / divisor)});
 }
 
 Complex sin(Complex z) { return overI(sinh(timesI(z))); }

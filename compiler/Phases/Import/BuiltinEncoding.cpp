@@ -179,8 +179,6 @@ Type tenon::decodeBuiltinType(Decoder &in, uint64_t code) {
     return in.make<TupleType>(in.types());
   case 18:
     return in.makeChecked<UnrankedTensorType>(in.type());
-  case 33:
-    return in.refuse("the element type f8E5M3FNU is not supported");
   default:
     return in.refuse("unsupported builtin type, of code " + Twine(code));
   }

@@ -195,6 +195,29 @@ def test_complex_division_and_magnitude_do_not_overflow(dtype):
     np.testing.assert_array_equal(quotient, [complex(np.inf, -np.inf), 0])
 
 
+def assert_same_parts(got, want):
+    np.testing.assert_array_equal([got.real, got.imag], [np.real(want), np.imag(want)])
+
+
+@complexes
+def test_a_quotient_of_two_infinite_parts(dtype):
+    z, w = np.full(3, complex(np.inf, np.inf), dtype), np.array([2, 1e-9 + 1j, -1 + 1e-9j], dtype)
+    want = [complex(np.inf, np.inf), complex(np.inf, -np.inf), complex(-np.inf, -np.inf)]
+    assert_same_parts(run("divide", z, w), want)
+
+
+@complexes
+def test_complex_limits_are_those_of_c(dtype):
+    inf, nan = np.inf, np.nan
+    parts = [(inf, inf), (-inf, nan), (inf, 1), (99, inf), (1, nan), (nan, 0), (nan, 1)]
+    z = np.array([complex(x, y) for x, y in parts], dtype)
+    want = [1, -1, 1, complex(nan, nan), complex(nan, nan), complex(nan, 0), complex(nan, nan)]
+    assert_same_parts(run("tanh", z), want)
+    turned = run("tan", np.array([complex(-y, x) for x, y in parts], dtype))
+    assert_same_parts(turned, [complex(-y.imag, y.real) for y in want])
+    assert_same_parts(run("exp2", z[:2]), [complex(inf, nan), 0])
+
+
 @complexes
 def test_complex_exp2(dtype):
     z = complex_samples(dtype)
