@@ -25,8 +25,9 @@ static PJRT_Api makeApi() {
 #define TENON_ENTRY(name) refuse(api.name, [] { return #name; });
 #include "pjrt/Abi/Entries.inc"
 #undef TENON_ENTRY
-  for (auto add : {addPluginEntries, addEventEntries, addClientEntries, addDeviceEntries,
-                   addBufferEntries, addTransferEntries, addExecutableEntries, addExecuteEntries})
+  for (auto add :
+       {addPluginEntries, addEventEntries, addClientEntries, addDeviceEntries, addBufferEntries,
+        addTransferEntries, addExecutableEntries, addExecuteEntries, addProfilerEntries})
     add(api);
   return api;
 }

@@ -1,6 +1,6 @@
 add_library(TenonPjrt MODULE Api.cpp Buffer.cpp Client.cpp Device.cpp Elements.cpp Event.cpp
-            Executable.cpp Execute.cpp Interface.cpp Placement.cpp Shards.cpp Storage.cpp
-            Tiling.cpp Transfers.cpp View.cpp)
+            Executable.cpp Execute.cpp Interface.cpp Placement.cpp Program.cpp Shards.cpp
+            Storage.cpp Tiling.cpp Trace.cpp Transfers.cpp View.cpp XSpace.cpp)
 target_compile_definitions(TenonPjrt PRIVATE TENON_PJRT_VERSION="${PROJECT_VERSION}")
 target_compile_options(TenonPjrt PRIVATE -fvisibility=hidden)
 target_link_libraries(TenonPjrt PRIVATE Tenon)

@@ -101,5 +101,6 @@ void addBufferEntries(PJRT_Api &api);
 void addTransferEntries(PJRT_Api &api);
 void addExecutableEntries(PJRT_Api &api);
 void addExecuteEntries(PJRT_Api &api);
+void addProfilerEntries(PJRT_Api &api);
 
 } // namespace tenon::pjrt

@@ -36,7 +36,7 @@ static std::vector<size_t> findDonations(const Program &program) {
     auto fits = [&](const Interface::Port &result) {
       return result.tiling.shard.countBytes() == port.tiling.shard.countBytes();
     };
-    if (llvm::is_contained(program.code->library->donors(), argument) ||
+    if (llvm::is_contained(program.code.getLibrary().donors(), argument) ||
         (port.isDonated && llvm::any_of(program.interface.results, fits)))
       donations.push_back(argument);
   }
@@ -46,7 +46,8 @@ static std::vector<size_t> findDonations(const Program &program) {
 /// A callback must run once for all the devices.
 static bool isSeparable(const Program &program) {
   auto isReplicated = [](const Interface::Port &port) { return port.tiling.owners.size() == 1; };
-  bool isSpread = reinterpret_cast<const tenon_program &>(program.getFunction()).fingerprint != 0;
+  bool isSpread =
+      reinterpret_cast<const tenon_program &>(program.code.getFunction()).fingerprint != 0;
   return !isSpread && !program.interface.callbackCount &&
          llvm::all_of(program.interface.arguments, isReplicated) &&
          llvm::all_of(program.interface.results, isReplicated);
@@ -62,32 +63,30 @@ static llvm::Error compileCode(const Host &host, Program &program) {
     return fail(std::errc::not_supported, "{0}", toString(signature.takeError()));
   if (llvm::Error error = Interface::read(*signature, deviceCount).moveInto(program.interface))
     return error;
-  module->rename("<" + program.interface.name + ">");
-  if (llvm::Error error = host.compile({std::move(*module), signature->namedOps,
-                                        signature->callbackCount, deviceCount})
-                              .moveInto(program.code))
-    return error;
+  module->rename(program.getSourceName());
+  llvm::Expected<std::unique_ptr<HostedLibrary>> hosted =
+      host.compile({std::move(*module), signature->namedOps, signature->callbackCount, deviceCount,
+                    program.placement.hasOverrides ? llvm::StringRef(program.options) : ""});
+  if (!hosted)
+    return hosted.takeError();
   // The compiler's own errors come first, since they name the op.
   if (signature->isPerDevice)
     return fail(std::errc::not_supported,
                 "the program is written for each device, with collectives outside any "
                 "sdy.manual_computation; expected one on global arrays");
 
-  const Library &library = *program.code->library;
+  if (llvm::Error error = Code::prepare(std::move(*hosted)).moveInto(program.code))
+    return error;
   program.donations = findDonations(program);
   program.isSeparable = isSeparable(program);
-  std::vector<Argument> arguments;
-  for (const tenon_type &type : library.arguments())
-    arguments.push_back({type.element, getShape(type)});
-  llvm::Expected<CallSizes> sizes = library.prepare(arguments, {program.code->threads});
-  if (sizes)
-    program.workspaceBytes = sizes->workspaceBytes;
-  return sizes.takeError();
+  return llvm::Error::success();
 }
 
 static llvm::Error load(PJRT_Client &client, llvm::StringRef source, llvm::StringRef options,
                         PJRT_LoadedExecutable *&executable) {
-  auto program = std::make_shared<Program>(Program{source.str(), options.str()});
+  auto program = std::make_shared<Program>();
+  program->source = source;
+  program->options = options;
   if (llvm::Error error = Placement::read(options).moveInto(program->placement))
     return error;
   std::vector<PJRT_Device *> devices;
@@ -166,12 +165,12 @@ static void countMemory(PJRT_Executable_GetCompiledMemoryStats_Args &args) {
     }));
   };
   int64_t arguments = sum(program.interface.arguments), results = sum(program.interface.results);
-  int64_t shared = 0, workspace = program.workspaceBytes;
+  int64_t shared = 0, workspace = program.code.workspaceBytes;
   for (auto [place, donor] :
-       llvm::zip_equal(program.interface.resultPorts, program.code->library->donors()))
+       llvm::zip_equal(program.interface.resultPorts, program.code.getLibrary().donors()))
     if (donor >= 0)
       shared += sum(program.interface.results[place]);
-  args.generated_code_size_in_bytes = program.code->library->bytes().size();
+  args.generated_code_size_in_bytes = program.code.getLibrary().bytes().size();
   args.argument_size_in_bytes = arguments;
   args.output_size_in_bytes = results;
   args.alias_size_in_bytes = shared;
@@ -225,9 +224,15 @@ void tenon::pjrt::addExecutableEntries(PJRT_Api &api) {
     expose(args.executable->memoryKindSizes, args.memory_kind_sizes, args.num_outputs);
   });
   serve(api.PJRT_Executable_SizeOfGeneratedCodeInBytes, [](auto &args) {
-    args.size_in_bytes = args.executable->program->code->library->bytes().size();
+    args.size_in_bytes = args.executable->program->code.getLibrary().bytes().size();
   });
   serve(api.PJRT_Executable_GetCompiledMemoryStats, [](auto &args) { countMemory(args); });
+  serve(api.PJRT_Executable_GetCostAnalysis, [](auto &args) {
+    auto properties = args.executable->program->getAnalysis();
+    if (properties)
+      expose(*properties, args.properties, args.num_properties);
+    return properties.takeError();
+  });
   serve(api.PJRT_Executable_OptimizedProgram, [](auto &args) { return describePartition(args); });
   serve(api.PJRT_Executable_Serialize, [](auto &args) { serialize(args); });
   serve(api.PJRT_Executable_GetCompileOptions, [](auto &args) {

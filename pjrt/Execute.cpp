@@ -3,6 +3,7 @@
 #include "pjrt/Event.h"
 #include "pjrt/Executable.h"
 #include "pjrt/Shards.h"
+#include "pjrt/Trace.h"
 #include "runtime/devices/device.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -29,7 +30,8 @@ class Execution {
 public:
   explicit Execution(PJRT_LoadedExecutable_Execute_Args &args)
       : args(args), options(extend(*args.options)), program(*args.executable->program),
-        devices(args.executable->devices), results(program.interface.results.size()) {
+        code(trace ? trace->getCode(program) : program.code), devices(args.executable->devices),
+        results(program.interface.results.size()) {
     if (args.execute_device)
       devices = args.execute_device;
   }
@@ -170,8 +172,7 @@ private:
 
   /// A result takes its donor's place unless somebody can still see that.
   llvm::Error placeResults() {
-    for (auto [port, donor] :
-         llvm::zip(program.interface.resultPorts, program.code->library->donors()))
+    for (auto [port, donor] : llvm::zip(program.interface.resultPorts, code.getLibrary().donors()))
       if (donor >= 0 && arguments[donor].isExclusive())
         results[port] = {arguments[donor].storages.front(), arguments[donor].data};
     if (llvm::Error error = allocateResults())
@@ -193,27 +194,30 @@ private:
   llvm::Error call(llvm::ArrayRef<const void *> inputs, llvm::ArrayRef<void *> outputs,
                    llvm::ArrayRef<PJRT_Device *> on) {
     std::shared_ptr<Storage> workspace;
-    if (program.workspaceBytes)
+    if (code.workspaceBytes)
       if (llvm::Error error =
-              Storage::allocate(program.workspaceBytes, untouchedBytes).moveInto(workspace))
+              Storage::allocate(code.workspaceBytes, untouchedBytes).moveInto(workspace))
         return error;
     auto callbacks = getCallbacks().take_front(program.interface.callbackCount);
     std::vector<void *> replicas(on.size() > 1 ? on.size() * outputs.size() : 0);
     auto ordinals = llvm::map_to_vector(
         on, [](PJRT_Device *device) -> int32_t { return device->description.id; });
     llvm::Error error =
-        program.code->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
+        code.hosted->supervise(callbacks, [&](const volatile int32_t *cancel) -> llvm::Error {
           tenon_context context = {.workspace = workspace ? workspace->data : nullptr,
-                                   .workspace_bytes = program.workspaceBytes,
-                                   .threads = program.code->threads,
+                                   .workspace_bytes = code.workspaceBytes,
+                                   .threads = code.hosted->threads,
                                    .executor = getSharedPool(),
                                    .cancel = cancel};
           context.reserved[TENON_REPLICAS_SLOT] = replicas.data();
           context.reserved[TENON_ORDINALS_SLOT] = ordinals.data();
-          const tenon_function &function = program.getFunction();
-          if (function.call(&function, &context, nullptr, inputs.data(), outputs.data()))
-            return llvm::createStringError(llvm::Twine(context.error));
-          return llvm::Error::success();
+          const tenon_function &function = code.getFunction();
+          auto run = [&]() -> llvm::Error {
+            if (function.call(&function, &context, nullptr, inputs.data(), outputs.data()))
+              return llvm::createStringError(llvm::Twine(context.error));
+            return llvm::Error::success();
+          };
+          return trace ? trace->record(program, run) : run();
         });
     return error ? std::move(error) : keepDifferingShards(replicas);
   }
@@ -257,6 +261,8 @@ private:
   PJRT_LoadedExecutable_Execute_Args &args;
   const PJRT_ExecuteOptions options;
   const Program &program;
+  const std::shared_ptr<Trace> trace = Trace::getRunning();
+  const Code &code;
   llvm::ArrayRef<PJRT_Device *> devices;
   llvm::SmallVector<GlobalArray, 8> arguments;
   llvm::SmallVector<PJRT_Buffer *, 8> donated;

@@ -15,6 +15,7 @@ inline constexpr llvm::StringLiteral kHostOption = "tenon_host";
 class HostedLibrary {
 public:
   using Call = llvm::function_ref<llvm::Error(const volatile int32_t *cancel)>;
+  using Compile = llvm::function_ref<llvm::Error(const CompileOptions &)>;
 
   HostedLibrary(std::shared_ptr<Library> library, int32_t threads)
       : library(std::move(library)), threads(threads) {}
@@ -24,6 +25,14 @@ public:
   /// that the host is about to raise an exception of its own, which PJRT must not get ahead of.
   virtual llvm::Error supervise(llvm::ArrayRef<void *> callbacks, Call call) const {
     return call(nullptr);
+  }
+
+  /// Runs `work`, which compiles the program again, with the options that `library` was made with.
+  virtual llvm::Error useOptions(Compile work) const { return work({}); }
+
+  /// Hosts a library that such a compilation has made.
+  virtual std::unique_ptr<HostedLibrary> adopt(std::shared_ptr<Library> other) const {
+    return std::make_unique<HostedLibrary>(std::move(other), threads);
   }
 
   const std::shared_ptr<Library> library;
@@ -36,6 +45,8 @@ public:
     Module module;
     llvm::ArrayRef<Signature::Op> namedOps;
     size_t callbackCount, deviceCount;
+    /// The `CompileOptionsProto` if the user has set any of XLA's options in it, or else empty.
+    llvm::StringRef xlaOptions;
   };
 
   virtual ~Host() = default;

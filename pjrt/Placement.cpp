@@ -11,7 +11,7 @@ using protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
 
 namespace {
-enum CompileOptionsField { kBuildOptions = 3 };
+enum CompileOptionsField { kBuildOptions = 3, kOverrides = 7 };
 enum BuildOptionsField { kNumReplicas = 4, kNumPartitions = 5, kDeviceAssignment = 9 };
 enum AssignmentField { kReplicaCount = 1, kComputationCount = 2, kComputationDevices = 3 };
 enum ComputationDeviceField { kReplicaDeviceIds = 1 };
@@ -55,7 +55,8 @@ llvm::Expected<Placement> Placement::read(llvm::StringRef options) try {
   if (devices.size() != partitions)
     return fail(std::errc::invalid_argument, "{0} devices are assigned to {1} partitions",
                 devices.size(), partitions);
-  return Placement{devices, writeAssignment(devices)};
+  return Placement{devices, writeAssignment(devices),
+                   pbf_reader(options.data(), options.size()).next(kOverrides)};
 } catch (const protozero::exception &error) {
   return fail(std::errc::invalid_argument, "cannot read the compile options: {0}", error.what());
 }

@@ -12,6 +12,8 @@ struct Placement {
   Extents devices;
   /// A `DeviceAssignmentProto` that says so.
   std::string assignment;
+  /// Whether it has any of what JAX calls `compiler_options`.
+  bool hasOverrides = false;
 };
 
 } // namespace tenon::pjrt

@@ -27,11 +27,6 @@ class ProgramContext {
   std::mutex mutex;
   bool isOwn = false;
 
-  /// Runs `work` on the program or a copy of it, as `run` does.
-  llvm::Error runPipeline(
-      const CompileRequest &request, bool keepProgram,
-      llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp, const PipelineRequest &)> work);
-
   /// Puts warnings into the report, if there is one, while it lives.
   mlir::ScopedDiagnosticHandler keepWarnings(DispatchReport *report);
 
@@ -69,6 +64,11 @@ public:
   /// Makes the program a function of a library, and uses it up.
   llvm::Error compileInto(LibraryBuilder &builder, llvm::StringRef function,
                           const CompileRequest &request);
+
+  /// Runs `work` on the program or a copy of it, as `run` does.
+  llvm::Error runPipeline(
+      const CompileRequest &request, bool keepProgram,
+      llvm::function_ref<mlir::LogicalResult(mlir::ModuleOp, const PipelineRequest &)> work);
 
   /// Runs `work` alone in the context, and turns its first diagnostic into the error. If memory
   /// runs out, the context is given up, and every later call fails too.

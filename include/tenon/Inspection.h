@@ -43,4 +43,17 @@ void printInspection(const Inspection &inspection, llvm::raw_ostream &out);
 /// All of it, with keys in snake case.
 llvm::json::Value toJSON(const Inspection &inspection);
 
+/// A program as it is once its kernels are formed, and what a call of it has to do.
+/// docs/guide/jax.md says how that is counted.
+struct Analysis {
+  /// The kernels, and the code that launches them. Large constants are left out.
+  std::string text;
+  /// No transcendental counts among the flops.
+  double flops = 0, transcendentals = 0, bytes = 0;
+};
+
+/// Compiles `source` that far and no further, past the cache.
+llvm::Expected<Analysis> analyzeProgram(llvm::MemoryBufferRef source,
+                                        const CompileOptions &options = {});
+
 } // namespace tenon

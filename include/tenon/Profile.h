@@ -8,6 +8,8 @@
 
 namespace tenon {
 
+struct Probes;
+
 /// Times are in seconds, and for one call.
 struct Profile {
   /// The most that the call's threads can do, as measured.
@@ -74,5 +76,47 @@ void printProfile(const Profile &profile, llvm::raw_ostream &out);
 
 /// All of it, with keys in snake case.
 llvm::json::Value toJSON(const Profile &profile);
+
+/// A program with a probe around each kernel, for a profiler that watches the user's own calls.
+class ProbedLibrary {
+public:
+  /// A place that launches a kernel, a native kernel or a copy.
+  struct Site {
+    std::string name, description, origin;
+    std::vector<std::string> composites;
+    std::optional<double> flops, bytes;
+  };
+
+  struct Recording {
+    /// Times are in nanoseconds, as `now` gives them.
+    struct Launch {
+      size_t site;
+      int64_t start, end;
+    };
+
+    /// Launches beyond this many are only counted.
+    size_t limit = 0;
+    std::vector<Launch> launches;
+    size_t launchCount = 0;
+  };
+
+  /// Goes past the cache. It refuses a program with a native kernel that may keep state, which this
+  /// library could not share with the one that it stands in for.
+  static llvm::Expected<std::shared_ptr<const ProbedLibrary>>
+  compile(llvm::MemoryBufferRef source, const CompileOptions &options = {});
+
+  /// Nanoseconds since 1970.
+  static int64_t now();
+
+  /// `call` calls `library` on this thread. Of several devices, the first one is recorded.
+  llvm::Error record(llvm::function_ref<llvm::Error()> call, Recording &recording) const;
+
+  /// It may be called only while this object lives.
+  std::shared_ptr<Library> library;
+  std::vector<Site> sites;
+
+private:
+  std::shared_ptr<Probes> probes;
+};
 
 } // namespace tenon

@@ -13,6 +13,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <shared_mutex>
+#include <thread>
 
 using namespace tenon;
 using namespace tenon::python;
@@ -54,20 +55,72 @@ static llvm::Error takeException(std::errc kind) {
 
 namespace {
 
+/// JAX compiles on threads of its own, and leaves them at it after Ctrl-C. Each holds this, since
+/// to take the GIL once the interpreter is ending would abort the process.
+std::shared_mutex &compiling = *new std::shared_mutex;
+
+void endCompilations() {
+  Compilation::abandonShared();
+  nb::gil_scoped_release released;
+  std::lock_guard wait(compiling);
+}
+
+/// Runs `work` with the GIL, on a thread that lacks it.
+llvm::Error compileInPython(llvm::function_ref<void()> work) {
+  std::shared_lock lock(compiling);
+  if (!Py_IsInitialized())
+    return makeError(std::errc::operation_canceled, "Python is ending");
+  try {
+    nb::gil_scoped_acquire gil;
+    work();
+    return llvm::Error::success();
+  } catch (...) {
+    return takeException(std::errc::invalid_argument);
+  }
+}
+
 class JaxLibrary : public pjrt::HostedLibrary {
 public:
-  /// The executable's callbacks start with `placeholders` for those that JAX passes with a call.
-  JaxLibrary(const Executable &executable, size_t placeholders, nb::handle callBack)
-      : HostedLibrary(executable.getLibrary(), executable.getThreads()), callBack(callBack) {
-    if (size_t count = nb::len(executable.getCallbacks()); count > placeholders)
-      handlersCallbacks = executable.getCallbacks()[nb::slice(placeholders, count)];
+  /// The compilation's callbacks start with `placeholders` for those that JAX passes with a call.
+  JaxLibrary(std::shared_ptr<Library> library, nb::handle compilation, size_t placeholders,
+             nb::handle callBack)
+      : HostedLibrary(std::move(library), nb::cast<Compilation &>(compilation).getThreads()),
+        compilation(nb::borrow(compilation)), placeholders(placeholders), callBack(callBack) {
+    const nb::list &callbacks = nb::cast<Compilation &>(compilation).getCallbacks();
+    if (callbacks.size() > placeholders)
+      handlersCallbacks = nb::handle(callbacks)[nb::slice(placeholders, callbacks.size())];
   }
 
   ~JaxLibrary() override {
-    if (nb::handle list = handlersCallbacks.release(); list && nb::is_alive()) {
+    nb::handle references[] = {compilation.release(), handlersCallbacks.release()};
+    if (nb::is_alive()) {
       nb::gil_scoped_acquire gil;
-      list.dec_ref();
+      for (nb::handle reference : references)
+        reference.dec_ref();
     }
+  }
+
+  /// JAX may hold the GIL here. Handlers get a thread of their own, as they did the first time, so
+  /// that they see none of the caller's settings.
+  llvm::Error useOptions(Compile work) const override {
+    auto repeat = [&](CompileOptions options) {
+      // The user has had the dumps and the warnings.
+      options.dumpFolder.clear();
+      *std::exchange(options.report, nullptr) = {};
+      return work(options);
+    };
+    nb::gil_scoped_acquire gil;
+    auto &shared = nb::cast<Compilation &>(compilation);
+    nb::gil_scoped_release released;
+    std::lock_guard lock(recompiling);
+    std::optional<llvm::Error> error;
+    std::thread([&] { error = compileInPython([&] { shared.run(repeat); }); }).join();
+    return std::move(*error);
+  }
+
+  std::unique_ptr<HostedLibrary> adopt(std::shared_ptr<Library> other) const override {
+    nb::gil_scoped_acquire gil;
+    return std::make_unique<JaxLibrary>(std::move(other), compilation, placeholders, callBack);
   }
 
   llvm::Error supervise(llvm::ArrayRef<void *> callbacks, Call call) const override try {
@@ -99,46 +152,35 @@ private:
   }
 
   bool isCancellable = canBeCancelled(*library);
+  nb::object compilation;
+  mutable std::mutex recompiling;
+  size_t placeholders;
   nb::handle callBack;
   /// Null, or a list of those in the programs that handlers returned.
   nb::object handlersCallbacks;
 };
-
-/// JAX compiles on threads of its own, and leaves them at it after Ctrl-C. Each holds this, since
-/// to take the GIL once the interpreter is ending would abort the process.
-std::shared_mutex &compiling = *new std::shared_mutex;
-
-void endCompilations() {
-  Compilation::abandonShared();
-  nb::gil_scoped_release released;
-  std::lock_guard wait(compiling);
-}
 
 class JaxHost : public pjrt::Host {
 public:
   JaxHost(nb::handle compiler, nb::handle callBack) : compiler(compiler), callBack(callBack) {}
 
   llvm::Expected<std::unique_ptr<pjrt::HostedLibrary>> compile(Request request) const override {
-    std::shared_lock lock(compiling);
-    if (!Py_IsInitialized())
-      return makeError(std::errc::operation_canceled, "Python is ending");
-    return compileInPython(request);
-  }
-
-private:
-  llvm::Expected<std::unique_ptr<pjrt::HostedLibrary>> compileInPython(Request &request) const try {
-    nb::gil_scoped_acquire gil;
     std::vector<std::string> names;
     for (const Signature::Op &op : request.namedOps)
       names.push_back(op.name);
-    nb::object executable =
-        compiler(std::move(request.module), names, request.callbackCount, request.deviceCount);
-    return std::make_unique<JaxLibrary>(nb::cast<const Executable &>(executable),
-                                        request.callbackCount, callBack);
-  } catch (...) {
-    return takeException(std::errc::invalid_argument);
+    std::unique_ptr<pjrt::HostedLibrary> hosted;
+    if (llvm::Error error = compileInPython([&] {
+          nb::object made =
+              compiler(std::move(request.module), names, request.callbackCount, request.deviceCount,
+                       nb::bytes(request.xlaOptions.data(), request.xlaOptions.size()));
+          hosted = std::make_unique<JaxLibrary>(nb::cast<const Executable &>(made[1]).getLibrary(),
+                                                made[0], request.callbackCount, callBack);
+        }))
+      return error;
+    return hosted;
   }
 
+private:
   nb::handle compiler, callBack;
 };
 

@@ -5,9 +5,10 @@
 
 namespace tenon::python {
 
-/// The address of a `pjrt::Host` that lasts as long as the process. `compile` takes a `Source`, the
-/// names of its composites and custom calls, and its number of devices, and returns an
-/// `Executable`. `callBack` takes one of JAX's callbacks and its arguments, and calls it.
+/// The address of a `pjrt::Host` that lasts as long as the process. `compile` takes a `Module`, the
+/// names of its composites and custom calls, its numbers of callbacks and devices, and the bytes of
+/// `Request::xlaOptions`. It returns the `Compilation` and the `Executable` that this has made.
+/// `callBack` takes one of JAX's callbacks and its arguments, and calls it.
 intptr_t makeJaxHost(nb::object compile, nb::object callBack);
 
 } // namespace tenon::python

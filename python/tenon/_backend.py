@@ -13,7 +13,7 @@ import jax
 from jax.extend.backend import register_backend_factory
 
 from tenon import _jax_private, _native
-from tenon._native import Error, Executable, Module
+from tenon._native import Compilation, Error, Executable, Module
 from tenon._options import Options
 from tenon._usage import Usage
 
@@ -90,10 +90,16 @@ def _make_client() -> Any:
     # A callback computes on one device, so it must not see the calling thread's mesh.
     host = _native.make_jax_host(_compile, _jax_private.call_without_mesh)
     options = {"device_count": _count_devices(), "tenon_host": host}
-    return _jax_private.make_client("tenon", _PLUGIN, options)
+    client = _jax_private.make_client("tenon", _PLUGIN, options)
+    _jax_private.serve_analyses(client)
+    return client
 
 
-def _compile(module: Module, names: list[str], callbacks: int, devices: int) -> Executable:
+def _compile(
+    module: Module, names: list[str], callbacks: int, devices: int, xla_options: bytes
+) -> tuple[Compilation, Executable]:
+    if xla_options:
+        _jax_private.check_compiler_options(xla_options)
     options, usage = _configured
     registry, given = options.registry, dict(options.kernels)
     handled = {name for name, _ in options.handlers}
@@ -115,6 +121,6 @@ def _compile(module: Module, names: list[str], callbacks: int, devices: int) -> 
     # JAX passes the callables with each call.
     compilation.set_callbacks([None] * callbacks)
     try:
-        return compilation.compile(module)
+        return compilation, compilation.compile(module)
     finally:
         usage.record(compilation)

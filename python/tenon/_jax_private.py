@@ -104,7 +104,8 @@ def _print_with_constants(module: Any, constants: Sequence[Any], avals: Sequence
 
 def make_client(name: str, plugin: Path, options: dict[str, Any]) -> Any:
     if not _find("jaxlib.xla_client.pjrt_plugin_loaded")(name):
-        _find("jaxlib.xla_client.load_pjrt_plugin_dynamically")(name, str(plugin))
+        table = _find("jaxlib.xla_client.load_pjrt_plugin_dynamically")(name, str(plugin))
+        _find("jaxlib._profiler.register_plugin_profiler")(table)
         _find("jaxlib.xla_client.initialize_pjrt_plugin")(name)
     return _find("jaxlib.xla_client.make_c_api_client")(name, options)
 
@@ -157,3 +158,59 @@ def call_without_mesh(function: Callable[..., Any], *arguments: object) -> Any:
     finally:
         concrete.set_local(before[0])
         abstract.set_local(before[1])
+
+
+def check_compiler_options(serialized: bytes) -> None:
+    """Only XLA knows its options, so its CPU client judges those of a `CompileOptionsProto`."""
+    options = _find("jaxlib.xla_client.CompileOptions")
+    # XLA stops at the first that it refuses, and so this one keeps it from compiling or dumping.
+    last = "the end of Tenon's check"
+    with _as_tested():
+        trial = options()
+        given = options.ParseFromString(serialized).env_option_overrides
+        trial.env_option_overrides = [*sorted(given), (last, True)]
+        client = _find("jaxlib.xla_client.make_cpu_client")(num_devices=1)
+        devices = _find("jaxlib.xla_client.DeviceList")(tuple(client.devices()))
+        try:
+            client.compile_and_load("func.func @main() { return }", devices, trial)
+        except jax.errors.JaxRuntimeError as error:
+            if last not in str(error):
+                raise Error(str(error).removeprefix("INVALID_ARGUMENT: ")) from None
+
+
+def serve_analyses(client: Any) -> None:
+    """Has `as_text` and `cost_analysis` give what the plug-in of `client` finds.
+
+    JAX takes a plug-in's text only as HLO, which it then asks for after every compilation, and asks
+    no plug-in for the cost of a `Lowered`. So the text comes with the costs, as "program".
+    """
+
+    def replace(owner: str, method: str, get_client: Any, answer: Callable[[Any], Any]) -> None:
+        stage = _find(f"jax._src.interpreters.pxla.{owner}")
+        with _as_tested():
+            original = getattr(stage, method)
+
+        @functools.wraps(original)
+        def choose(self: Any) -> Any:
+            return answer(self) if get_client(self) is client else original(self)
+
+        setattr(stage, method, choose)
+
+    def get_runner(compiled: Any) -> Any:
+        return getattr(compiled.xla_extension_executable(), "client", None)
+
+    def get_text(compiled: Any) -> Any:
+        return compiled.xla_extension_executable().cost_analysis()["program"]
+
+    def get_costs(compiled: Any) -> dict[str, float]:
+        found = compiled.xla_extension_executable().cost_analysis()
+        return {key: float(count) for key, count in sorted(found.items()) if key != "program"}
+
+    replace("MeshExecutable", "as_text", get_runner, get_text)
+    replace("MeshExecutable", "cost_analysis", get_runner, get_costs)
+    replace(
+        "MeshComputation",
+        "cost_analysis",
+        lambda lowered: lowered.compile_args.get("backend"),
+        lambda lowered: get_costs(lowered.compile()),
+    )

@@ -29,3 +29,21 @@ def test_an_array_that_is_not_donated_may_be_several_arguments():
     x, y = jnp.ones(3), jnp.zeros(3)
     assert jax.jit(lambda a, b, c: a + b + c, donate_argnums=2)(x, x, y).tolist() == [2, 2, 2]
     assert y.is_deleted() and not x.is_deleted()
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"xla_embed_ir_in_executable": True, "zebra": 1}, "No such compile option: 'zebra'"),
+        ({"xla_embed_ir_in_executable": "maybe"}, "'maybe' is not a valid bool value"),
+    ],
+)
+def test_compiler_options_that_xla_does_not_know(options, message):
+    with pytest.raises(jax.errors.JaxRuntimeError, match=message):
+        jax.jit(lambda x: x + 1, compiler_options=options)(1.0)
+
+
+def test_compiler_options_that_xla_knows_change_nothing(tmp_path):
+    options = {"xla_dump_to": str(tmp_path), "xla_dump_max_hlo_modules": 5}
+    y = jax.jit(lambda x: x + 1).lower(1.0).compile(options)(1.0)
+    assert (y, y.device.device_kind, list(tmp_path.iterdir())) == (2, "tenon", [])

@@ -1,2 +1,2 @@
 tenon_passes(Probes)
-tenon_sources(Describe.cpp InsertProbes.cpp Work.cpp)
+tenon_sources(Describe.cpp InsertProbes.cpp Totals.cpp Work.cpp)

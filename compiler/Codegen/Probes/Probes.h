@@ -20,6 +20,8 @@ struct Work {
   std::optional<double> flops;
   /// Those of `flops` that are on 64-bit numbers, of which a vector holds half as many.
   double wideFlops = 0;
+  /// Those of `flops` that are roots, powers, logarithms or the like.
+  double transcendentals = 0;
   double bytes = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include "Core/Index/IndexMaps.h"
 #include "Dialect/Tenon/Extents.h"
+#include "tenon/Dialect/CHLO.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -24,8 +25,15 @@ static double getBytes(Value tensor, double elements) {
 
 static bool isComplex(Value tensor) { return isa<ComplexType>(getElementTypeOrSelf(tensor)); }
 
-/// The size of all the buffers, for code whose accesses are not known.
-static std::optional<Work> countBuffers(FunctionType signature) {
+static bool isTranscendental(Operation *op) {
+  if (isa<chlo::ChloDialect>(op->getDialect()))
+    return !isa<chlo::ConjOp, chlo::SquareOp, chlo::NextAfterOp>(op);
+  // StableHLO lets a program choose the accuracy of all the others.
+  return isa<Atan2Op, PowOp>(op) ||
+         llvm::is_contained(op->getName().getAttributeNames(), "result_accuracy");
+}
+
+std::optional<Work> tenon::countBuffers(FunctionType signature) {
   Work work;
   for (Type type : llvm::concat<const Type>(signature.getInputs(), signature.getResults())) {
     if (isDynamic(type))
@@ -53,6 +61,13 @@ public:
     return work;
   }
 
+  Work count(Operation *op) {
+    need(op->getResults());
+    visit(op);
+    work.bytes = 0;
+    return work;
+  }
+
 private:
   void need(ValueRange tensors, double elements = INFINITY) {
     for (Value tensor : tensors)
@@ -72,9 +87,14 @@ private:
       return;
     Value result = op->getResult(0);
     if (isComplex(result))
-      addFlops(times * (isa<MulOp>(op) ? 6 : 2), result);
-    else if (isa<FloatType>(getElementTypeOrSelf(result)))
-      addFlops(times, result);
+      times *= isa<MulOp>(op) ? 6 : 2;
+    else if (!isa<FloatType>(getElementTypeOrSelf(result)))
+      return;
+    else if (isa<FmaOp>(op))
+      times *= 2;
+    addFlops(times, result);
+    if (isTranscendental(op))
+      work.transcendentals += times;
   }
 
   void addRegions(Operation *op, double times) {
@@ -159,3 +179,11 @@ std::optional<Work> tenon::countWork(KernelOp kernel) {
 }
 
 std::optional<Work> tenon::countWork(RunNativeOp run) { return countBuffers(run.getSignature()); }
+
+std::optional<Work> tenon::countArithmetic(Operation *op) {
+  auto isStatic = [](Type type) { return isa<RankedTensorType>(type) && !isDynamic(type); };
+  if (!llvm::all_of(op->getOperandTypes(), isStatic) ||
+      !llvm::all_of(op->getResultTypes(), isStatic))
+    return std::nullopt;
+  return Counter().count(op);
+}

@@ -1,2 +1,2 @@
-tenon_upstream_sources(MachineLimits.cpp Profile.cpp ProfileProgram.cpp Rows.cpp Timer.cpp
-                       Trace.cpp)
+tenon_upstream_sources(MachineLimits.cpp ProbedLibrary.cpp Profile.cpp ProfileProgram.cpp Rows.cpp
+                       Timer.cpp Trace.cpp)
