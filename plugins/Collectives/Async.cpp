@@ -85,7 +85,8 @@ static LogicalResult start(stablehlo::CustomCallOp op, PatternRewriter &rewriter
     Block &body = state.addRegion()->emplaceBlock();
     for (Type type : reducer.getArgumentTypes())
       body.addArgument(type, op.getLoc());
-    auto b = OpBuilder::atBlockEnd(&body);
+    OpBuilder b(op.getContext());
+    b.setInsertionPointToEnd(&body);
     auto call = func::CallOp::create(b, op.getLoc(), reducer, body.getArguments());
     stablehlo::ReturnOp::create(b, op.getLoc(), call.getResults());
   }
