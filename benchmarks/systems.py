@@ -54,6 +54,8 @@ class Workload:
     def export(self) -> None:
         import jax
 
+        # Otherwise the text would take closed-over arrays as further arguments.
+        jax.config.update("jax_embedded_constants_max_bytes", 2**31 - 1)
         function, inputs = self.flat_program()
         others = self.flat_program(seed=1)[1]
         self.file("mlir").write_text(function.lower(*inputs).as_text())
