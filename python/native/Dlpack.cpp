@@ -10,9 +10,22 @@ struct DlpackVersion {
   uint32_t major, minor;
 };
 
+struct VersionedTensor {
+  DlpackVersion version;
+  void *context;
+  void (*deleter)(VersionedTensor *);
+  uint64_t flags;
+  nb::dlpack::dltensor tensor;
+};
+
 /// The minor version is the one that added the 8-bit floats.
 constexpr DlpackVersion kVersion = {1, 1};
 constexpr const char *kVersionedName = "dltensor_versioned";
+
+static std::string describeOtherVersion(DlpackVersion found) {
+  return llvm::formatv("has version {0}.{1} of DLPack, where Tenon reads version {2}", found.major,
+                       found.minor, kVersion.major);
+}
 
 static nb::object askForCapsule(nb::handle producer) {
   nb::object method = producer.attr("__dlpack__");
@@ -47,9 +60,7 @@ llvm::Expected<DlpackTensor> python::takeDlpackTensor(nb::handle producer) {
   if (PyCapsule_IsValid(capsule.ptr(), kVersionedName)) {
     auto *found = static_cast<DlpackVersion *>(PyCapsule_GetPointer(capsule.ptr(), kVersionedName));
     if (found->major != kVersion.major)
-      return llvm::createStringError(
-          llvm::formatv("which has version {0}.{1} of DLPack, where Tenon reads version {2}",
-                        found->major, found->minor, kVersion.major));
+      return llvm::createStringError("which " + describeOtherVersion(*found));
   } else if (!PyCapsule_IsValid(capsule.ptr(), "dltensor")) {
     return llvm::createStringError("whose __dlpack__ gave no unused capsule of a tensor");
   }
@@ -60,9 +71,13 @@ llvm::Expected<DlpackTensor> python::takeDlpackTensor(nb::handle producer) {
 }
 
 uintptr_t python::getDlpackAddress(nb::handle capsule) {
-  auto *tensor =
-      static_cast<nb::dlpack::dltensor *>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
-  if (!tensor)
+  bool isVersioned = PyCapsule_IsValid(capsule.ptr(), kVersionedName);
+  void *managed = PyCapsule_GetPointer(capsule.ptr(), isVersioned ? kVersionedName : "dltensor");
+  if (!managed)
     throw nb::python_error();
+  auto *versioned = static_cast<VersionedTensor *>(managed);
+  if (isVersioned && versioned->version.major != kVersion.major)
+    throw Refusal{"the array " + describeOtherVersion(versioned->version)};
+  auto *tensor = isVersioned ? &versioned->tensor : static_cast<nb::dlpack::dltensor *>(managed);
   return reinterpret_cast<uintptr_t>(tensor->data) + tensor->byte_offset;
 }

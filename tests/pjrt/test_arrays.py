@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import pytest
-from jax.sharding import SingleDeviceSharding
 
 from tests.support.backend import agree, aligned
 
@@ -166,7 +165,7 @@ def test_large_results_and_workspaces_are_recycled_among_programs():
 
 
 def test_memory_kinds():
-    host = SingleDeviceSharding(jax.devices()[0], memory_kind="pinned_host")
+    host = jax.sharding.make_single_device_sharding(jax.devices()[0], memory_kind="pinned_host")
     y = jax.jit(lambda x: x * 2, out_shardings=host)(jnp.arange(3))
     assert y.sharding == host and y.tolist() == [0, 2, 4]
     assert jax.device_put(jnp.arange(3), host).sharding.memory_kind == "pinned_host"

@@ -90,7 +90,7 @@ def test_a_refusal_names_its_cause_and_its_line():
 
 
 def test_another_layout_is_refused():
-    columns = Format(Layout((1, 0)), jax.sharding.SingleDeviceSharding(jax.devices()[0]))
+    columns = Format(Layout((1, 0)), jax.sharding.make_single_device_sharding(jax.devices()[0]))
     with pytest.raises(JaxRuntimeError, match="row-major"):
         jax.jit(lambda x: x + 1, out_shardings=columns)(np.zeros((2, 3)))
 

@@ -240,6 +240,21 @@ def test_a_shard_that_numpy_reads_survives_donation():
     assert np.array_equal(view, X[4:]) and np.array_equal(y, X + 1)
 
 
+HAS_STACKED_TERMS = jax.__version_info__ >= (0, 12)
+
+
+@pytest.mark.skipif(not HAS_STACKED_TERMS, reason="this JAX leaves unreduced axes to XLA")
+def test_each_device_has_its_term_of_an_unreduced_result():
+    mesh = make_mesh(kind=AxisType.Explicit)
+    x, w = put(X, mesh, P(None, "x")), put(X, mesh, P("x"))
+    with jax.set_mesh(mesh):
+        terms = jnp.dot(x, w, out_sharding=P(unreduced={"x"}))
+        assert np.array_equal(jax.reshard(terms, P()), X @ X)
+    for term, left, right in zip(*(a.addressable_shards for a in (terms, x, w)), strict=True):
+        assert np.array_equal(np.squeeze(term.data), np.matmul(left.data, right.data))
+
+
+@pytest.mark.skipif(HAS_STACKED_TERMS, reason="this JAX lowers unreduced axes to plain ones")
 def test_an_unreduced_result_is_refused():
     mesh = make_mesh(kind=AxisType.Explicit)
     x, w = put(X, mesh, P(None, "x")), put(X, mesh, P("x"))

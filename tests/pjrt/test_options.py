@@ -81,7 +81,7 @@ def test_rules_see_each_program_and_may_be_idle(kernels, configure, tmp_path):
     configure(rules=[rules], kernels=idle, dump=tmp_path)
     x = np.ones((8, 16), np.float32)
     with warnings.catch_warnings(action="error"):
-        assert np.array_equal(jnp.dot(x, x.T) + 1, np.full((8, 8), 17))
+        assert np.array_equal(jnp.dot(*jax.device_put((x, x.T))) + 1, np.full((8, 8), 17))
     scheduled = [
         any("scf.forall" in file.read_text() for file in folder.glob("*rules*"))
         for folder in tmp_path.iterdir()
