@@ -2,7 +2,8 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <dlfcn.h>
@@ -49,25 +50,42 @@ static StringRef findBuildIdNote(StringRef notes, uint64_t alignment) {
   return {};
 }
 
-static StringRef getBuildId(const link_map &library) {
+static ArrayRef<Elf64_Phdr> getSegments(const link_map &library) {
   struct Search {
     const link_map &library;
-    StringRef id;
+    ArrayRef<Elf64_Phdr> segments;
   } search{library};
   dl_iterate_phdr(
       [](dl_phdr_info *object, size_t, void *data) {
-        auto &[library, id] = *static_cast<Search *>(data);
+        auto &[library, segments] = *static_cast<Search *>(data);
         if (object->dlpi_addr != library.l_addr)
           return 0;
-        for (const Elf64_Phdr &segment : ArrayRef(object->dlpi_phdr, object->dlpi_phnum))
-          if (segment.p_type == PT_NOTE && id.empty())
-            id = findBuildIdNote(
-                {reinterpret_cast<const char *>(library.l_addr + segment.p_vaddr), segment.p_memsz},
-                std::max<uint64_t>(segment.p_align, 4));
+        segments = {object->dlpi_phdr, object->dlpi_phnum};
         return 1;
       },
       &search);
-  return search.id;
+  return search.segments;
+}
+
+static std::string getBuildId(const link_map &library) {
+  auto read = [&](const Elf64_Phdr &segment) {
+    return StringRef(reinterpret_cast<const char *>(library.l_addr + segment.p_vaddr),
+                     segment.p_memsz);
+  };
+  ArrayRef<Elf64_Phdr> segments = getSegments(library);
+  if (segments.empty())
+    return {};
+  for (const Elf64_Phdr &segment : segments)
+    if (segment.p_type == PT_NOTE)
+      if (StringRef id = findBuildIdNote(read(segment), std::max<uint64_t>(segment.p_align, 4));
+          !id.empty())
+        return id.str();
+  // conda's libraries have none, and its Python loads them in place of the system's.
+  BLAKE3 hash;
+  for (const Elf64_Phdr &segment : segments)
+    if (segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R)
+      hash.update(read(segment));
+  return toStringRef(hash.final()).str();
 }
 
 std::optional<std::vector<std::string>> tenon::getBuildIds(const char *library) {

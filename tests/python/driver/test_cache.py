@@ -58,9 +58,16 @@ def cache(tmp_path, monkeypatch):
     return Folder(tmp_path / "cache")
 
 
-def cli(*arguments, **options):
+def list_loaded_libraries():
+    return {Path(name) for name in Path("/proc/self/maps").read_text().split() if ".so" in name}
+
+
+def cli(*arguments, preloaded=(), **options):
+    """Runs on the libraries that this Python has in place of the system's, which are in the key."""
+    own = [file for file in list_loaded_libraries() if file.parent == Path(sys.base_prefix, "lib")]
+    env = options.pop("env", os.environ) | {"LD_PRELOAD": " ".join(map(str, [*preloaded, *own]))}
     return subprocess.run(
-        ["tenon", *arguments], capture_output=True, text=True, check=True, **options
+        ["tenon", *arguments], capture_output=True, text=True, check=True, env=env, **options
     )
 
 
@@ -100,7 +107,8 @@ def test_moving_a_function_in_its_script_keeps_the_hit(cache):
     [
         "jax.lax.composite(lambda x: -x, 'my.negate')(x)",
         """jax.shard_map(
-            lambda x: jax.lax.psum(x, 'i'), mesh=jax.sharding.AbstractMesh((2,), ('i',)),
+            lambda x: jax.lax.psum(x, 'i'),
+            mesh=jax.sharding.AbstractMesh((2,), ('i',), (jax.sharding.AxisType.Auto,)),
             in_specs=jax.P('i'), out_specs=jax.P())(x)""",
     ],
     ids=["in the report", "in the library"],
@@ -129,6 +137,20 @@ def test_each_part_of_the_key(cache, monkeypatch):
     assert cache.compile("add.mlir") == "miss"
     monkeypatch.delenv("TENON_VERIFY_EACH")
     assert cache.compile(ADD) == "miss"
+
+
+def test_a_library_without_a_build_id_counts_by_its_contents(cache):
+    """conda's are such, and its Python loads them in place of the system's."""
+    libm = next(file for file in list_loaded_libraries() if file.name == "libm.so.6")
+    before, note, after = libm.read_bytes().partition(b"\3\0\0\0GNU\0")
+    assert note
+
+    def run(owner):
+        Path("libm.so.6").write_bytes(before + note.replace(b"GNU", owner) + after)
+        inputs = ["--input", "4xf32=1"] * 2
+        return cache.watch(cli, "run", "add.mlir", *inputs, preloaded=["./libm.so.6"])
+
+    assert [run(b"ONE"), run(b"ONE"), run(b"TWO")] == ["miss", "hit", "miss"]
 
 
 def test_platform_index(cache):
