@@ -33,7 +33,8 @@ def measure(batch: int, args: argparse.Namespace, folder: Path) -> dict[int, lis
     np.savez(folder / "inputs.npz", *jax.tree.leaves(arguments))
     commands: dict[int, list[str | Path]] = {}
     for ranks in 1, *args.ranks:
-        step = train.make_program(jax.sharding.AbstractMesh((ranks,), ("batch",)))
+        mesh = jax.sharding.AbstractMesh((ranks,), ("batch",), (jax.sharding.AxisType.Auto,))
+        step = train.make_program(mesh)
         library = folder / f"step{ranks}.so"
         tenon.build(jax.jit(step).trace(*arguments).lower(lowering_platforms=("cpu",)), library)
         commands[ranks] = ["mpirun", "-n", str(ranks), args.tenon, "bench", library]

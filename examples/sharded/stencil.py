@@ -10,7 +10,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import AbstractMesh, Mesh, PartitionSpec
+from jax.sharding import AbstractMesh, AxisType, Mesh, PartitionSpec
 
 import tenon
 
@@ -43,7 +43,8 @@ def make_arguments() -> tuple[np.ndarray]:
 
 def main() -> None:
     rank = tenon.join_ranks()
-    diffuse = tenon.jit(make_program(AbstractMesh((int(sys.argv[1]),), ("rows",))))
+    mesh = AbstractMesh((int(sys.argv[1]),), ("rows",), (AxisType.Auto,))
+    diffuse = tenon.jit(make_program(mesh))
     (plate,) = make_arguments()
     heat = diffuse(plate).sum()
     if rank == 0:

@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import AbstractMesh, Mesh, PartitionSpec
+from jax.sharding import AbstractMesh, AxisType, Mesh, PartitionSpec
 
 import tenon
 
@@ -59,7 +59,8 @@ def make_arguments(
 
 def main() -> None:
     rank = tenon.join_ranks()
-    step = tenon.jit(make_program(AbstractMesh((int(sys.argv[1]),), ("batch",))))
+    mesh = AbstractMesh((int(sys.argv[1]),), ("batch",), (AxisType.Auto,))
+    step = tenon.jit(make_program(mesh))
     layers, x, labels = make_arguments()
     for count in range(31):
         layers, loss = step(layers, x, labels)

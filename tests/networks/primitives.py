@@ -162,7 +162,7 @@ def _sort(*xs: Array, dimension: int, num_keys: int, **_: Any) -> list[Array]:
     return [np.take_along_axis(x, order, dimension) for x in xs]
 
 
-def _top_k(x: Array, k: int, axis: int) -> list[Array]:
+def _top_k(x: Array, k: int, axis: int, **_: Any) -> list[Array]:
     order = np.argsort(-x, axis, kind="stable").take(range(k), axis)
     return [np.take_along_axis(x, order, axis), order]
 
@@ -237,6 +237,8 @@ ROUNDED: dict[str, Primitive] = {
     "div": _divide,
     "rem": _plain(np.fmod),
     "integer_pow": _integer_pow,
+    "one_minus_square": lambda x: (1 + x) * (1 - x),
+    "polynomial": lambda x, *terms, **_: functools.reduce(lambda y, c: y * x + c, terms[::-1]),
     "rsqrt": _plain(lambda x: 1 / np.sqrt(x)),
     "erf": _plain(scipy.special.erf),
     "convert_element_type": lambda x, new_dtype, **_: x if new_dtype.kind == "c" else x.real,

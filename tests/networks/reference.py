@@ -38,6 +38,14 @@ def hold(values: Any, dtype: Any) -> Array:
     return np.asarray(values).astype(_held_as(dtype), copy=False)
 
 
+def _count_scan_operands(p: Any) -> tuple[int, int]:
+    """The constants and the carried values. JAX 0.10 has their numbers, and later ones their trees."""
+    if "num_consts" in p:
+        return p["num_consts"], p["num_carry"]
+    constants, carry, _ = p["ft_in"].unpack()
+    return len(constants), len(carry)
+
+
 class _Run:
     """Evaluates a jaxpr in float64."""
 
@@ -61,7 +69,7 @@ class _Run:
     def apply(self, op: Any, *xs: Array) -> Sequence[Array]:
         name, p = op.primitive.name, op.params
         if name == "scan":
-            return self.scan(xs, **p)
+            return self.scan(xs, *_count_scan_operands(p), p)
         if name == "cond":
             return self.call(p["branches"][int(xs[0])], xs[1:])
         if body := p.get("jaxpr") or p.get("call_jaxpr"):
@@ -69,6 +77,8 @@ class _Run:
         if name in EXACT:
             result = EXACT[name](*xs, **p)
             return result if op.primitive.multiple_results else [result]
+        if name == "bitcast_convert_type":
+            return [xs[0].astype(op.invars[0].aval.dtype).view(p["new_dtype"])]
         if name == "logistic":
             # JAX writes it as three ops, each of which rounds.
             rounded = functools.partial(self.round, dtype=op.outvars[0].aval.dtype)
@@ -77,14 +87,12 @@ class _Run:
             return [self.round(ROUNDED[name](*xs, **p), op.outvars[0].aval.dtype)]
         return [self.round(self.accumulate(op, list(xs)), op.outvars[0].aval.dtype)]
 
-    def scan(
-        self, xs: Sequence[Array], jaxpr: Any, num_consts: int, num_carry: int, **p: Any
-    ) -> list[Array]:
+    def scan(self, xs: Sequence[Array], num_consts: int, num_carry: int, p: Any) -> list[Array]:
         constants, carry = xs[:num_consts], xs[num_consts : num_consts + num_carry]
         order, outputs = -1 if p["reverse"] else 1, []
         for k in range(p["length"])[::order]:
             items = [x[k] for x in xs[num_consts + num_carry :]]
-            results = self.call(jaxpr, [*constants, *carry, *items])
+            results = self.call(p["jaxpr"], [*constants, *carry, *items])
             carry = results[:num_carry]
             outputs.append(results[num_carry:])
         return [*carry, *map(np.stack, zip(*outputs[::order]))]

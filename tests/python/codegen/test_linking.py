@@ -188,7 +188,7 @@ def test_each_of_many_buffers_is_checked():
 
 
 def test_a_spread_program_refuses_them_too():
-    mesh = jax.sharding.AbstractMesh((2,), ("i",))
+    mesh = jax.sharding.AbstractMesh((2,), ("i",), (jax.sharding.AxisType.Auto,))
     f = jax.shard_map(lambda s, x: s + x, mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P("i"))
     x = np.zeros(4, np.float32)
     tenon.build(jax.export.export(jax.jit(f, donate_argnums=0))(x, x), "m.so")

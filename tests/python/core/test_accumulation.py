@@ -98,7 +98,7 @@ def test_totals_that_meet_stay_together():
 @pytest.mark.parametrize("rows", [2, 20_000])
 def test_a_narrow_scatter_with_a_reducer_of_its_own(rows, optimize):
     x = np.ones((3000, 5), ml_dtypes.bfloat16)
-    text = jax.jit(scatter_into(rows)).lower(x).as_text()
+    text = str(tenon.parse(jax.jit(scatter_into(rows)).lower(x)))
     pattern = r"(%\w+) = stablehlo.add (%arg\d+), (%arg\d+) : tensor<bf16>"
     squares = (
         r"%s = stablehlo.multiply \3, \3 : tensor<bf16>\n\1 = stablehlo.add \2, %s : tensor<bf16>"

@@ -62,10 +62,10 @@ def list_loaded_libraries():
     return {Path(name) for name in Path("/proc/self/maps").read_text().split() if ".so" in name}
 
 
-def cli(*arguments, preloaded=(), **options):
+def cli(*arguments, preloaded=(), env=None, **options):
     """Runs on the libraries that this Python has in place of the system's, which are in the key."""
     own = [file for file in list_loaded_libraries() if file.parent == Path(sys.base_prefix, "lib")]
-    env = options.pop("env", os.environ) | {"LD_PRELOAD": " ".join(map(str, [*preloaded, *own]))}
+    env = (env or os.environ) | {"LD_PRELOAD": " ".join(map(str, [*preloaded, *own]))}
     return subprocess.run(
         ["tenon", *arguments], capture_output=True, text=True, check=True, env=env, **options
     )

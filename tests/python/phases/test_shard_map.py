@@ -233,7 +233,8 @@ def random_region(random):
 
     def swap(x, axis):
         size = lax.axis_size(axis)
-        return lax.ppermute(x, axis, [(i, (i + 1) % size) for i in range(size)])
+        # JAX takes the axes of this one only in the mesh's order.
+        return lax.ppermute(x, tuple(sorted(axis)), [(i, (i + 1) % size) for i in range(size)])
 
     def scatter(x, axis):
         piece = lax.psum_scatter(x.ravel(), axis, tiled=True)

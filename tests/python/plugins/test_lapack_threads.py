@@ -74,7 +74,8 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
 def test_each_device_has_one_thread(tmp_path):
     script = """
 blas.openblas_set_num_threads(4)
-mesh, a = jax.sharding.AbstractMesh((2,), ("i",)), np.ones((400, 200), np.float32)
+mesh = jax.sharding.AbstractMesh((2,), ("i",), (jax.sharding.AxisType.Auto,))
+a = np.ones((400, 200), np.float32)
 f = jax.shard_map(jnp.linalg.eigvalsh, mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P("i"))
 tenon.compile(jax.export.export(jax.jit(f))(a), threads=8)(a)
 """

@@ -1,7 +1,7 @@
 """Projects that build against the CMake package: a pass plug-in, and a program for MPI."""
 
 import jax
-from jax.sharding import AbstractMesh, PartitionSpec
+from jax.sharding import AbstractMesh, AxisType, PartitionSpec
 
 from tests.support.commands import run
 from tests.support.paths import ROOT
@@ -68,7 +68,7 @@ def test_a_plugin_adds_a_dialect_and_sees_effects(tmp_path, monkeypatch):
 
 
 def test_a_c_program_links_the_mpi_target(tmp_path):
-    mesh, halves = AbstractMesh((2,), ("i",)), PartitionSpec("i")
+    mesh, halves = AbstractMesh((2,), ("i",), (AxisType.Auto,)), PartitionSpec("i")
 
     @jax.jit
     @jax.shard_map(mesh=mesh, in_specs=halves, out_specs=halves)
