@@ -137,9 +137,6 @@ Complex square(Complex z) {
 
 // Smith's method: numerator and denominator are divided by the denominator's larger part.
 Complex operator/(Complex z, Complex w) {
-  // Two infinite parts would cancel, so they give only the quotient's direction.
-  Expr isCorner = isInfinite(z.re) & isInfinite(z.im);
-  z = select(isCorner, Complex{copySign(1, z.re), copySign(1, z.im)}, z);
   Expr swap = abs(w.re) < abs(w.im);
   z = select(swap, overI(z), z);
   w = select(swap, overI(w), w);
@@ -152,9 +149,8 @@ Complex operator/(Complex z, Complex w) {
   Expr ratio = select(isInfinite(w.im), copySign(1, w.im), w.im) /
                select(isInfinite(w.im) | isZero(w), copySign(1, w.re), w.re);
   Expr divisor = select(ratio == 0, w.re, fma(w.im, ratio, w.re));
-  Complex quotient{(z.re + timesKeepingZero(ratio, z.im)) / divisor,
-                   (z.im - timesKeepingZero(ratio, z.re)) / divisor};
-  return quotient * select(isCorner, kInfinity, z.re.constant(1));
+  return {(z.re + timesKeepingZero(ratio, z.im)) / divisor,
+          (z.im - timesKeepingZero(ratio, z.re)) / divisor};
 }
 
 Expr abs(Complex z) {
