@@ -34,6 +34,7 @@ template <>
 Decode<Attribute> findDecoder(StringRef dialect) {
   return llvm::StringSwitch<Decode<Attribute>>(dialect)
       .Case("builtin", decodeBuiltinAttribute)
+      .Case("chlo", decodeChloAttribute)
       .Case("sdy", decodeSdyAttribute)
       .Case("stablehlo", decodeStablehloAttribute)
       .Case("vhlo", decodeVhloAttribute)

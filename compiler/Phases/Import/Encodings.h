@@ -25,6 +25,7 @@ mlir::Type decodeVhloType(Decoder &in, uint64_t code);
 mlir::Attribute decodeStablehloAttribute(Decoder &in, uint64_t code);
 mlir::Type decodeStablehloType(Decoder &in, uint64_t code);
 
+mlir::Attribute decodeChloAttribute(Decoder &in, uint64_t code);
 mlir::Attribute decodeSdyAttribute(Decoder &in, uint64_t code);
 
 /// The entries that VHLO lays out as StableHLO does, by their codes in StableHLO.

@@ -1,9 +1,9 @@
-// The bytecode that upstream's StableHLO dialect writes, as jaxlib does for a module that
+// The bytecode that upstream's StableHLO and CHLO dialects write, as jaxlib does for a module that
 // is not made portable.
 
 #include "Phases/Import/Encodings.h"
 
-#include "tenon/Dialect/StableHLO.h"
+#include "tenon/Dialect/CHLO.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -113,6 +113,18 @@ Attribute tenon::decodeStablehloAttribute(Decoder &in, uint64_t code) {
   default:
     return in.refuse("unsupported StableHLO attribute, of code " + Twine(code) +
                      "; write the module as text or as a portable artifact");
+  }
+}
+
+Attribute tenon::decodeChloAttribute(Decoder &in, uint64_t code) {
+  in.context()->loadDialect<chlo::ChloDialect>();
+  switch (code) {
+  case 0:
+    return decodeEnum<chlo::ComparisonDirectionAttr>(in, chlo::symbolizeComparisonDirection);
+  case 1:
+    return decodeEnum<chlo::ComparisonTypeAttr>(in, chlo::symbolizeComparisonType);
+  default:
+    return in.refuse("unknown CHLO attribute code " + Twine(code));
   }
 }
 

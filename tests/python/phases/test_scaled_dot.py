@@ -76,13 +76,23 @@ def test_scaled_factors_are_not_rounded_to_their_own_type(element, scale, result
 
 
 def test_a_sparse_factor_is_scaled_as_it_is_stored():
-    x, w, scales, indices = draw(3, 16), draw(5, 4), draw(5, 2), draw(5, 4, dtype=int, low=0, high=4)
+    x, w, scales, indices = (
+        draw(3, 16),
+        draw(5, 4),
+        draw(5, 2),
+        draw(5, 4, dtype=int, low=0, high=4),
+    )
     got = run([x, w, scales, indices], "rhs = <scale_idx = 2>", f"rhs = <{SPARSE}, idx = 3>")
     np.testing.assert_array_equal(got, x @ dense(w * scales.repeat(2, 1), indices).T)
 
 
 def test_a_run_time_number_of_rows():
-    x, w, scales, indices = draw(3, 4), draw(5, 16), draw(3, 2), draw(3, 4, dtype=int, low=0, high=4)
+    x, w, scales, indices = (
+        draw(3, 4),
+        draw(5, 16),
+        draw(3, 2),
+        draw(3, 4, dtype=int, low=0, high=4),
+    )
     text = product([x, w, scales, indices], "lhs = <scale_idx = 2>", f"lhs = <{SPARSE}, idx = 3>")
     f = for_every_size(text.replace("<3x", "<?x"))
     want = dense(x * scales.repeat(2, 1), indices) @ w.T
