@@ -278,4 +278,14 @@ _Static_assert(offsetof(tenon_ffi_table, get_device) ==
                    offsetof(XLA_FFI_Api, XLA_FFI_DeviceOrdinal_Get),
                "the table has the layout of XLA's");
 
+#if XLA_FFI_API_MINOR == 6
+_Static_assert(offsetof(tenon_ffi_table, spare) == sizeof(XLA_FFI_Api) &&
+                   sizeof(tenon_error_details_args) == sizeof(XLA_FFI_Error_GetDetails_Args) &&
+                   sizeof(tenon_extension_args) ==
+                       sizeof(XLA_FFI_InvokeContext_FindExtension_Args) &&
+                   sizeof(tenon_options_args) == sizeof(XLA_FFI_CustomOptions_Get_Args) &&
+                   sizeof(tenon_logical_device_args) == sizeof(XLA_FFI_LogicalDeviceInfo_Get_Args),
+               "ffi.h has the layouts of version 0.6");
+#endif
+
 const XLA_FFI_Api *const tenon_ffi_api = (const XLA_FFI_Api *)&table;

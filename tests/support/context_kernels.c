@@ -1,5 +1,5 @@
 // Kernels that write what their context tells them to one i32. They report the FFI version
-// 0.MINOR, and below 0.3 they use that version's structures.
+// 0.MINOR, and use its structures, whichever header they are built with.
 #include "xla/ffi/api/c_api.h"
 
 #include <stdio.h>
