@@ -31,7 +31,8 @@ public:
   virtual llvm::Error useOptions(Compile work) const { return work({}); }
 
   /// Hosts a library that such a compilation has made.
-  virtual std::unique_ptr<HostedLibrary> adopt(std::shared_ptr<Library> other) const {
+  virtual llvm::Expected<std::unique_ptr<HostedLibrary>>
+  adopt(std::shared_ptr<Library> other) const {
     return std::make_unique<HostedLibrary>(std::move(other), threads);
   }
 

@@ -52,8 +52,11 @@ const ProbedCode &Program::getProbedCode() const {
   llvm::Error error = code.hosted->useOptions([&](const CompileOptions &options) {
     return ProbedLibrary::compile({source, getSourceName()}, options).moveInto(made->probes);
   });
+  std::unique_ptr<HostedLibrary> hosted;
   if (!error)
-    error = Code::prepare(code.hosted->adopt(made->probes->library)).moveInto(made->code);
+    error = code.hosted->adopt(made->probes->library).moveInto(hosted);
+  if (!error)
+    error = Code::prepare(std::move(hosted)).moveInto(made->code);
   if (error)
     *made = {.refusal = toString(std::move(error))};
   std::lock_guard lock(mutex);

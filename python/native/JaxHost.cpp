@@ -12,6 +12,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <map>
 #include <shared_mutex>
 #include <thread>
 
@@ -58,8 +59,14 @@ namespace {
 /// JAX compiles on threads of its own, and leaves them at it after Ctrl-C. Each holds this, since
 /// to take the GIL once the interpreter is ending would abort the process.
 std::shared_mutex &compiling = *new std::shared_mutex;
+/// Such a thread may also be the one to free what it has compiled.
+std::atomic<bool> isEnding = false;
+/// The `Compilation` of each library, under the GIL. JAX's programs may outlive the interpreter.
+auto &compilations = *new std::map<const pjrt::HostedLibrary *, nb::object>;
 
 void endCompilations() {
+  isEnding = true;
+  std::exchange(compilations, {});
   Compilation::abandonShared();
   nb::gil_scoped_release released;
   std::lock_guard wait(compiling);
@@ -85,18 +92,21 @@ public:
   JaxLibrary(std::shared_ptr<Library> library, nb::handle compilation, size_t placeholders,
              nb::handle callBack)
       : HostedLibrary(std::move(library), nb::cast<Compilation &>(compilation).getThreads()),
-        compilation(nb::borrow(compilation)), placeholders(placeholders), callBack(callBack) {
+        placeholders(placeholders), callBack(callBack) {
     const nb::list &callbacks = nb::cast<Compilation &>(compilation).getCallbacks();
     if (callbacks.size() > placeholders)
       handlersCallbacks = nb::handle(callbacks)[nb::slice(placeholders, callbacks.size())];
+    if (!isEnding)
+      compilations[this] = nb::borrow(compilation);
   }
 
   ~JaxLibrary() override {
-    nb::handle references[] = {compilation.release(), handlersCallbacks.release()};
-    if (nb::is_alive()) {
+    nb::handle list = handlersCallbacks.release();
+    if (list ? nb::is_alive() : !isEnding) {
       nb::gil_scoped_acquire gil;
-      for (nb::handle reference : references)
-        reference.dec_ref();
+      list.dec_ref();
+      // Freeing a handler may free other libraries, so that comes after the map has changed.
+      auto removed = compilations.extract(this);
     }
   }
 
@@ -110,17 +120,24 @@ public:
       return work(options);
     };
     nb::gil_scoped_acquire gil;
-    auto &shared = nb::cast<Compilation &>(compilation);
     nb::gil_scoped_release released;
     std::lock_guard lock(recompiling);
     std::optional<llvm::Error> error;
-    std::thread([&] { error = compileInPython([&] { shared.run(repeat); }); }).join();
+    std::thread([&] {
+      error = compileInPython([&] {
+        nb::object compilation = getCompilation();
+        nb::cast<Compilation &>(compilation).run(repeat);
+      });
+    }).join();
     return std::move(*error);
   }
 
-  std::unique_ptr<HostedLibrary> adopt(std::shared_ptr<Library> other) const override {
+  llvm::Expected<std::unique_ptr<HostedLibrary>>
+  adopt(std::shared_ptr<Library> other) const override try {
     nb::gil_scoped_acquire gil;
-    return std::make_unique<JaxLibrary>(std::move(other), compilation, placeholders, callBack);
+    return std::make_unique<JaxLibrary>(std::move(other), getCompilation(), placeholders, callBack);
+  } catch (...) {
+    return takeException(std::errc::operation_canceled);
   }
 
   llvm::Error supervise(llvm::ArrayRef<void *> callbacks, Call call) const override try {
@@ -143,6 +160,13 @@ public:
   }
 
 private:
+  nb::object getCompilation() const {
+    auto found = compilations.find(this);
+    if (found == compilations.end())
+      throw Refusal{"Python is ending"};
+    return found->second;
+  }
+
   void callWith(nb::handle callables, Call call) const {
     Interruptible interruptible(isCancellable);
     interruptible.run([&] {
@@ -152,7 +176,6 @@ private:
   }
 
   bool isCancellable = canBeCancelled(*library);
-  nb::object compilation;
   mutable std::mutex recompiling;
   size_t placeholders;
   nb::handle callBack;

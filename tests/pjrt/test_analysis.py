@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tenon
+from tests.support.backend import run_script
 
 
 def spec(*shape):
@@ -116,3 +117,13 @@ def test_threads_may_ask_at_once():
     with ThreadPoolExecutor(4) as pool:
         costs = list(pool.map(lambda _: compiled.cost_analysis(), range(4), timeout=100))
     assert [cost["transcendentals"] for cost in costs] == [77] * 4
+
+
+def test_a_program_that_outlives_python_holds_nothing_of_it():
+    script = """
+        import ctypes, jax
+        compiled = jax.jit(jax.numpy.exp).lower(1.0).compile()
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(compiled))
+        print(compiled.cost_analysis()["transcendentals"])
+    """
+    assert run_script(script) == "1.0\n"
