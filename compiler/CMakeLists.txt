@@ -53,7 +53,8 @@ foreach(folder
     Dialect/CHLO Dialect/Sdy Dialect/StableHLO Dialect/Tenon
     Core/Canonical Core/Extents Core/Index Core/Linalg Core/Mesh Core/Ops Core/Registry
     Core/Rewrites Core/Scalar
-    Phases/Dispatch Phases/Fuse Phases/Import Phases/Partition Phases/Plan Phases/Precompute
+    Phases/Dispatch Phases/Fuse Phases/Import Phases/Import/Translate Phases/Partition Phases/Plan
+    Phases/Precompute
     Phases/Rules Phases/Rules/Actions Phases/Rules/Matching Phases/Simplify Phases/Simplify/Expand
     Phases/Simplify/Optimize Phases/Specialize
     Codegen Codegen/Host Codegen/Kernel Codegen/Link Codegen/Math Codegen/Probes

@@ -14,6 +14,7 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -43,6 +44,9 @@ llvm::Error ProgramContext::readOwn(StringRef bytecode) {
     DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
+    // A location may hold an attribute of any dialect.
+    context.allowUnregisteredDialects();
+    llvm::scope_exit restore([&] { context.allowUnregisteredDialects(false); });
     Block block;
     if (failed(readBytecodeFile({bytecode, name}, &block, &context)))
       return failure();

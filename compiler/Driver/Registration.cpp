@@ -11,6 +11,8 @@
 #include "Driver/PhasePipelines.h"
 #include "Phases/Dispatch/Passes.h"
 #include "Phases/Fuse/Passes.h"
+#include "Phases/Import/Passes.h"
+#include "Phases/Import/Translate/Passes.h"
 #include "Phases/Partition/Passes.h"
 #include "Phases/Plan/Passes.h"
 #include "Phases/Precompute/Passes.h"
@@ -57,6 +59,7 @@ void tenon::registerDialects(DialectRegistry &registry) {
                   arith::ArithDialect, cf::ControlFlowDialect, quant::QuantDialect,
                   complex::ComplexDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
                   scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registerTranslatedDialects(registry);
   registerCanonicalization(registry);
   registerForeignDialects(registry);
   registerRuleDialects(registry);
@@ -64,6 +67,8 @@ void tenon::registerDialects(DialectRegistry &registry) {
 }
 
 void tenon::registerPasses() {
+  registerTranslatePasses();
+  registerImportPasses();
   registerSpecializePasses();
   registerRulesPasses();
   registerDispatchPasses();

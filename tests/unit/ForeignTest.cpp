@@ -173,13 +173,14 @@ TEST(Foreign, RefusesOtherDialectsByName) {
   EXPECT_NE(message.find("a handler created 'memref.alloc'"), std::string::npos) << message;
 }
 
-TEST(Foreign, AModelCannotHoldUpstreamOps) {
+TEST(Foreign, AModelCannotHoldUpstreamOpsThatHaveNoTranslation) {
   auto library = tenon::compile({R"(
     func.func @main(%x: tensor<6xf32>) -> tensor<6xf32> {
-      %0 = arith.negf %x : tensor<6xf32>
-      return %0 : tensor<6xf32>
+      %0 = memref.alloc() : memref<6xf32>
+      return %x : tensor<6xf32>
     })",
                                  "model.mlir"});
   ASSERT_FALSE(bool(library));
-  EXPECT_NE(toString(library.takeError()).find("'arith.negf' is not supported"), std::string::npos);
+  EXPECT_NE(toString(library.takeError()).find("'memref.alloc' is not supported"),
+            std::string::npos);
 }

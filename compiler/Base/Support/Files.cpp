@@ -101,6 +101,10 @@ bool tenon::isDeviceOrPipe(StringRef path) {
 
 Expected<std::unique_ptr<MemoryBuffer>> tenon::readFile(StringRef path) {
   auto buffer = MemoryBuffer::getFileOrSTDIN(path);
+  if (!buffer && fs::exists(path + "/saved_model.pb"))
+    return createStringError("cannot read " + path + ": it is the folder of a TensorFlow " +
+                             "SavedModel; expected a file, such as the StableHLO that a " +
+                             "tf.function's experimental_get_compiler_ir gives");
   if (!buffer)
     return createStringError("cannot read " + path + ": " + buffer.getError().message());
   return std::move(*buffer);

@@ -19,6 +19,7 @@ public:
   explicit Rules(ExtentSolver &solver) : solver(solver) {}
 
   MaybeShape inferSameShape(Operation *op, size_t count);
+  MaybeShape inferBroadcasting(Operation *op);
   MaybeShape infer(TransposeOp op) { return pick(getShape(op, 0), op.getPermutation()); }
   MaybeShape infer(BroadcastOp op);
   MaybeShape infer(BroadcastInDimOp op);
@@ -90,6 +91,21 @@ MaybeShape Rules::inferSameShape(Operation *op, size_t count) {
     solver.conform(operand, *shape);
   }
   return shape.value_or(Extents());
+}
+
+/// For CHLO's `broadcast_*`. As in a dynamic_broadcast_in_dim, only a constant 1 is stretched.
+MaybeShape Rules::inferBroadcasting(Operation *op) {
+  Extents shape(getRank(op->getResult(0)), solver.getConstant(1));
+  for (OpOperand &operand : op->getOpOperands()) {
+    Extents expected = solver.getShape(operand.get());
+    for (auto [extent, dim] : llvm::zip_equal(expected, getBroadcastDims(op, operand.get())))
+      if (shape[dim] == 1)
+        shape[dim] = extent;
+      else if (extent != 1)
+        extent = shape[dim];
+    solver.conform(operand, expected);
+  }
+  return shape;
 }
 
 MaybeShape Rules::infer(BroadcastOp op) {
@@ -368,6 +384,8 @@ std::optional<Extents> inferExtents(Operation *op, ExtentSolver &solver) {
   Rules rules(solver);
   if (isElementOp(op) || isa<MapOp, SortOp, ReverseOp, chlo::ConstantLikeOp>(op))
     return rules.inferSameShape(op, op->getNumOperands());
+  if (op->getName().getStringRef().starts_with("chlo.broadcast_"))
+    return rules.inferBroadcasting(op);
   return llvm::TypeSwitch<Operation *, MaybeShape>(op)
       .Case<TransposeOp, BroadcastOp, BroadcastInDimOp, stablehlo::ReshapeOp, SliceOp,
             DynamicSliceOp, DynamicUpdateSliceOp, PadOp, ConcatenateOp, GatherOp, ScatterOp,

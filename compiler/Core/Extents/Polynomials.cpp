@@ -58,6 +58,29 @@ static bool isExact(const Polynomial &sum) {
   return llvm::all_of(sum, [](auto &term) { return std::abs(term.second) < kHuge; });
 }
 
+/// The polynomial that gives `dividend` when multiplied by `divisor`, if there is one.
+static std::optional<Polynomial> divideExactly(Polynomial dividend, const Polynomial &divisor) {
+  auto getLeading = [](const Polynomial &sum) {
+    return *std::ranges::max_element(
+        sum, {}, [](auto &term) { return std::pair(term.first.size(), term.first); });
+  };
+  if (divisor.empty() || !isExact(divisor))
+    return std::nullopt;
+  auto [part, times] = getLeading(divisor);
+  Polynomial quotient;
+  while (!dividend.empty()) {
+    auto [product, coefficient] = getLeading(dividend);
+    if (!isExact(dividend) || quotient.size() * divisor.size() > kMaxTerms ||
+        coefficient % times != 0 || !std::ranges::includes(product, part))
+      return std::nullopt;
+    Dims rest;
+    std::ranges::set_difference(product, part, std::back_inserter(rest));
+    quotient[rest] = coefficient / times;
+    dividend = add(dividend, multiply({{rest, coefficient / times}}, divisor), -1);
+  }
+  return quotient;
+}
+
 static AffineExpr getDividend(AffineExpr quotient) {
   return cast<AffineBinaryOpExpr>(quotient).getLHS();
 }
@@ -125,7 +148,10 @@ Polynomial ExtentSolver::expand(AffineExpr extent) {
   case AffineExprKind::Mod: {
     auto constant = dyn_cast<AffineConstantExpr>(join(rhs));
     AffineExpr whole = join(lhs).floorDiv(join(rhs));
-    Polynomial quotient = constant && constant.getValue() > 0 ? divide(lhs, constant.getValue())
+    // Whoever divides by an extent requires that it is not 0.
+    std::optional<Polynomial> exact = constant ? std::nullopt : divideExactly(lhs, rhs);
+    Polynomial quotient = exact                                 ? *exact
+                          : constant && constant.getValue() > 0 ? divide(lhs, constant.getValue())
                           : whole.getKind() == AffineExprKind::FloorDiv ? getFactor(whole)
                                                                         : expand(whole);
     bool isRemainder = extent.getKind() == AffineExprKind::Mod;

@@ -13,7 +13,7 @@ constexpr int kMaxDepth = 200;
 constexpr int kMaxExpressionSize = 400;
 
 /// Whether `extent` is of modest size, and can be taken not to wrap around in `element`.
-static bool isTame(AffineExpr extent, Type element) {
+static bool isTame(ExtentSolver &solver, AffineExpr extent, Type element) {
   unsigned width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
   if (auto constant = dyn_cast<AffineConstantExpr>(extent))
     return isUnsigned(element) ? llvm::isUIntN(std::min(width, 62U), constant.getValue())
@@ -21,7 +21,8 @@ static bool isTame(AffineExpr extent, Type element) {
   int size = 0;
   extent.walk([&](AffineExpr) { ++size; });
   // A boolean is only ever made from tests.
-  return (width == 1 || (width >= 32 && !isUnsigned(element))) && size <= kMaxExpressionSize;
+  return size <= kMaxExpressionSize &&
+         (width == 1 || (width >= 32 && (!isUnsigned(element) || solver.isNonNegative(extent))));
 }
 
 /// 1 where `extent` is positive, and 0 elsewhere.
@@ -91,9 +92,10 @@ AffineExpr ShapeArithmetic::computeElement(Operation *op, ArrayRef<AffineExpr> o
   if (isa<ClampOp>(op))
     return getMin(solver, getMax(solver, operands[1], a), b);
   // Truncating and flooring division agree on these operands.
-  if (isa<DivOp, RemOp>(op) && solver.isNonNegative(a) && solver.isNonNegative(b - 1))
-    return isa<DivOp>(op) ? a.floorDiv(b) : a % b;
-  return nullptr;
+  if (!isa<DivOp, RemOp>(op) || !solver.isNonNegative(a) || !solver.isNonNegative(b) || b == 0)
+    return nullptr;
+  solver.requireAtLeast(op, b, solver.getConstant(1));
+  return isa<DivOp>(op) ? a.floorDiv(b) : a % b;
 }
 
 /// The left side of `value`, if that compares it with a constant in this way.
@@ -136,8 +138,47 @@ AffineExpr ShapeArithmetic::matchFlooredDivision(SelectOp op, int depth) {
   return matches ? a->front() % b->front() : nullptr;
 }
 
+/// torch-mlir counts the steps of a range in floats, as `ceil((end - start) / step)`. This follows
+/// scalars that are whole numbers, small enough for each operation to be exact.
+std::optional<Extents> ShapeArithmetic::computeReal(Operation *op, int depth) {
+  Value result = op->getResult(0);
+  auto read = [&](Value value) {
+    std::optional<Extents> elements = evaluate(value, depth + 1);
+    return elements ? elements->front() : nullptr;
+  };
+  AffineExpr whole;
+  if (std::optional<APFloat> real = getSplatFloat(result)) {
+    if (real->isInteger() && std::abs(real->convertToDouble()) < INT32_MAX)
+      whole = solver.getConstant(int64_t(real->convertToDouble()));
+  } else if (auto quotient =
+                 isa<CeilOp, FloorOp>(op) ? op->getOperand(0).getDefiningOp<DivOp>() : nullptr) {
+    AffineExpr a = read(quotient.getLhs());
+    auto b = dyn_cast_if_present<AffineConstantExpr>(read(quotient.getRhs()));
+    if (a && b && b.getValue() != 0) {
+      int64_t step = std::abs(b.getValue());
+      whole = ((b.getValue() < 0 ? -a : a) + (isa<CeilOp>(op) ? step - 1 : 0)).floorDiv(step);
+    }
+  } else if (isa<stablehlo::ReshapeOp, ConvertOp, AddOp, SubtractOp, MulOp, NegOp>(op)) {
+    Extents operands = llvm::map_to_vector(op->getOperands(), read);
+    if (!llvm::is_contained(operands, AffineExpr()))
+      whole = isElementOp(op) ? computeElement(op, operands) : operands.front();
+  }
+  if (!whole)
+    return std::nullopt;
+  AffineExpr most = solver.getConstant(getElementType(result).isF32() ? 1 << 23 : int64_t(1) << 50);
+  whole = solver.resolve(whole);
+  if (isa<AffineConstantExpr>(whole) &&
+      !(solver.isNonNegative(most - whole) && solver.isNonNegative(most + whole)))
+    return std::nullopt;
+  solver.requireAtMost(op, whole, most);
+  solver.requireAtLeast(op, whole, -most);
+  return Extents{whole};
+}
+
 std::optional<Extents> ShapeArithmetic::compute(Operation *op, int depth) {
   Value result = op->getResult(0);
+  if (isa<FloatType>(getElementType(result)))
+    return computeReal(op, depth);
   if (DenseIntElementsAttr constant; matchPattern(result, m_Constant(&constant)))
     return llvm::map_to_vector(constant.getValues<APInt>(), [&](const APInt &value) {
       return solver.getConstant(toInt64(value, getElementType(result)));
@@ -187,14 +228,18 @@ std::optional<Extents> ShapeArithmetic::compute(Operation *op, int depth) {
 std::optional<Extents> ShapeArithmetic::evaluate(Value value, int depth) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
   Operation *op = value.getDefiningOp();
-  if (!op || !type || !type.getElementType().isIntOrIndex() || !isSmall(value) || depth > kMaxDepth)
+  if (!op || !type || !isSmall(value) || depth > kMaxDepth)
+    return std::nullopt;
+  Type element = type.getElementType();
+  if (!element.isIntOrIndex() &&
+      !(isa<Float32Type, Float64Type>(element) && type.getNumElements() == 1))
     return std::nullopt;
   auto found = known.find(value);
   std::optional<Extents> elements = found != known.end() ? found->second : compute(op, depth);
   if (elements) {
-    for (AffineExpr &element : *elements)
-      element = solver.resolve(element);
-    if (!llvm::all_of(*elements, [&](AffineExpr e) { return isTame(e, type.getElementType()); }))
+    for (AffineExpr &extent : *elements)
+      extent = solver.resolve(extent);
+    if (!llvm::all_of(*elements, [&](AffineExpr e) { return isTame(solver, e, element); }))
       elements.reset();
   }
   return known[value] = elements;

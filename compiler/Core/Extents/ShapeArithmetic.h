@@ -18,6 +18,7 @@ public:
 private:
   std::optional<Extents> compute(mlir::Operation *op, int depth);
   mlir::AffineExpr matchFlooredDivision(stablehlo::SelectOp op, int depth);
+  std::optional<Extents> computeReal(mlir::Operation *op, int depth);
   mlir::AffineExpr computeElement(mlir::Operation *op, llvm::ArrayRef<mlir::AffineExpr> operands);
   mlir::AffineExpr compare(stablehlo::ComparisonDirection direction, mlir::AffineExpr difference);
 

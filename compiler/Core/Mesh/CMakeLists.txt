@@ -1,1 +1,1 @@
-tenon_sources(Grid.cpp Groups.cpp Inheritance.cpp Mesh.cpp Shardings.cpp)
+tenon_sources(Grid.cpp Groups.cpp Gspmd.cpp Inheritance.cpp Mesh.cpp Shardings.cpp)

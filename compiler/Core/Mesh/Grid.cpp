@@ -43,12 +43,13 @@ bool involvesDevices(Operation *op) {
              SendOp, RecvOp>(op);
 }
 
-/// Only XLA's partitioner can tell where the region that such a call opens ends.
-static bool opensManualRegion(Operation *op) {
+bool marksManualRegion(Operation *op) {
   auto call = dyn_cast<CustomCallOp>(op);
-  return call && llvm::is_contained({"SPMDFullToShardShape", "SPMDShardToFullShape",
-                                     "xla.sdy.GlobalToLocalShape", "xla.sdy.LocalToGlobalShape"},
-                                    call.getCallTargetName());
+  // The op may be unverified.
+  return call && call.getProperties().call_target_name &&
+         llvm::is_contained({"SPMDFullToShardShape", "SPMDShardToFullShape",
+                             "xla.sdy.GlobalToLocalShape", "xla.sdy.LocalToGlobalShape"},
+                            call.getCallTargetName());
 }
 
 static bool isCallbackOnShards(Operation *op) {
@@ -63,9 +64,9 @@ FailureOr<bool> isPerDevice(func::FuncOp entry) {
   reached.insert(entry);
   bool found = false;
   auto visit = [&](Operation *op) -> WalkResult {
-    if (opensManualRegion(op))
-      return refuse(op) << " is not supported on several devices; export the program with "
-                        << "jax_use_shardy_partitioner on, which gives sdy.manual_computation";
+    if (marksManualRegion(op))
+      return refuse(op) << " is not supported on several devices, except to mark a manual region "
+                        << "among the partitions of one replica";
     if (isCallbackOnShards(op))
       return op->emitError("a callback with partitioned=True is not supported outside shard_map, "
                            "where every device has whole arrays; move it into one, or leave the "

@@ -29,6 +29,9 @@ mlir::LogicalResult takePartitionsFromMeshes(mlir::ModuleOp module);
 /// Whether the op is a collective, a transfer between devices, or a device's id.
 bool involvesDevices(mlir::Operation *op);
 
+/// Whether the op is a custom call that cuts tensors into shards, or joins those.
+bool marksManualRegion(mlir::Operation *op);
+
 /// Whether there are several devices, and `entry` involves them outside of manual regions.
 mlir::FailureOr<bool> isPerDevice(mlir::func::FuncOp entry);
 

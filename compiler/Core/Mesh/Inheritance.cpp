@@ -1,5 +1,6 @@
 #include "Core/Mesh/Inheritance.h"
 
+#include "Core/Mesh/Gspmd.h"
 #include "tenon/Dialect/StableHLO.h"
 #include "tenon/JaxAttributes.h"
 
@@ -114,6 +115,8 @@ private:
       return {op->getAttrOfType<Annotation>("sharding")};
     if (auto declared = op->getAttrOfType<sdy::TensorShardingPerValueAttr>(kShardyAttrName))
       return Shardings(declared.getShardings());
+    if (op->getNumResults() == 1 && findGspmdSharding(op->getResult(0)))
+      return {findGspmdTiling(op->getResult(0))};
     if (auto call = dyn_cast<func::CallOp>(op))
       return follow(symbols.lookupNearestSymbolFrom<func::FuncOp>(op, call.getCalleeAttr()),
                     operands);

@@ -144,6 +144,9 @@ FailureOr<Tiling> Tiling::get(sdy::ManualComputationOp op, sdy::TensorShardingAt
     return failure();
   if (sharding.getDimShardings().size() != whole.getRank())
     return refuse(op) << " has the sharding " << sharding << " for a " << whole;
+  if (!sharding.getReduction().empty())
+    return refuse(op) << " is not supported with unreduced axes that combine by "
+                      << sharding.getReduction();
   // Along the other axes, every device holds everything.
   auto addManual = [&](ArrayRef<sdy::AxisRefAttr> references, SmallVectorImpl<Axis> &axes) {
     return success(llvm::all_of(references, [&](sdy::AxisRefAttr reference) {

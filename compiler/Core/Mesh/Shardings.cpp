@@ -1,5 +1,6 @@
 #include "Core/Mesh/Shardings.h"
 
+#include "Core/Mesh/Gspmd.h"
 #include "Core/Mesh/Mesh.h"
 #include "tenon/JaxAttributes.h"
 
@@ -10,7 +11,8 @@ using namespace tenon;
 using Annotation = sdy::TensorShardingAttr;
 
 Annotation tenon::getArgumentSharding(func::FuncOp function, unsigned index) {
-  return function.getArgAttrOfType<Annotation>(index, kShardyAttrName);
+  auto sharding = function.getArgAttrOfType<Annotation>(index, kShardyAttrName);
+  return sharding ? sharding : findGspmdTiling(function.getArgument(index));
 }
 
 static bool splits(Annotation sharding) {

@@ -42,6 +42,14 @@ Dims getOtherDims(int64_t rank, ArrayRef<int64_t> dims) {
   return others;
 }
 
+Dims getBroadcastDims(Operation *op, Value operand) {
+  int64_t rank = getRank(op->getResult(0));
+  auto along = dyn_cast_if_present<DenseI64ArrayAttr>(
+      op->getInherentAttr("broadcast_dimensions").value_or(nullptr));
+  return along && getRank(operand) < rank ? Dims(along.asArrayRef())
+                                          : getTrailingDims(rank, getRank(operand));
+}
+
 Dims getWideDims(Value value) {
   Dims dims;
   for (auto [dim, size] : llvm::enumerate(getSizes(value)))

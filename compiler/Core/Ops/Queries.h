@@ -50,6 +50,9 @@ inline Dims getTrailingDims(int64_t rank, int64_t count) {
   return llvm::to_vector(llvm::seq(rank - count, rank));
 }
 
+/// The dimensions of the result of a `chlo.broadcast_*` op along which `operand` lies.
+Dims getBroadcastDims(mlir::Operation *op, mlir::Value operand);
+
 /// The dimensions of `value` whose extent is not the constant 1.
 Dims getWideDims(mlir::Value value);
 

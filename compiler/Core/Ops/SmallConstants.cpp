@@ -110,6 +110,11 @@ static std::optional<APFloat> computeFloat(Operation *op, const APFloat &a, cons
     return -a;
   if (isa<AbsOp>(op))
     return abs(a);
+  if (isa<CeilOp, FloorOp>(op)) {
+    APFloat whole = a;
+    whole.roundToIntegral(isa<CeilOp>(op) ? APFloat::rmTowardPositive : APFloat::rmTowardNegative);
+    return whole;
+  }
   if (isa<MaxOp, MinOp>(op))
     return isa<MaxOp>(op) ? maximum(a, b) : minimum(a, b);
   return std::nullopt;

@@ -1,6 +1,6 @@
 #include "Core/Ops/Tuples.h"
 
-#include "tenon/Dialect/StableHLO.h"
+#include "Core/Ops/Builder.h"
 
 using namespace mlir;
 using namespace tenon::stablehlo;
@@ -55,4 +55,31 @@ SmallVector<Value> tenon::unpackTuples(OpBuilder &builder, ValueRange values) {
 SmallVector<Value> tenon::packTuples(OpBuilder &builder, Location loc, TypeRange types,
                                      ValueRange leaves) {
   return llvm::map_to_vector(types, [&](Type type) { return pack(builder, loc, type, leaves); });
+}
+
+CustomCallOp tenon::spreadResults(CustomCallOp call) {
+  auto tuple = call.getNumResults() == 1 ? dyn_cast<TupleType>(call.getType(0)) : nullptr;
+  if (!tuple || llvm::any_of(tuple, llvm::IsaPred<TupleType>))
+    return call;
+  SmallVector<Attribute> aliases;
+  for (auto alias : call.getOutputOperandAliases().getAsRange<OutputOperandAliasAttr>()) {
+    ArrayRef<int64_t> path = alias.getOutputTupleIndices();
+    if (path.empty())
+      return call;
+    // The path to an only result is empty.
+    aliases.push_back(
+        OutputOperandAliasAttr::get(call.getContext(), path.drop_front(tuple.size() == 1),
+                                    alias.getOperandIndex(), alias.getOperandTupleIndices()));
+  }
+  IRRewriter rewriter(call);
+  auto spread = cast<CustomCallOp>(recreate(rewriter, call, call.getInputs(), tuple.getTypes()));
+  spread.setOutputOperandAliasesAttr(rewriter.getArrayAttr(aliases));
+  for (Operation *user : llvm::make_early_inc_range(call->getUsers()))
+    if (auto element = dyn_cast<GetTupleElementOp>(user);
+        element && element.getType() == tuple.getType(element.getIndex()))
+      rewriter.replaceOp(element, spread.getResult(element.getIndex()));
+  if (!call->use_empty())
+    call->replaceAllUsesWith(TupleOp::create(rewriter, call.getLoc(), tuple, spread.getResults()));
+  call.erase();
+  return spread;
 }

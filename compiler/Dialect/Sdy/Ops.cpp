@@ -32,6 +32,52 @@ LogicalResult ManualComputationOp::verifyRegions() {
   return checkCounts("results", getNumResults(), getOutShardings(), body.back().getNumOperands());
 }
 
+LogicalResult NamedComputationOp::verifyRegions() {
+  Block &body = getBody().front();
+  if (!isa<ReturnOp>(body.back()) || !llvm::equal(body.getArgumentTypes(), getOperandTypes()) ||
+      body.back().getOperandTypes() != getResultTypes())
+    return emitOpError(
+        "expects a body that takes its operands, and gives its results to sdy.return");
+  return success();
+}
+
+OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
+
+/// Keywords by their numbers.
+constexpr StringRef kDirections[] = {"NONE", "FORWARD", "BACKWARD", "BOTH"};
+constexpr StringRef kReductions[] = {"sum", "max", "min"};
+
+static IntegerAttr parseKeyword(OpAsmParser &parser, ArrayRef<StringRef> keywords) {
+  StringRef keyword;
+  if (parser.parseOptionalKeyword(&keyword, keywords))
+    return nullptr;
+  return parser.getBuilder().getI32IntegerAttr(llvm::find(keywords, keyword) - keywords.begin());
+}
+
+static StringRef getKeyword(IntegerAttr number, ArrayRef<StringRef> keywords) {
+  return keywords[number.getValue().getLimitedValue(keywords.size() - 1)];
+}
+
+static ParseResult parseDirection(OpAsmParser &parser, IntegerAttr &direction) {
+  direction = parseKeyword(parser, kDirections);
+  return direction ? success()
+                   : parser.emitError(parser.getCurrentLocation(), "expected a direction");
+}
+
+static void printDirection(OpAsmPrinter &printer, Operation *, IntegerAttr direction) {
+  printer << getKeyword(direction, kDirections);
+}
+
+static ParseResult parseReduction(OpAsmParser &parser, IntegerAttr &reduction) {
+  reduction = parseKeyword(parser, kReductions);
+  return success();
+}
+
+static void printReduction(OpAsmPrinter &printer, Operation *, IntegerAttr reduction) {
+  if (reduction)
+    printer << ' ' << getKeyword(reduction, kReductions);
+}
+
 static ParseResult parseShardings(OpAsmParser &parser, TensorShardingPerValueAttr &attr) {
   SmallVector<TensorShardingAttr> shardings;
   if (parseList(parser, AsmParser::Delimiter::Square, shardings))

@@ -12,4 +12,8 @@ constexpr llvm::StringLiteral kPlacesReadAttrName = "tenon.places_read";
 /// specification drops only the elements that are.
 constexpr llvm::StringLiteral kDropsWindowsAttrName = "tenon.drops_windows";
 
+/// On a `shape_assertion` that its two values broadcast together. A library for every size takes
+/// them as equal, unless one is always 1.
+constexpr llvm::StringLiteral kBroadcastsAttrName = "tenon.broadcasts";
+
 } // namespace tenon

@@ -115,6 +115,12 @@ bool Claims::covers(Operation *op) const {
   return llvm::any_of(sources, [&](const Source &source) { return source.claims(key); });
 }
 
+bool Claims::isOnlyShipped(Operation *op) const {
+  Key key = getKey(op);
+  auto first = llvm::find_if(sources, [&](const Source &source) { return source.claims(key); });
+  return first != sources.end() && first->claimant.kind == Claimant::Kind::Shipped;
+}
+
 Outcome Claims::offer(Operation *op, PatternRewriter &rewriter, NamedOp &record) const {
   Key key = getKey(op);
   for (const Source &source : sources) {

@@ -18,6 +18,8 @@ public:
 
   /// Whether anyone would be offered `op`.
   bool covers(mlir::Operation *op) const;
+  /// Whether Tenon's own handlers claim `op`, and none of the user's.
+  bool isOnlyShipped(mlir::Operation *op) const;
 
   /// Offers `op` to each in turn until one takes it, and writes their answers to `record`.
   Outcome offer(mlir::Operation *op, mlir::PatternRewriter &rewriter, NamedOp &record) const;

@@ -1,5 +1,6 @@
 #include "Core/Extents/StaticForms.h"
 #include "Core/Ops/Locations.h"
+#include "Core/Ops/Tuples.h"
 #include "Core/Registry/Driver.h"
 #include "Core/Registry/KernelRecord.h"
 #include "Dialect/Tenon/Tenon.h"
@@ -74,6 +75,7 @@ public:
       emitError(getOperation().getLoc(), "the program's native calls have been dispatched already");
       return signalPassFailure();
     }
+    spreadTupleResults();
     llvm::StringSet<> entries = getPublicFunctions(getOperation());
     DispatchReport unread;
     DispatchReport &report = options.report ? *options.report : unread;
@@ -95,6 +97,17 @@ public:
   }
 
 private:
+  /// The shipped handlers take calls as JAX writes them. The user's see what the model has.
+  void spreadTupleResults() {
+    SmallVector<stablehlo::CustomCallOp> calls;
+    getOperation().walk([&](stablehlo::CustomCallOp call) {
+      if (llvm::any_of(call.getResultTypes(), llvm::IsaPred<TupleType>) &&
+          claims.isOnlyShipped(call))
+        calls.push_back(call);
+    });
+    llvm::for_each(calls, spreadResults);
+  }
+
   llvm::Error gatherNamedClaims() {
     named = std::make_shared<CompileOptions>();
     llvm::append_range(named->plugins, *plugins);

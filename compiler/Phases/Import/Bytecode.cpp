@@ -121,7 +121,8 @@ void OpReader::readOp(Cursor &in, Scope &scope, Block &block) {
   // Most of VHLO's ops have no properties, and those need no definition.
   bool isVhlo = name->getDialectNamespace() == "vhlo";
   if (!name->isRegistered() && (!isVhlo || parts & OpEncodingMask::kHasProperties)) {
-    file.sound.refuse("unknown operation '" + name->getStringRef() + "'");
+    file.sound.refuse(isVhlo ? ("unknown operation '" + name->getStringRef() + "'").str()
+                             : describeUnknownOp(name->getStringRef()));
     return;
   }
 

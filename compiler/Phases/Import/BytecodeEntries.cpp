@@ -50,6 +50,9 @@ struct LateProperty {
 };
 
 constexpr LateProperty kLateProperties[] = {{"chlo.top_k", 0, 1},
+                                            {"mhlo.topk", 0, 2},
+                                            {"sdy.all_reduce", 2, 2},
+                                            {"sdy.reduce_scatter", 2, 2},
                                             {"stablehlo.collective_broadcast", 1, 2},
                                             {"stablehlo.custom_call", 8, 8},
                                             {"stablehlo.dot_general", 1, 3},
@@ -185,8 +188,17 @@ BytecodeEntries::Decoded<T> BytecodeEntries::decode(const BytecodeFile::Entry &e
       return {parseAttribute(text, context), {text.size(), 1}};
   }
   Decode<T> decoder = findDecoder<T>(entry.dialect);
-  if (!decoder)
-    return {};
+  if (!decoder) {
+    // Only its own dialect can tell what it says.
+    if (!Dialect::isValidNamespace(entry.dialect))
+      return {};
+    auto dialect = StringAttr::get(context, entry.dialect);
+    if constexpr (std::is_same_v<T, Type>)
+      return {OpaqueType::get(dialect, "encoded"), {entry.dialect.size(), 1}};
+    else
+      return {OpaqueAttr::get(dialect, "encoded", NoneType::get(context)),
+              {entry.dialect.size(), 1}};
+  }
   Fields fields(*this, entry.bytes);
   Decoder in(fields);
   T value = decoder(in, in.number());

@@ -8,6 +8,9 @@ add_custom_command(
 add_custom_target(TenonJaxExportReader DEPENDS ${reader})
 add_dependencies(TenonGenerated TenonJaxExportReader)
 
+tenon_passes(Import)
+tenon_sources(Admit.cpp ManualRegions.cpp)
+tenon_upstream_sources(OtherFormats.cpp)
 tenon_upstream_sources(BuiltinEncoding.cpp Bytecode.cpp BytecodeEntries.cpp BytecodeFile.cpp
                        JaxExport.cpp Limits.cpp Text.cpp TextLimits.cpp VhloDialect.cpp)
 tenon_sources(Import.cpp SdyEncoding.cpp StablehloEncoding.cpp VhloEncoding.cpp VhloToStablehlo.cpp)

@@ -15,6 +15,8 @@ namespace {
 class LimitChecker {
 public:
   LimitChecker() {
+    walker.addWalk([this](OpaqueAttr) { hasUnknown = true; });
+    walker.addWalk([this](OpaqueType) { hasUnknown = true; });
     walker.addWalk([this](ShapedType type) -> WalkResult {
       if (type.hasRank() && type.getRank() > kMaxRank)
         return refuse() << "has a tensor of rank " << type.getRank() << "; the limit is "
@@ -53,6 +55,8 @@ public:
     }));
   }
 
+  bool hasUnknown = false;
+
 private:
   InFlightDiagnostic refuse() { return emitError(op->getLoc()) << "'" << op->getName() << "' "; }
 
@@ -90,8 +94,10 @@ bool tenon::isDenseType(ShapedType type) {
   return bits.has_value();
 }
 
-LogicalResult tenon::checkLimits(Block &block) {
+LogicalResult tenon::checkLimits(Block &block, bool *hasUnknown) {
   LimitChecker checker;
-  return failure(
-      block.walk([&](Operation *op) { return WalkResult(checker.check(op)); }).wasInterrupted());
+  WalkResult walked = block.walk([&](Operation *op) { return WalkResult(checker.check(op)); });
+  if (hasUnknown)
+    *hasUnknown = checker.hasUnknown;
+  return failure(walked.wasInterrupted());
 }

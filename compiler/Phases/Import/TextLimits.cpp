@@ -3,6 +3,7 @@
 
 #include "Base/Support/Limits.h"
 #include "Phases/Import/Formats.h"
+#include "Phases/Import/Translate/Passes.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -74,6 +75,17 @@ bool hasBadWidth(StringRef word) {
          (!to_integer(digits, width, 10) || width == 0 || width > kMaxIntegerBits);
 }
 
+/// The number of elements of the type that `text` starts with, if that is plainly a static tensor.
+std::optional<uint64_t> countElements(StringRef text) {
+  if (!text.consume_front("tensor<"))
+    return std::nullopt;
+  uint64_t count = 1;
+  for (uint64_t size = 0; !text.consumeInteger(10, size); count = SaturatingMultiply(count, size))
+    if (!text.consume_front("x"))
+      return std::nullopt;
+  return !text.empty() && isAlpha(text.front()) ? std::optional(count) : std::nullopt;
+}
+
 class Scanner {
 public:
   explicit Scanner(StringRef text) : text(text) {}
@@ -97,6 +109,7 @@ private:
   struct Alias {
     uint64_t bytes = 0;
     size_t depth = 0;
+    std::optional<uint64_t> elements;
   };
 
   template <typename... Values>
@@ -112,6 +125,7 @@ private:
     if (open.empty())
       followDefinitions();
     grow(token.size(), 0);
+    followElementLists();
     char first = token.front();
     // MLIR accepts `index` here, or an alias of it, and then asks for its width.
     if (beforePrevious == "array" && previous == "<" && (token == "index" || first == '!'))
@@ -138,6 +152,39 @@ private:
       defined = nullptr;
     if (token == "=" && isAliasOrDialect(previous))
       defined = &aliases[previous];
+  }
+
+  StringRef getRest() const { return text.drop_front(token.data() - text.data()); }
+
+  /// MLIR makes room for every element of a `tensor.from_elements` before it counts the operands.
+  void followElementLists() {
+    auto count = [&] {
+      return token.front() == '!' ? aliases.lookup(token).elements : countElements(getRest());
+    };
+    if (defined && open.empty() && previous == "=" && isAliasOrDialect(beforePrevious))
+      defined->elements = count();
+    while (!listDepths.empty() && listDepths.back() > open.size())
+      listDepths.pop_back();
+    if (previous == ":" && !listDepths.empty() && listDepths.back() == open.size()) {
+      listDepths.pop_back();
+      if (count().value_or(UINT64_MAX) > text.size())
+        refuse(
+            "'tensor.from_elements' needs a static tensor type, and an operand for each element");
+    }
+    if (token == "tensor.from_elements")
+      listDepths.push_back(open.size());
+  }
+
+  /// The dialects that are translated in part, and those that they load, have many more parsers.
+  bool isUntranslatedOp() const {
+    constexpr StringRef kDialects[] = {"affine", "cf", "complex", "math", "shape", "tensor", "ub"};
+    auto [dialect, name] = token.split('.');
+    if (name.empty() || !is_contained(kDialects, dialect) ||
+        (!open.empty() && open.back().inDialect))
+      return false;
+    StringRef next = getRest().drop_front(token.size()).ltrim().take_front();
+    bool isAttributeName = next == "=" || next == "," || next == "}";
+    return !isAttributeName && !isTranslated(token);
   }
 
   /// Accounts for something of this size, at the present depth.
@@ -207,6 +254,10 @@ private:
     if (token.size() > kMaxWordLength)
       refuse("a number, shape or keyword has {0} characters; the limit is {1}", token.size(),
              kMaxWordLength);
+    else if (isUntranslatedOp())
+      refuse("{0}", describeUnknownOp(token));
+    else if (token.ends_with("f8E5M3FNU"))
+      refuse("the element type f8E5M3FNU is not supported");
     else if (hasBadWidth(token))
       refuse("an integer type needs 1 to {0} bits", kMaxIntegerBits);
   }
@@ -223,6 +274,8 @@ private:
   StringMap<uint32_t> highestResults;
   uint64_t results = 0;
   bool hasResources = false;
+  /// That of each `tensor.from_elements` whose type has yet to come.
+  SmallVector<size_t> listDepths;
 };
 
 } // namespace

@@ -10,13 +10,12 @@ def CheckDialectsPass : Pass<"tenon-check-dialects", "mlir::ModuleOp"> {
     handlers may create them.
 
     ```mlir
-    !t = tensor<8xf32>
-    func.func @main(%x: !t) -> !t {
-      %0 = math.exp %x : !t
-      return %0 : !t
+    func.func @main() {
+      %0 = llvm.mlir.zero : !llvm.ptr
+      return
     }
     // becomes
-    error: 'math.exp' is not supported; expected ops of these dialects: stablehlo, chlo, sdy, func
+    error: 'llvm.mlir.zero' is not supported; expected ops of these dialects: stablehlo, chlo, sdy
     ```
   }];
 }

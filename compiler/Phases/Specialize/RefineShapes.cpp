@@ -379,6 +379,19 @@ static LogicalResult setArgumentShapes(func::FuncOp entry, ArrayRef<int64_t> ext
   return refineTypes(entry, entry.getArguments(), types);
 }
 
+/// CHLO verifies without ranks, which importing has inferred wherever it could.
+static LogicalResult checkRanks(ModuleOp module) {
+  auto visit = [](Operation *op) -> WalkResult {
+    if (isa_and_present<chlo::ChloDialect>(op->getDialect()))
+      for (TypeRange types : {TypeRange(op->getOperands()), TypeRange(op->getResults())})
+        for (Type type : types)
+          if (isa<UnrankedTensorType>(type))
+            return checkTensorType(op, type);
+    return success();
+  };
+  return failure(module.walk(visit).wasInterrupted());
+}
+
 static bool needsRefinement(ModuleOp module) {
   auto visit = [](Operation *op) {
     bool needs = hasStaticForm(op) || isShapeAssertion(op) ||
@@ -401,6 +414,8 @@ struct RefineShapesPass : impl::RefineShapesPassBase<RefineShapesPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(checkRanks(getOperation())))
+      return signalPassFailure();
     if (extents.empty() && !needsRefinement(getOperation()))
       return;
     Refiner refiner(getOperation());

@@ -1,5 +1,6 @@
 #include "Base/Library/Elements.h"
 #include "Core/Mesh/Grid.h"
+#include "Core/Mesh/Gspmd.h"
 #include "Core/Mesh/Shardings.h"
 #include "Core/Ops/PlatformIndex.h"
 #include "Core/Ops/Refuse.h"
@@ -55,9 +56,13 @@ namespace {
 struct PortReader {
   LogicalResult add(Type type, const NamedAttrList &attributes, sdy::TensorShardingAttr sharding) {
     Signature::Port port = describePort(attributes);
-    if (devices > 1 && attributes.get(kGspmdAttrName))
-      return emitError(entry.getLoc(),
-                       "the program has GSPMD's shardings; leave jax_use_shardy_partitioner on");
+    if (auto text = dyn_cast_if_present<StringAttr>(attributes.get(kGspmdAttrName));
+        text && devices > 1) {
+      FailureOr<sdy::TensorShardingAttr> given = readGspmdSharding(entry, text, type, *devices);
+      if (failed(given))
+        return failure();
+      sharding = *given;
+    }
     if (devices && !isStacked) {
       FailureOr<Sharding> resolved = resolveSharding(entry, sharding, type, *devices);
       if (failed(resolved))

@@ -343,7 +343,7 @@ def test_refusals(handlers, source, message):
 
 
 def test_a_program_cannot_call_a_kernel_itself():
-    with pytest.raises(tenon.Error, match=r"not found for custom op 'tenon\.native_call'"):
+    with pytest.raises(tenon.Error, match=r"'tenon\.native_call' is not supported"):
         tenon.compile("""func.func @main() {
           tenon.native_call "x"() {kernel = 0, input_layouts = [], result_layouts = [],
                                    aliases = array<i64>, has_effects} : () -> ()

@@ -341,7 +341,7 @@ def gather(ids, result="4xi32", **grid):
                 "2xi32",
                 partitions=2,
             ),
-            "jax_use_shardy_partitioner",
+            "takes a shard",
         ),
     ],
     ids=lambda value: "" if "\n" in value else value,

@@ -131,7 +131,7 @@ def test_truncated_export(exported):
             tenon.parse(content[:length])
 
 
-@pytest.mark.parametrize("content", [b"\x93NUMPY\x01\x00", binary().encode("utf-16")])
+@pytest.mark.parametrize("content", [b"\x89PNG\x01\x00", binary().encode("utf-16")])
 def test_file_of_another_kind(content):
     with pytest.raises(tenon.Error, match="not a program: expected StableHLO as UTF-8 text"):
         tenon.parse(content)

@@ -20,13 +20,13 @@ def test_every_form_is_the_same_program(form):
     assert str(tenon.parse(read(f"program.{form}"))) == str(tenon.parse(read("program.mlir")))
 
 
-@pytest.mark.parametrize("form", ["artifact"])
+@pytest.mark.parametrize("form", ["artifact", "bytecode"])
 def test_an_unsupported_element_is_named(form):
     with pytest.raises(tenon.Error, match="f8E5M3FNU is not supported"):
         tenon.parse(read(f"f8E5M3FNU.{form}"))
 
 
-@pytest.mark.parametrize("element", ["complex<f16>", "complex<bf16>", "ui1"])
+@pytest.mark.parametrize("element", ["complex<f16>", "complex<bf16>", "ui1", "f8E5M3FNU"])
 def test_an_unsupported_element_is_named_in_text(element):
     t = f"tensor<2x{element}>"
     with pytest.raises(tenon.Error, match=element):

@@ -1,6 +1,7 @@
 #include "Core/Extents/Rules.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Refuse.h"
+#include "Dialect/Tenon/Attributes.h"
 #include "Phases/Simplify/Expand/SizedCalls.h"
 #include "Phases/Simplify/Passes.h"
 
@@ -45,6 +46,7 @@ private:
   LogicalResult bindShapeOperands(Operation *op);
   LogicalResult bindSizedCall(CustomCallOp call);
   LogicalResult bindAssertion(CustomCallOp call);
+  bool bindBroadcast(CustomCallOp assertion);
   void learnFrom(CustomCallOp assertion, CompareOp compare);
   LogicalResult bindNestedAssertion(CustomCallOp call, CompareOp compare);
   LogicalResult bindNativeCall(NativeCallOp call);
@@ -224,6 +226,17 @@ void Binder::learnFrom(CustomCallOp assertion, CompareOp compare) {
   }
 }
 
+/// Sizes that may or may not be 1 would leave every later shape in doubt, so they must be equal.
+bool Binder::bindBroadcast(CustomCallOp assertion) {
+  if (!assertion->hasAttr(kBroadcastsAttrName) || assertion.getNumOperands() != 3)
+    return false;
+  std::optional<Extents> a = shapes.evaluate(assertion.getOperand(1));
+  std::optional<Extents> b = shapes.evaluate(assertion.getOperand(2));
+  if (a && b && a->front() != 1 && b->front() != 1)
+    solver.requireEqual(assertion, a->front(), b->front());
+  return a && b;
+}
+
 LogicalResult Binder::bindAssertion(CustomCallOp call) {
   auto message = call->getAttrOfType<StringAttr>("error_message");
   auto isScalar = [](Value value) {
@@ -236,6 +249,8 @@ LogicalResult Binder::bindAssertion(CustomCallOp call) {
            << " expects a tensor<i1>, integer scalars, an error_message and no results";
 
   replace(call, nullptr);
+  if (bindBroadcast(call))
+    return success();
   Value condition = call->getOperand(0);
   auto compare = condition.getDefiningOp<CompareOp>();
   bool isNested = !isa<func::FuncOp>(call->getParentOp());

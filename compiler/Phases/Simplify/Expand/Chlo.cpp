@@ -13,12 +13,8 @@ using namespace stablehlo;
 /// The operands of a `chlo.broadcast_*` op, each in the shape of its result.
 static SmallVector<Value> broadcastOperands(TensorBuilder &b, Operation *op) {
   Extents shape = getExtents(op->getResult(0));
-  auto along = dyn_cast_if_present<DenseI64ArrayAttr>(
-      op->getInherentAttr("broadcast_dimensions").value_or(nullptr));
   return llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    Dims dims = getTrailingDims(shape.size(), getRank(operand));
-    return b.broadcast(operand, shape,
-                       along && dims.size() < shape.size() ? along.asArrayRef() : ArrayRef(dims));
+    return b.broadcast(operand, shape, getBroadcastDims(op, operand));
   });
 }
 

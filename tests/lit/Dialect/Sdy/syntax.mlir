@@ -31,3 +31,36 @@ func.func @shardings(%x: tensor<8x8xf32>) {
   } : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return
 }
+
+// The ops of Shardy's own passes.
+func.func @passes(%x: tensor<8x8xf32>) {
+  // CHECK: sdy.constant dense<1> : tensor<2xi32>
+  %0 = sdy.constant dense<1> : tensor<2xi32>
+  // CHECK: sdy.data_flow_edge %{{[^ ]+}} sharding=<@grid, [{}, {}]> : tensor<8x8xf32>
+  %1 = sdy.data_flow_edge %x sharding=<@grid, [{}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.func_data_flow_edge %{{[^ ]+}} : tensor<8x8xf32>
+  %2 = sdy.func_data_flow_edge %x : tensor<8x8xf32>
+  // CHECK: sdy.propagation_barrier %{{[^ ]+}} allowed_direction=FORWARD : tensor<8x8xf32>
+  %3 = sdy.propagation_barrier %x allowed_direction=FORWARD : tensor<8x8xf32>
+  // CHECK: sdy.all_gather [{"y"}, {}] %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %4 = sdy.all_gather [{"y"}, {}] %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.all_slice [{"x"}, {}] %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %5 = sdy.all_slice [{"x"}, {}] %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.all_to_all [{"x"}: 1->0] %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %6 = sdy.all_to_all [{"x"}: 1->0] %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.collective_permute %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %7 = sdy.collective_permute %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.all_reduce max {"y"} %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %8 = sdy.all_reduce max {"y"} %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.reduce_scatter [{"x"}, {}] %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %9 = sdy.reduce_scatter [{"x"}, {}] %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.replicated_to_unreduced {"y"} %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %10 = sdy.replicated_to_unreduced {"y"} %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.sharded_to_unreduced [{"y"}, {}] %{{[^ ]+}} out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  %11 = sdy.sharded_to_unreduced [{"y"}, {}] %x out_sharding=<@grid, [{"x"}, {}]> : tensor<8x8xf32>
+  // CHECK: sdy.named_computation<"f">(%{{[^ ]+}}) out_shardings=[<@grid, [{}, {}]>] (%{{[^ ]+}}: tensor<8x8xf32>) {
+  %12 = sdy.named_computation<"f">(%x) out_shardings=[<@grid, [{}, {}]>] (%a: tensor<8x8xf32>) {
+    sdy.return %a : tensor<8x8xf32>
+  } : (tensor<8x8xf32>) -> tensor<8x8xf32>
+  return
+}
