@@ -10,6 +10,8 @@ C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h')
 BENCH ?=
 # `make examples` and `make bench-models` keep PyTorch, which takes 6 GB, in this environment.
 TORCH_ENV ?= .venv-torch
+# torch-mlir needs another version of PyTorch.
+TORCH_MLIR_ENV ?= .venv-torch-mlir
 # The other end of the range: the newest JAX, on a Python that micromamba installs here.
 NEWEST_ENV ?= .venv-newest
 # `make fuzz FUZZERS=text FUZZ_SECONDS=60` runs that fuzzer alone, for a minute.
@@ -22,7 +24,7 @@ link_package = @$(1)/bin/python -c 'import os, site; print(os.path.abspath("buil
 jax_in = $(shell sed -n 's/^jax==//p' $(1))
 
 .PHONY: build demo examples test test-newest lint support bench bench-models fuzz wheel \
-  check-pjrt-abi check-wheel check-git packages clean
+  check-pjrt-abi check-torch-mlir check-wheel check-git packages clean
 
 build: packages build/build.ninja
 	cmake --build --preset default --parallel $$(nproc)
@@ -81,6 +83,10 @@ fuzz: packages build/build.ninja
 wheel: build
 	$(BIN)/python scripts/build_wheel.py
 
+check-torch-mlir: build $(TORCH_MLIR_ENV)/.installed
+	$(call link_package,$(TORCH_MLIR_ENV))
+	PATH="$(CURDIR)/build/bin:$$PATH" $(TORCH_MLIR_ENV)/bin/python examples/torch-mlir/check.py
+
 # Downloads TensorFlow's wheel once, for the only packaged copy of PJRT's headers.
 check-pjrt-abi: $(BIN)/.installed
 	$(BIN)/python scripts/check_pjrt_abi.py
@@ -97,7 +103,7 @@ check-git: $(NEWEST_ENV)/.installed
 	  $(call jax_in,requirements-newest.txt)
 
 clean:
-	rm -rf build dist .venv .venv-newest .venv-torch
+	rm -rf build dist .venv .venv-newest .venv-torch .venv-torch-mlir
 
 packages:
 	@scripts/install-packages.sh
@@ -112,9 +118,11 @@ $(NEWEST_ENV)/.installed: requirements-newest.txt | packages
 	$(NEWEST_ENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-$(TORCH_ENV)/.installed: examples/pytorch/requirements.txt | packages
-	$(SYSTEM_PYTHON) -m venv $(TORCH_ENV)
-	$(TORCH_ENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+$(TORCH_ENV)/.installed: examples/pytorch/requirements.txt
+$(TORCH_MLIR_ENV)/.installed: examples/torch-mlir/requirements.txt
+$(TORCH_ENV)/.installed $(TORCH_MLIR_ENV)/.installed: | packages
+	$(SYSTEM_PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $^
 	@touch $@
 
 build/build.ninja: $(BIN)/.installed CMakePresets.json
