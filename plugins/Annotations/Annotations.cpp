@@ -1,4 +1,5 @@
-// Custom calls that steer XLA's placement, layouts or dead-code removal, and compute nothing.
+// Custom calls that steer XLA's placement, layouts, schedule or dead-code removal, and compute
+// nothing.
 #include "Shipped.h"
 
 using namespace mlir;
@@ -42,7 +43,8 @@ LogicalResult tenon::registerAnnotationHandlers(TargetRegistry &registry) {
         "xla.sdy.LocalToGlobalShape"})
     if (failed(registry.addLowering(name, forwardOperands)))
       return failure();
-  return failure(failed(registry.addLowering("dce_sink", eraseSink)) ||
-                 failed(registry.addLowering("xla.sdy.ShardingGroup", eraseSink)) ||
-                 failed(registry.addLowering("AllocateBuffer", allocateZeros)));
+  for (StringRef name : {"control_dep", "dce_sink", "xla.sdy.ShardingGroup"})
+    if (failed(registry.addLowering(name, eraseSink)))
+      return failure();
+  return registry.addLowering("AllocateBuffer", allocateZeros);
 }

@@ -470,7 +470,7 @@ def control(t):
         "@xla.sdy.LocalToGlobalShape",
     ):
         yield Case(op, x, x, same)
-    for op in ("@dce_sink", "@xla.sdy.ShardingGroup"):
+    for op in ("@control_dep", "@dce_sink", "@xla.sdy.ShardingGroup"):
         yield Case(op, x, [], None, "has_side_effect = true")
     yield Case("@AllocateBuffer", [], x, None)
     yield Case("stablehlo.custom_call", x, x, same, 'call_target_name = "Sharding"')

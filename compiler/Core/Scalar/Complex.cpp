@@ -149,8 +149,10 @@ Complex operator/(Complex z, Complex w) {
   Expr ratio = select(isInfinite(w.im), copySign(1, w.im), w.im) /
                select(isInfinite(w.im) | isZero(w), copySign(1, w.re), w.re);
   Expr divisor = select(ratio == 0, w.re, fma(w.im, ratio, w.re));
-  return {(z.re + timesKeepingZero(ratio, z.im)) / divisor,
-          (z.im - timesKeepingZero(ratio, z.re)) / divisor};
+  // The smaller term of each sum must not be 0 * inf, nor an infinity that cancels the larger one.
+  Expr isNegligible = (ratio == 0) | (isInfinite(z.re) & isInfinite(z.im));
+  auto scale = [&](Expr part) { return ratio * select(isNegligible, copySign(1, part), part); };
+  return {(z.re + scale(z.im)) / divisor, (z.im - scale(z.re)) / divisor};
 }
 
 Expr abs(Complex z) {

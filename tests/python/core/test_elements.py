@@ -200,6 +200,14 @@ def assert_same_parts(got, want):
 
 
 @complexes
+def test_a_quotient_of_two_infinite_parts(dtype):
+    """As in `sinc` far up the imaginary axis."""
+    z, w = np.full(3, complex(np.inf, np.inf), dtype), np.array([2, 1e-9 + 1j, -1 + 1e-9j], dtype)
+    want = [complex(np.inf, np.inf), complex(np.inf, -np.inf), complex(-np.inf, -np.inf)]
+    assert_same_parts(run("divide", z, w), want)
+
+
+@complexes
 def test_complex_limits_are_those_of_c(dtype):
     inf, nan = np.inf, np.nan
     parts = [(inf, inf), (-inf, nan), (inf, 1), (99, inf), (1, nan), (nan, 0), (nan, 1)]
