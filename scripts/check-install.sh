@@ -10,7 +10,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "$python" -m venv "$work/venv"
 "$work/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
-  "tenon-compiler[jax] @ $source" "jax==$jax" diffrax flax numpyro optax pytest
+  "tenon-compiler[jax] @ $source" "jax==$jax" diffrax flax numpyro optax pytest scipy
 cd "$root"
 cp -r --parents README.md docs/start/quickstart.md examples/{cmake,jax,plugin} tests/installed \
   tests/python/project/test_docs.py "$work"

@@ -38,6 +38,17 @@ def test_both_commands_work(model):
     assert "stablehlo.multiply" in run("tenon-opt", model)
 
 
+def test_python_uses_the_cache(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    for _ in range(2):
+        run("python", "-c", f"import tenon; tenon.compile({str(model)!r})")
+        assert sum(file.stat().st_size > 1000 for file in tmp_path.glob("cache/tenon/*")) == 1
+
+
+@pytest.mark.skipif(
+    Path(sys.base_prefix, "conda-meta").exists(),
+    reason="conda's Python loads its own libstdc++, and the cache keeps such builds apart",
+)
 def test_python_and_the_command_share_the_cache(model):
     tenon.compile(model)
     assert "(from the cache)" in run("tenon", "bench", model)

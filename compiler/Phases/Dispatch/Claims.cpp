@@ -26,7 +26,7 @@ static std::string quote(const Key &key) {
 /// The few of `keys` that are nearest to `name`, if they are near at all.
 static std::string listNearMatches(StringRef name, ArrayRef<Key> keys) {
   constexpr size_t kMaxMatches = 3;
-  unsigned limit = std::max<size_t>(2, name.size() / 3);
+  unsigned limit = std::max<size_t>(name.size() > 4 ? 2 : 1, name.size() / 3);
   std::set<std::pair<unsigned, std::string>> ranked;
   for (const Key &key : keys)
     if (unsigned distance = name.edit_distance_insensitive(key.name, true, limit);
