@@ -168,7 +168,7 @@ def jit(
         static_argnums, static_argnames: As in `jax.jit`, the arguments that are not traced. They
             must be hashable, and each value is compiled for.
         donate_argnums, donate_argnames: As in `jax.jit`, the arguments whose memory a result may
-            take. A NumPy array among them is then updated in place.
+            take. Only an earlier result that nothing else holds is updated in place.
     """
     given = dict(options)
     roles = {key: given.pop(key) for key in options if key in _ARGUMENT_ROLES}

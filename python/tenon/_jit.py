@@ -3,9 +3,11 @@
 import functools
 import inspect
 import operator
+import sys
 import threading
-from collections.abc import Callable, Hashable
-from typing import Any
+import weakref
+from collections.abc import Callable, Hashable, MutableMapping
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
@@ -61,19 +63,55 @@ class _Specialization:
         pairs = zip(examples, jax.tree.leaves(lowered.args_info), strict=True)
         before = (_conversion_in(example, info.dtype) for example, info in pairs)
         after = (_conversion_out(result.dtype) for result in results)
+        infos = enumerate(jax.tree.leaves(lowered.args_info))
+        donated = [index for index, info in infos if info.donated]
+        self.donate = _Donations(self.executable, donated) if donated else None
         self.before = [(index, convert) for index, convert in enumerate(before) if convert]
         self.after = [(index, convert) for index, convert in enumerate(after) if convert]
 
-    def __call__(self, leaves: list[Any]) -> Any:
+    def __call__(self, leaves: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         for index, convert in self.before:
             leaves[index] = convert(leaves[index])
-        returned = self.executable(*leaves)
+        returned = self.donate(leaves, args, kwargs) if self.donate else self.executable(*leaves)
         results = list(returned) if isinstance(returned, tuple) else [returned]
         if jax.debug_nans.value or jax.debug_infs.value:
             _check_finite(results)
         for index, convert in self.after:
             results[index] = convert(results[index])
         return tree_unflatten(self.tree, results)
+
+
+class _Donations:
+    """Lets the executable overwrite only earlier results that nothing else can see.
+
+    Each result is a view of a hidden array. NumPy bases further views on that one, where the
+    executable notices them, and a `jax.Array` holds such a view. Other sharers hold the result.
+    """
+
+    _results: ClassVar[MutableMapping[int, Any]] = weakref.WeakValueDictionary()
+
+    def __init__(self, executable: Executable, donated: list[int]):
+        self.executable, self.donated = executable, donated
+
+    def __call__(self, leaves: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        direct = {*map(id, args), *map(id, kwargs.values())}
+        for index in self.donated:
+            if type(leaves[index]) is not np.ndarray:
+                continue
+            identity = id(leaves[index])
+            # These are the call's own: `getrefcount`'s, `leaves`, and `args` or `kwargs`.
+            holders = sys.getrefcount(leaves[index]) - 2 - (identity in direct)
+            if holders > 1 or identity not in self._results:
+                leaves[index] = leaves[index].view()
+                leaves[index].flags.writeable = False
+        returned = self.executable(*leaves)
+        return tuple(map(self._adopt, returned if isinstance(returned, tuple) else [returned]))
+
+    def _adopt(self, result: Any) -> Any:
+        if id(result) not in self._results:
+            result = result.view()
+            self._results[id(result)] = result
+        return result
 
 
 def _signature(leaf: Any) -> tuple[Any, ...]:
@@ -165,6 +203,6 @@ def jit(function: Callable[..., Any], compiler: Compiler, **roles: Any) -> Calla
                 if not (slot := get_slot(key)):
                     lowered = lower_for_cpu(jitted.trace(*args, **kwargs))
                     slot.append(_Specialization(lowered, leaves, compiler))
-        return slot[0](leaves)
+        return slot[0](leaves, args, kwargs)
 
     return call

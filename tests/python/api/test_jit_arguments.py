@@ -82,9 +82,37 @@ def update(step, unused, state, rate):
 def test_a_donated_array_is_updated_in_place(donation):
     f = tenon.jit(update, static_argnums=0, **donation)
     w, rate = np.zeros(1024, np.float32), np.ones(1024, np.float32)
-    assert f(2, X, {"w": w}, rate)["w"] is w
-    assert f(3, X, rate=rate, state={"w": w})["w"] is w
-    assert set(w) == {5} and set(rate) == {1}
+    state = f(2, X, {"w": w}, rate)
+    address = state["w"].ctypes.data
+    state = f(3, X, rate=rate, state=state)
+    state = f(3, X, state, rate)
+    assert state["w"].ctypes.data == address
+    assert set(state["w"]) == {8} and set(w) == {0} and set(rate) == {1}
+
+
+@pytest.mark.parametrize("size", [256, 1 << 16])
+def test_only_results_are_updated_in_place(size):
+    step, own = tenon.jit(lambda x: x + 1, donate_argnums=0), np.zeros(size, np.float32)
+    first, state = step(own), step(own)
+    address = state.ctypes.data
+    state = step(state)
+    assert state.ctypes.data == address
+    state = step(x=state)
+    assert state.ctypes.data == address
+    assert (set(own), set(first), set(state)) == ({0}, {1}, {3})
+
+
+@pytest.mark.parametrize("size", [256, 1 << 16])
+@pytest.mark.parametrize(
+    "share", [lambda x: x, lambda x: x[1:], memoryview, np.from_dlpack, jax.device_put, jnp.asarray]
+)
+def test_a_result_that_is_shared_is_left_alone(share, size):
+    step = tenon.jit(lambda x: jax.tree.map(lambda y: y + 1, x), donate_argnums=0)
+    state, tree = step(np.zeros(size, np.float32)), step([np.zeros(size, np.float32)])
+    aliases = share(state), share(tree[0])
+    state, tree = step(state), step(tree)
+    assert set(state) == set(tree[0]) == {2}
+    assert [set(np.asarray(alias)) for alias in aliases] == [{1}, {1}]
 
 
 def test_other_donated_arrays_are_left_alone():
@@ -94,3 +122,11 @@ def test_other_donated_arrays_are_left_alone():
     for x in jnp.asarray(X), frozen, shared[:], X.astype(np.float64):
         assert f(x, X).tolist() == (2 * X).tolist() and x.tolist() == X.tolist()
     assert f(shared, shared).tolist() == (2 * X).tolist() and shared.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("share", [lambda x: x[1:], jax.device_put])
+def test_an_unnamed_result_that_is_shared_is_left_alone(share):
+    step = tenon.jit(lambda x: x + 1, donate_argnums=0)
+    results = [step(np.zeros(1 << 16, np.float32))]
+    alias = share(results[0])
+    assert step(results.pop())[0] == 2 and alias[0] == 1
