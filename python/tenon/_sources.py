@@ -61,7 +61,7 @@ def read(source: object) -> _native.Source:
         return _native.Source(read_file(source), os.fsdecode(source))
     if isinstance(source, bytes | bytearray | memoryview):
         return _native.Source(bytes(source), "<bytes>")
-    if type(source).__module__.startswith("jax."):
+    if any(kind.__module__.startswith("jax.") for kind in type(source).__mro__):
         program: _native.Source | None = import_jax("reading JAX's objects").read(source)
         if program:
             return program

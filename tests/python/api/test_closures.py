@@ -129,3 +129,11 @@ def test_a_reference_is_refused():
             tenon.compile(jax.jit(add).lower(*arguments))
     with pytest.raises(tenon.Error, match=r"closes over a jax\.Ref"):
         tenon.jit(add)(X)
+
+
+def test_subclasses_of_jaxs_programs_are_read():
+    x, jitted = np.ones(3, np.float32), jax.jit(lambda x: x + 1)
+    for program in jitted.lower(x), jax.export.export(jitted)(x):
+        subclass = type("Mine", (type(program),), {"__slots__": (), "__module__": __name__})
+        object.__setattr__(program, "__class__", subclass)
+        assert tenon.compile(program)(x).tolist() == [2, 2, 2]
