@@ -30,6 +30,14 @@ inline constexpr llvm::StringLiteral kBackendConfigAttrName = "mhlo.backend_conf
 /// On a custom call that stands for an op of MHLO: that op's attributes.
 inline constexpr llvm::StringLiteral kMhloAttributesAttrName = "mhlo.attributes";
 
+/// The targets of the custom calls that stand for Python callbacks.
+inline constexpr const char *kCallbackTargets[] = {"xla_ffi_python_cpu_callback",
+                                                   "xla_ffi_partitioned_python_cpu_callback"};
+
+inline bool isCallbackTarget(llvm::StringRef name) {
+  return llvm::is_contained(kCallbackTargets, name);
+}
+
 /// The dictionary of a custom call, under either name; or null.
 inline mlir::DictionaryAttr getBackendConfig(mlir::Operation *call) {
   auto config = call->getAttrOfType<mlir::DictionaryAttr>("backend_config");

@@ -8,9 +8,6 @@
 
 namespace tenon::python {
 
-inline constexpr const char *kCallbackTargets[] = {"xla_ffi_python_cpu_callback",
-                                                   "xla_ffi_partitioned_python_cpu_callback"};
-
 /// While it lives, the libraries that this thread calls find their callbacks in `callables`.
 class CallbackScope {
 public:

@@ -7,6 +7,7 @@
 
 #include "Base/Support/Progress.h"
 #include "tenon/Inline.h"
+#include "tenon/JaxAttributes.h"
 #include "tenon/TargetRegistry.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -33,7 +34,7 @@ static int64_t getJaxIndex(stablehlo::CustomCallOp call, size_t count) {
 
 static void renumberCallbacks(ModuleOp program, size_t first, size_t count) {
   program.walk([&](stablehlo::CustomCallOp call) {
-    if (!llvm::is_contained(kCallbackTargets, call.getCallTargetName()))
+    if (!isCallbackTarget(call.getCallTargetName()))
       return;
     int64_t index = getJaxIndex(call, count);
     call->setAttr(kCallbackIndex, Builder(call).getI64IntegerAttr(index < 0 ? -1 : first + index));
@@ -133,10 +134,17 @@ void Compilation::keepInputs() {
       keep(file->path);
 }
 
+void Compilation::shareOptions() {
+  sharesOptions = true;
+  keepInputs();
+}
+
 void Compilation::checkKeptFiles() const {
   for (const auto &[file, hash] : keptFiles)
     if (hashFile(file) != hash)
-      throw Refusal{file + " has changed or gone since it was given, and new shapes need it"};
+      throw Refusal{
+          file + " has changed or gone since it was given, and " +
+          (sharesOptions ? "compiling the program again needs it" : "new shapes need it")};
 }
 
 void Compilation::addFileKernel(const std::string &spec) {
@@ -194,14 +202,6 @@ void Compilation::claimCallbacks() {
     (void)getRegistry().addLowering(target, lower);
 }
 
-/// What a handler said, in a form that needs no GIL.
-struct Compilation::Answer {
-  std::optional<std::string> decline;
-  std::string program;
-  CallingConvention convention;
-  size_t firstCallback = 0, callbackCount = 0;
-};
-
 Compilation::Answer Compilation::ask(nb::handle handler, const NamedOpView &op) {
   nb::object answer = handler(*describeNamedOp(op));
   if (nb::isinstance<nb::str>(answer))
@@ -213,6 +213,16 @@ Compilation::Answer Compilation::ask(nb::handle handler, const NamedOpView &op) 
           source.callbacks.size()};
 }
 
+static uint64_t hashOffer(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream(text) << op->getAttrDictionary()
+                                 << FunctionType::get(op->getContext(), op->getOperandTypes(),
+                                                      op->getResultTypes());
+  return llvm::xxh3_64bits(text);
+}
+
+static constexpr const char *kOtherOffers = "handlers were offered other ops the first time";
+
 LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewriter &rewriter) {
   const NamedOpView view(op);
   for (Type type : llvm::concat<const Type>(view.operandLeaves, view.resultLeaves))
@@ -222,15 +232,24 @@ LogicalResult Compilation::offer(nb::handle handler, Operation *op, PatternRewri
       });
 
   Answer answer;
-  caller->post([&] {
-    nb::gil_scoped_acquire gil;
-    try {
-      if (!raised)
-        answer = ask(handler, view);
-    } catch (...) {
-      raised = std::current_exception();
-    }
-  });
+  if (repeatedAnswers) {
+    size_t next = (*repeatedAnswers)++;
+    if (next >= answers.size() || answers[next].first != hashOffer(op))
+      return emitError(op->getLoc(), kOtherOffers);
+    answer = answers[next].second;
+  } else {
+    caller->post([&] {
+      nb::gil_scoped_acquire gil;
+      try {
+        if (!raised)
+          answer = ask(handler, view);
+      } catch (...) {
+        raised = std::current_exception();
+      }
+    });
+    if (sharesOptions)
+      answers.emplace_back(hashOffer(op), answer);
+  }
   std::string subject = ("the handler of '" + view.name + "'").str();
   if (raised)
     return emitError(op->getLoc(), "in ") << subject;
@@ -320,4 +339,17 @@ void Compilation::run(llvm::function_ref<llvm::Error(const CompileOptions &)> wo
   for (const Warning &warning : report.warnings)
     if (PyErr_WarnFormat(PyExc_RuntimeWarning, /*stack_level=*/2, "%s", warning.text.c_str()) != 0)
       throw nb::python_error();
+}
+
+void Compilation::repeat(llvm::function_ref<llvm::Error(const CompileOptions &)> work) {
+  if (!options.plugins.empty() && !report.ops.empty())
+    throw Refusal{"the program cannot be compiled again, since a plug-in may answer differently"};
+  repeatedAnswers = 0;
+  // The user has had the dumps and the warnings.
+  options.dumpFolder.clear();
+  options.report = nullptr;
+  report.warnings.clear();
+  run(work);
+  if (repeatedAnswers != answers.size())
+    throw Refusal{kOtherOffers};
 }

@@ -47,7 +47,8 @@ public:
   ~Compilation();
 
   /// Says that the options serve many programs, so that a rule or kernel may well be idle in one.
-  void shareOptions() { sharesOptions = true; }
+  /// Such a compilation runs once, and keeps what `repeat` needs.
+  void shareOptions();
   /// Stops the runs of that kind that are under way.
   static void abandonShared();
   void addRules(const std::filesystem::path &name, const nb::bytes &text) {
@@ -70,6 +71,10 @@ public:
   /// Runs `work` without the GIL. Throws what a handler raised, or else the error of `work`.
   void run(llvm::function_ref<llvm::Error(const CompileOptions &)> work);
 
+  /// Runs `work`, which compiles the program of the first run again, with the answers that handlers
+  /// gave then. Throws if it might be another program.
+  void repeat(llvm::function_ref<llvm::Error(const CompileOptions &)> work);
+
   int32_t getThreads() const { return threads; }
   /// For the calls that a run makes, during it.
   CallOptions getCallOptions() const { return {threads, cancelFlag}; }
@@ -89,7 +94,14 @@ public:
   std::array<nb::handle, 2> getReferences() const { return {handlers, callbacks}; }
 
 private:
-  struct Answer;
+  /// What a handler said, in a form that needs no GIL.
+  struct Answer {
+    std::optional<std::string> decline;
+    std::string program;
+    CallingConvention convention;
+    size_t firstCallback = 0, callbackCount = 0;
+  };
+
   TargetRegistry &getRegistry();
   void claimCallbacks();
   void checkKeptFiles() const;
@@ -106,6 +118,10 @@ private:
   std::vector<nb::object> weightOwners;
   /// The path and a hash of each file that every run reads.
   std::vector<std::pair<std::string, uint64_t>> keptFiles;
+  /// With shared options: each answer of the first run, after a hash of the op that it was for.
+  std::vector<std::pair<uint64_t, Answer>> answers;
+  /// How many of those the current repetition has taken. None in the first run.
+  std::optional<size_t> repeatedAnswers;
   size_t ownCallbacks = 0;
   bool claimsCallbacks = false, sharesOptions = false;
   CallingThread *caller = nullptr;

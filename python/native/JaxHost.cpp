@@ -110,15 +110,8 @@ public:
     }
   }
 
-  /// JAX may hold the GIL here. Handlers get a thread of their own, as they did the first time, so
-  /// that they see none of the caller's settings.
+  /// JAX may hold the GIL here. The work gets a thread of its own, as it did the first time.
   llvm::Error useOptions(Compile work) const override {
-    auto repeat = [&](CompileOptions options) {
-      // The user has had the dumps and the warnings.
-      options.dumpFolder.clear();
-      *std::exchange(options.report, nullptr) = {};
-      return work(options);
-    };
     nb::gil_scoped_acquire gil;
     nb::gil_scoped_release released;
     std::lock_guard lock(recompiling);
@@ -126,7 +119,7 @@ public:
     std::thread([&] {
       error = compileInPython([&] {
         nb::object compilation = getCompilation();
-        nb::cast<Compilation &>(compilation).run(repeat);
+        nb::cast<Compilation &>(compilation).repeat(work);
       });
     }).join();
     return std::move(*error);

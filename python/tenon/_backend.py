@@ -111,13 +111,18 @@ def _compile(
         registry = None
         kernels = {key: kernel for key, kernel in kernels.items() if key.partition("@")[0] in names}
     # This kernel can be cached, but would not bring other devices' callbacks to the calling thread.
+    served = []
     if not registry and devices == 1:
         callbacks = 0
-        kernels |= {name: _CALLBACK_KERNEL for name in _CALLBACK_TARGETS if name in names}
+        served = [name for name in _CALLBACK_TARGETS if name in names]
+        kernels = {key: kernel for key, kernel in kernels.items() if key not in served}
     dump = Path(options.dump, str(next(_dump_numbers))) if options.dump else None
     chosen = dataclasses.replace(options, dump=dump, registry=registry, kernels=kernels)
     compilation = chosen.prepare()
     compilation.share_options()
+    # That has hashed the kernels' files, which this one, large and already loaded, can be spared.
+    for name in served:
+        compilation.add_file_kernel(f"{name}={_CALLBACK_KERNEL}")
     # JAX passes the callables with each call.
     compilation.set_callbacks([None] * callbacks)
     try:

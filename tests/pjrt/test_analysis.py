@@ -108,7 +108,7 @@ def test_a_program_is_analysed_once_when_asked_and_with_its_own_options(configur
     assert offers == [False]
     with jax.enable_x64():
         assert "stablehlo.cosine" in compiled.as_text()
-    assert compiled.cost_analysis()["transcendentals"] == 100 and offers == [False, False]
+    assert compiled.cost_analysis()["transcendentals"] == 100 and offers == [False]
     assert dumps == {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
 
 

@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import jax
@@ -102,7 +103,7 @@ def test_probes_are_compiled_for_the_first_trace_only(tmp_path, configure):
         assert len(named(events, "compile jit_step with probes")) == compilations
         assert len(named(events, "jit_step")) == 1
         assert len(named(launches(events, "jit_step"), "native")) == 2
-    assert (len(offers), len(seen)) == (2, 5)
+    assert (len(offers), len(seen)) == (1, 5)
 
 
 def test_threads_and_devices_keep_their_launches_apart(tmp_path):
@@ -166,3 +167,45 @@ def test_a_kernel_keeps_its_state_through_a_trace(tmp_path, configure):
     assert [before, during, count()] == [5, 6, 7]
     (call,) = named(events, "jit_count")
     assert "not shown: a native kernel may keep state" in call.stats["note"]
+
+
+def test_a_trace_runs_what_handlers_answered_the_first_time(tmp_path, configure):
+    registry, answers = tenon.Registry(), [jnp.negative, None, jnp.exp, jnp.exp, jnp.exp, jnp.exp]
+    registry.composite("test.twice")(lambda op: answers.pop(0))
+    configure(registry=registry)
+    twice = jax.lax.composite(lambda x: x + x, name="test.twice")
+    compiled = jax.jit(lambda x: twice(twice(x) + 1)).lower(X).compile()
+    before = compiled(X)
+    with trace(tmp_path) as events:
+        assert np.array_equal(compiled(X), before)
+    assert launches(events, "jit__lambda") and "exponential" not in compiled.as_text()
+    assert compiled.cost_analysis()["transcendentals"] == 0 and len(answers) == 4
+
+
+def test_a_program_whose_kernel_has_changed_is_not_compiled_again(tmp_path, configure):
+    library, source = tmp_path / "count.so", ROOT / "tests/support/native_kernels.cc"
+    flags = "-std=c++17", "-shared", "-fPIC", "-isystem", jax.ffi.include_dir()
+    subprocess.run(["c++", *flags, source, "-o", library], check=True)
+    configure(kernels={"Count": f"{library}:Count"})
+    call = jax.ffi.ffi_call("Count", jax.typeof(X[0, 0]))
+    compiled = jax.jit(lambda: call(start=np.float32(5))).lower().compile()
+    library.unlink()
+    library.write_bytes(b"another")
+    with trace(tmp_path / "trace") as events:
+        assert compiled() == 5
+    (event,) = named(events, "jit__lambda")
+    assert "count.so has changed" in event.stats["note"]
+    for describe in compiled.as_text, compiled.cost_analysis:
+        with pytest.raises(RuntimeError, match=r"count\.so has changed"):
+            describe()
+
+
+def test_a_program_that_a_plugin_saw_is_not_compiled_again(tmp_path, configure):
+    configure(plugins=[Path(tenon.__file__).parents[2] / "bin/fixtures/libExamplePlugin.so"])
+    compiled = jax.jit(jax.lax.composite(lambda x: x + x, name="test.twice")).lower(X).compile()
+    with trace(tmp_path) as events:
+        assert np.array_equal(compiled(X), X + X)
+    (note,) = (event.stats["note"] for event in events if "note" in event.stats)
+    assert "a plug-in may answer differently" in note
+    with pytest.raises(RuntimeError, match="a plug-in may answer differently"):
+        compiled.as_text()

@@ -39,6 +39,8 @@ static constexpr llvm::StringLiteral kNamed = R"(
     return %0 : !t
   }
   func.func private @dead() {
+    stablehlo.custom_call @not_python_cpu_callback() {mhlo.backend_config = {index = 9 : ui64}}
+        : () -> ()
     stablehlo.custom_call @xla_ffi_python_cpu_callback() {mhlo.backend_config = {index = 2 : ui64}}
         : () -> ()
     stablehlo.custom_call @xla_ffi_python_cpu_callback() {mhlo.backend_config = {index = 0 : ui64}}
@@ -81,7 +83,8 @@ TEST(Signature, HasEachNamedOpOnce) {
   Module module = parse(kNamed);
   Signature signature = llvm::cantFail(module.signature());
   EXPECT_EQ(signature.namedOps,
-            (std::vector<Signature::Op>{{"my.op", 3}, {"xla_ffi_python_cpu_callback"}}));
+            (std::vector<Signature::Op>{
+                {"my.op", 3}, {"not_python_cpu_callback"}, {"xla_ffi_python_cpu_callback"}}));
   EXPECT_EQ(signature.callbackCount, 3u);
 }
 

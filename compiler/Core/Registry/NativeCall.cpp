@@ -73,7 +73,7 @@ static Call describe(Operation *op, const Twine &subject, function_ref<bool(int6
 static LogicalResult checkTypes(const Call &call) {
   // Python gets NumPy's arrays, in which a narrow element has a byte to itself, as it has here.
   auto custom = dyn_cast<CustomCallOp>(call.op);
-  bool isCallback = custom && custom.getCallTargetName().ends_with("python_cpu_callback");
+  bool isCallback = custom && isCallbackTarget(custom.getCallTargetName());
   auto isPassable = [&](Type element) {
     return (isCallback ? getUnpackedFfiType(element) : getFfiType(element)) !=
            XLA_FFI_DataType_INVALID;

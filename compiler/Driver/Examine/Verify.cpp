@@ -7,6 +7,7 @@
 #include "Driver/Examine/Recorder.h"
 #include "Driver/Examine/Variants.h"
 #include "Driver/ProgramContext.h"
+#include "tenon/JaxAttributes.h"
 #include "tenon/Verification.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -41,7 +42,7 @@ bool isClaimedByUser(const NamedOp &op) {
 
 /// Whether the op's handler is no code under test: the recorder, or the program's own callback.
 bool isPartOfProgram(const NamedOp &op) {
-  return op.name == Recorder::kTarget || StringRef(op.name).ends_with("python_cpu_callback");
+  return op.name == Recorder::kTarget || isCallbackTarget(op.name);
 }
 
 std::string count(size_t number, StringRef noun) {

@@ -95,7 +95,7 @@ static size_t countCallbacks(stablehlo::CustomCallOp call) {
   constexpr uint64_t kMaxIndex = 1 << 24;
   auto config = call->getAttrOfType<DictionaryAttr>(kBackendConfigAttrName);
   auto index = config ? config.getAs<IntegerAttr>("index") : nullptr;
-  return index && call.getCallTargetName().ends_with("python_cpu_callback")
+  return index && isCallbackTarget(call.getCallTargetName())
              ? index.getValue().getLimitedValue(kMaxIndex) + 1
              : 0;
 }
