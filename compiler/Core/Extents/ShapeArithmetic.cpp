@@ -11,8 +11,9 @@ using namespace stablehlo;
 
 constexpr int kMaxDepth = 200;
 constexpr int kMaxExpressionSize = 400;
+constexpr int kMaxRangesTried = 32;
 
-/// Whether `extent` is of modest size, and can be taken not to wrap around in `element`.
+/// Whether `extent` is of modest size, and wraps around in `element` only for extreme sizes.
 static bool isTame(ExtentSolver &solver, AffineExpr extent, Type element) {
   unsigned width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
   if (auto constant = dyn_cast<AffineConstantExpr>(extent))
@@ -23,6 +24,81 @@ static bool isTame(ExtentSolver &solver, AffineExpr extent, Type element) {
   // A boolean is only ever made from tests.
   return size <= kMaxExpressionSize &&
          (width == 1 || (width >= 32 && (!isUnsigned(element) || solver.isNonNegative(extent))));
+}
+
+/// The first value beyond `element`. A wide one is held to where `isPositive` can test a
+/// difference.
+static int64_t getRange(Type element) {
+  unsigned width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+  return int64_t(1) << std::min(width - !isUnsigned(element), 51U);
+}
+
+/// Whether the result is right modulo its range if the operands are right modulo theirs.
+static bool toleratesWrapping(Operation *op) {
+  if (!isa<ConvertOp>(op))
+    return !isElementOp(op) || isa<AddOp, SubtractOp, MulOp, NegOp, SelectOp>(op);
+  auto from = dyn_cast<IntegerType>(getElementType(op->getOperand(0)));
+  auto to = dyn_cast<IntegerType>(getElementType(op->getResult(0)));
+  return from && to && to.getWidth() > 1 && to.getWidth() <= from.getWidth();
+}
+
+constexpr StringLiteral kOverflowReason =
+    ": one library for every size needs arithmetic on sizes not to overflow";
+
+/// A check is computed in 64 bits, so its own products must fit. Returns the most that `extent` can
+/// then be in magnitude, given that a program reads each size as an `i32`.
+static double limitProducts(ExtentSolver &solver, Operation *op, AffineExpr extent) {
+  constexpr int64_t kMaxTerm = int64_t(1) << 56;
+  if (auto constant = dyn_cast<AffineConstantExpr>(extent))
+    return std::abs(double(constant.getValue()));
+  auto binary = dyn_cast<AffineBinaryOpExpr>(extent);
+  if (!binary)
+    return INT32_MAX;
+  AffineExpr a = binary.getLHS(), b = binary.getRHS();
+  double left = limitProducts(solver, op, a), right = limitProducts(solver, op, b);
+  if (extent.getKind() != AffineExprKind::Mul)
+    return extent.getKind() == AffineExprKind::Add ? left + right
+           : extent == isPositive(a)               ? 1
+                                                   : left;
+  if (left * right <= double(kMaxTerm))
+    return left * right;
+  AffineExpr most = solver.getConstant(kMaxTerm).floorDiv(getMax(solver, b, -b) + 1);
+  solver.requireWithin(op, a, solver.isNonNegative(a) ? nullptr : -most, most, kOverflowReason);
+  return double(kMaxTerm);
+}
+
+bool ShapeArithmetic::isKnownToFit(AffineExpr extent, Type element) const {
+  return isa<FloatType>(element) || element.isInteger(1) || isa<AffineConstantExpr>(extent) ||
+         (ranges.contains(extent) && ranges.lookup(extent) <= getRange(element));
+}
+
+void ShapeArithmetic::noteFits(AffineExpr extent, Type element) {
+  if (!isKnownToFit(extent, element))
+    ranges[extent] = getRange(element);
+}
+
+void ShapeArithmetic::requireFits(Operation *op, AffineExpr extent, Type element) {
+  if (isKnownToFit(extent, element))
+    return;
+  int64_t range = getRange(element);
+  auto isBelowRange = [&](AffineExpr e) {
+    return solver.isNonNegative(range - 1 - e) ||
+           llvm::any_of(ranges.getArrayRef().take_front(kMaxRangesTried), [&](auto &other) {
+             return other.second <= range &&
+                    solver.isNonNegative((other.first + 1) * (range / other.second) - 1 - e);
+           });
+  };
+  AffineExpr least = isBelowRange(-extent - 1) ? nullptr : solver.getConstant(-range);
+  AffineExpr most = isBelowRange(extent) ? nullptr : solver.getConstant(range - 1);
+  if (least || most)
+    limitProducts(solver, op, extent);
+  solver.requireWithin(op, extent, least, most, kOverflowReason);
+  noteFits(extent, element);
+}
+
+void ShapeArithmetic::define(Value scalar, AffineExpr extent) {
+  known[scalar] = Extents{extent};
+  noteFits(extent, getElementType(scalar));
 }
 
 /// 1 where `extent` is positive, and 0 elsewhere.
@@ -94,7 +170,8 @@ AffineExpr ShapeArithmetic::computeElement(Operation *op, ArrayRef<AffineExpr> o
   // Truncating and flooring division agree on these operands.
   if (!isa<DivOp, RemOp>(op) || !solver.isNonNegative(a) || !solver.isNonNegative(b) || b == 0)
     return nullptr;
-  solver.requireAtLeast(op, b, solver.getConstant(1));
+  solver.requireAtLeast(op, b, solver.getConstant(1),
+                        ": one library for every size needs a divisor of sizes not to be 0");
   return isa<DivOp>(op) ? a.floorDiv(b) : a % b;
 }
 
@@ -170,8 +247,10 @@ std::optional<Extents> ShapeArithmetic::computeReal(Operation *op, int depth) {
   if (isa<AffineConstantExpr>(whole) &&
       !(solver.isNonNegative(most - whole) && solver.isNonNegative(most + whole)))
     return std::nullopt;
-  solver.requireAtMost(op, whole, most);
-  solver.requireAtLeast(op, whole, -most);
+  constexpr StringLiteral kReason =
+      ": one library for every size needs sizes in floats to be exact";
+  solver.requireWithin(op, whole, nullptr, most, kReason);
+  solver.requireAtLeast(op, whole, -most, kReason);
   return Extents{whole};
 }
 
@@ -185,12 +264,15 @@ std::optional<Extents> ShapeArithmetic::compute(Operation *op, int depth) {
     });
 
   if (auto select = dyn_cast<SelectOp>(op))
-    if (AffineExpr floored = matchFlooredDivision(select, depth))
+    if (AffineExpr floored = matchFlooredDivision(select, depth)) {
+      noteFits(solver.resolve(floored), getElementType(result));
       return Extents{floored};
+    }
 
   SmallVector<Extents> operands;
   for (Value operand : op->getOperands()) {
-    std::optional<Extents> elements = evaluate(operand, depth + 1);
+    std::optional<Extents> elements =
+        toleratesWrapping(op) ? follow(operand, depth + 1) : evaluate(operand, depth + 1);
     if (!elements)
       return std::nullopt;
     operands.push_back(std::move(*elements));
@@ -221,11 +303,20 @@ std::optional<Extents> ShapeArithmetic::compute(Operation *op, int depth) {
         computeElement(op, llvm::map_to_vector(operands, [&](auto &in) { return in[index]; })));
     if (!elements.back())
       return std::nullopt;
+    AffineExpr extent = solver.resolve(elements.back());
+    Type element = getElementType(result);
+    auto fits = [&](const Extents &in) { return isKnownToFit(in[index], element); };
+    if (isa<MaxOp, MinOp, ClampOp, SignOp, DivOp, RemOp>(op) ||
+        (isa<SelectOp>(op) && fits(operands[1]) && fits(operands[2])))
+      noteFits(extent, element);
+    // A float does not wrap around as it becomes an integer.
+    else if (isa<ConvertOp>(op) && isa<FloatType>(getElementType(op->getOperand(0))))
+      requireFits(op, extent, element);
   }
   return elements;
 }
 
-std::optional<Extents> ShapeArithmetic::evaluate(Value value, int depth) {
+std::optional<Extents> ShapeArithmetic::follow(Value value, int depth) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
   Operation *op = value.getDefiningOp();
   if (!op || !type || !isSmall(value) || depth > kMaxDepth)
@@ -243,6 +334,22 @@ std::optional<Extents> ShapeArithmetic::evaluate(Value value, int depth) {
       elements.reset();
   }
   return known[value] = elements;
+}
+
+std::optional<Extents> ShapeArithmetic::evaluate(Value value, int depth) {
+  std::optional<Extents> elements = follow(value, depth);
+  if (!elements)
+    return std::nullopt;
+  // Positive sizes that have wrapped around cannot make up the elements of a reshape's operand.
+  auto isShapeOfReshape = [](OpOperand &use) {
+    return isa<DynamicReshapeOp>(use.getOwner()) && use.getOperandNumber() == 1;
+  };
+  if (llvm::all_of(value.getUses(), isShapeOfReshape) &&
+      llvm::all_of(*elements, [&](AffineExpr e) { return solver.isNonNegative(e - 1); }))
+    return elements;
+  for (AffineExpr extent : *elements)
+    requireFits(value.getDefiningOp(), extent, getElementType(value));
+  return elements;
 }
 
 std::optional<Dims> ShapeArithmetic::evaluateConstant(Value value) {

@@ -52,15 +52,25 @@ void ExtentSolver::requireEqual(Operation *op, AffineExpr a, AffineExpr b) {
     requirements.push_back({op->getName(), op->getLoc(), a, b, arith::CmpIPredicate::eq});
 }
 
-void ExtentSolver::requireAtLeast(Operation *op, AffineExpr extent, AffineExpr least) {
+void ExtentSolver::requireAtLeast(Operation *op, AffineExpr extent, AffineExpr least,
+                                  StringLiteral reason) {
   if (isNonNegative(extent - least))
     return;
   facts.push_back(resolve(extent - least));
-  requirements.push_back({op->getName(), op->getLoc(), extent, least, arith::CmpIPredicate::sge});
+  requirements.push_back(
+      {op->getName(), op->getLoc(), extent, least, arith::CmpIPredicate::sge, reason});
 }
 
 void ExtentSolver::requireAtMost(Operation *op, AffineExpr extent, AffineExpr most) {
   requirements.push_back({op->getName(), op->getLoc(), extent, most, arith::CmpIPredicate::sle});
+}
+
+void ExtentSolver::requireWithin(Operation *op, AffineExpr extent, AffineExpr least,
+                                 AffineExpr most, StringLiteral reason) {
+  for (auto [bound, predicate] :
+       {std::pair(least, arith::CmpIPredicate::sge), std::pair(most, arith::CmpIPredicate::sle)})
+    if (bound)
+      requirements.push_back({op->getName(), op->getLoc(), extent, bound, predicate, reason});
 }
 
 void ExtentSolver::requireMultiple(Operation *op, AffineExpr extent, int64_t divisor) {
@@ -107,7 +117,7 @@ LogicalResult ExtentSolver::emitChecks(func::FuncOp function) {
   DenseSet<std::pair<AffineExpr, char>> checked;
   // The checks are what makes the facts true.
   facts.clear();
-  for (auto [op, loc, lhs, rhs, predicate] : requirements) {
+  for (auto [op, loc, lhs, rhs, predicate, reason] : requirements) {
     bool equal = predicate == arith::CmpIPredicate::eq,
          atMost = predicate == arith::CmpIPredicate::sle;
     AffineExpr slack = resolve(atMost ? rhs - lhs : lhs - rhs);
@@ -117,7 +127,7 @@ LogicalResult ExtentSolver::emitChecks(func::FuncOp function) {
                            (equal    ? ""
                             : atMost ? "at most "
                                      : "at least ") +
-                           "{1}")
+                           "{1}" + reason)
                               .str();
     if (isa<AffineConstantExpr>(slack))
       return emitError(loc, llvm::formatv(message.c_str(), resolve(lhs), resolve(rhs)).str());

@@ -32,8 +32,13 @@ public:
   bool unify(mlir::AffineExpr a, mlir::AffineExpr b);
 
   void requireEqual(mlir::Operation *op, mlir::AffineExpr a, mlir::AffineExpr b);
-  void requireAtLeast(mlir::Operation *op, mlir::AffineExpr extent, mlir::AffineExpr least);
+  void requireAtLeast(mlir::Operation *op, mlir::AffineExpr extent, mlir::AffineExpr least,
+                      llvm::StringLiteral reason = "");
   void requireAtMost(mlir::Operation *op, mlir::AffineExpr extent, mlir::AffineExpr most);
+  /// For what only following the program's arithmetic needs. `reason` ends the message. Either
+  /// bound may be null.
+  void requireWithin(mlir::Operation *op, mlir::AffineExpr extent, mlir::AffineExpr least,
+                     mlir::AffineExpr most, llvm::StringLiteral reason);
   /// From now on, `extent / divisor * divisor` is `extent`.
   void requireMultiple(mlir::Operation *op, mlir::AffineExpr extent, int64_t divisor);
 
@@ -53,6 +58,7 @@ private:
     mlir::Location loc;
     mlir::AffineExpr lhs, rhs;
     mlir::arith::CmpIPredicate predicate;
+    llvm::StringRef reason = "";
   };
 
   Polynomial expand(mlir::AffineExpr extent);

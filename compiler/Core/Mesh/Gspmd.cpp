@@ -126,6 +126,8 @@ bool fits(const Tiles &tiles, Type type) {
 
 sdy::TensorShardingAttr annotate(const Tiles &tiles, Type type) {
   MLIRContext *context = type.getContext();
+  // A program may have these strings and nothing of Shardy's.
+  context->loadDialect<sdy::SdyDialect>();
   SmallVector<sdy::MeshAxisAttr> axes;
   SmallVector<sdy::DimensionShardingAttr> dimensions;
   for (auto [dim, count] : llvm::enumerate(tiles.counts)) {

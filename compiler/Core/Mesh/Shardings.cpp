@@ -25,6 +25,8 @@ static bool splits(Annotation sharding) {
 static FailureOr<Groups> groupAlong(func::FuncOp function, Annotation sharding,
                                     ArrayRef<sdy::DimensionShardingAttr> dimensions) {
   MLIRContext *context = function.getContext();
+  // A program may have shardings and no op.
+  context->loadDialect<stablehlo::StablehloDialect>();
   SmallVector<Attribute> axes;
   for (sdy::DimensionShardingAttr dimension : dimensions)
     for (sdy::AxisRefAttr axis : dimension.getAxes()) {

@@ -10,38 +10,66 @@
 using namespace mlir;
 using namespace tenon;
 
-static bool definesFunctions(ModuleOp module) { return !module.getOps<func::FuncOp>().empty(); }
-
 static bool isWellFormed(ModuleOp module) {
   return module->getNumRegions() == 1 && module->getNumResults() == 0 &&
          module.getBodyRegion().hasOneBlock() && module.getBody()->getNumArguments() == 0;
 }
 
-/// Nothing can call into a nested module. It is the program if the one around it has no functions.
+static bool definesMain(ModuleOp module) {
+  return isa_and_present<func::FuncOp>(module.lookupSymbol("main"));
+}
+
+static bool hasPublicFunctions(ModuleOp module) {
+  return llvm::any_of(module.getOps<func::FuncOp>(), [](Operation *function) {
+    auto visibility = function->getAttrOfType<StringAttr>(SymbolTable::getVisibilityAttrName());
+    return !visibility || visibility == "public";
+  });
+}
+
+static bool hasFunctions(ModuleOp module) { return !module.getOps<func::FuncOp>().empty(); }
+
+/// Nothing can call into or out of a nested module, so the program is one of them.
+static FailureOr<ModuleOp> findProgram(ModuleOp outermost) {
+  if (definesMain(outermost))
+    return outermost;
+  SmallVector<ModuleOp> modules = {outermost};
+  for (size_t next = 0; next < modules.size(); ++next)
+    llvm::copy_if(modules[next].getOps<ModuleOp>(), std::back_inserter(modules), isWellFormed);
+  for (auto qualifies : {definesMain, hasPublicFunctions, hasFunctions}) {
+    auto found = llvm::filter_to_vector(modules, qualifies);
+    if (found.size() > 1)
+      return emitError(outermost.getLoc())
+             << "the program has several modules, of which " << llvm::count_if(modules, definesMain)
+             << " define @main; expected one";
+    if (!found.empty())
+      return found.front();
+  }
+  return outermost;
+}
+
 static LogicalResult unwrapModules(ModuleOp module) {
-  auto stop = [](func::FuncOp) { return WalkResult::interrupt(); };
-  if (!module->walk<WalkOrder::PreOrder>(stop).wasInterrupted())
+  if (!isWellFormed(module))
     return success();
-  while (isWellFormed(module)) {
-    auto nested = llvm::to_vector(module.getOps<ModuleOp>());
-    if (nested.empty() || definesFunctions(module) || !llvm::all_of(nested, isWellFormed))
-      break;
-    if (nested.size() > 1)
-      llvm::erase_if(nested, [](ModuleOp inner) { return !inner.lookupSymbol("main"); });
-    if (nested.size() != 1)
-      return emitError(module.getLoc()) << "the program has several modules, of which "
-                                        << nested.size() << " define @main; expected one";
-    ModuleOp inner = nested.front();
+  FailureOr<ModuleOp> program = findProgram(module);
+  if (failed(program))
+    return failure();
+  SmallVector<ModuleOp> path;
+  for (ModuleOp inner = *program; inner != module; inner = inner->getParentOfType<ModuleOp>())
+    path.push_back(inner);
+  for (ModuleOp inner : llvm::reverse(path)) {
+    for (Operation *function : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+      if (function->use_empty())
+        function->erase();
     for (NamedAttribute attribute : inner->getAttrDictionary())
       module->setAttr(attribute.getName(), attribute.getValue());
     module.getBody()->getOperations().splice(inner->getIterator(),
                                              inner.getBody()->getOperations());
     inner.erase();
   }
-  if (isWellFormed(module))
-    for (ModuleOp inner : llvm::make_early_inc_range(module.getOps<ModuleOp>()))
-      if (isWellFormed(inner))
-        inner.erase();
+  // Without a program, they stay so that whatever hides it is refused by name.
+  for (ModuleOp inner : llvm::make_early_inc_range(module.getOps<ModuleOp>()))
+    if (isWellFormed(inner) && hasFunctions(module))
+      inner.erase();
   return success();
 }
 

@@ -28,6 +28,9 @@ def negate(argument="", op="", type="tensor<4x4xf32>"):
     }}"""
 
 
+HELPER = "func.func @helper(%x: tensor<4x4xf32>) -> tensor<4x4xf32> { return %x : tensor<4x4xf32> }"
+
+
 def both_forms(program):
     """As jaxlib's MLIR writes the program, in text and in bytecode."""
     with make_ir_context() as context:
@@ -53,10 +56,26 @@ def check(program, expected, *arguments):
         f"module attributes {{vendor.chip = #vendor.chip<[1, 2]>}} {{ module {{ {negate()} }} }}",
         f"module {{ module @cpu {{}} module @device {{ {negate()} }} }}",
         f"module {{ module @unused {{ func.func private @f() }} {negate()} }}",
+        f"module {{ {HELPER} module @m {{ {negate()} }} }}",
+        f"module {{ {HELPER} module {{ {HELPER} module {{ {HELPER} {negate()} }} }} }}",
     ],
 )
 def test_hints_and_nested_modules(program):
     check(program, -X, X)
+
+
+@pytest.mark.parametrize("sharding", ["{devices=[2,1]0,1}", "{devices=[1,2]<=[2]}", "{replicated}"])
+def test_gspmd_shardings_without_any_op(sharding):
+    program = f"""!t = tensor<4x4xf32>
+    module attributes {{mhlo.num_partitions = 2 : i32}} {{
+      func.func @main(%x: !t {{mhlo.sharding = "{sharding}"}})
+          -> (!t {{mhlo.sharding = "{sharding}"}}) {{ return %x : !t }}
+    }}"""
+    check(program, X, X)
+
+
+def test_a_tuple_without_any_op():
+    check("!t = tuple<tensor<4x4xf32>>\nfunc.func @main(%x: !t) -> !t { return %x : !t }", X, X)
 
 
 def test_an_unknown_attribute_in_a_location_survives_binding():
@@ -75,6 +94,7 @@ def test_an_unknown_attribute_in_a_location_survives_binding():
         ('func.func @main() { "vendor.sync"() : () -> ()\n return }', "'vendor.sync' is not"),
         ('func.func @main() { "torch.prim.Print"() : () -> ()\n return }', 'type="stablehlo"'),
         (f"module {{ module {{ {negate()} }} module {{ {negate()} }} }}", "2 define @main"),
+        (f"module {{ {HELPER} module {{ {HELPER} }} }}", "0 define @main"),
         (
             "module attributes {mhlo.num_replicas = 2, stablehlo.num_replicas = 4} {}",
             "num_replicas differ",

@@ -281,6 +281,59 @@ def test_constraints_are_checked(constraint, message, build):
         function(-ramp(3, 4))
 
 
+@pytest.mark.parametrize("build", [tenon.compile, for_every_size])
+def test_a_cast_is_checked_when_only_its_size_is_used(build):
+    body = """%twice = tensor.concat dim(0) %x, %x : (!x, !x) -> !x
+    %fixed = tensor.cast %twice : !x to tensor<4x4xf32>
+    %m = tensor.dim %fixed, %c0 : tensor<4x4xf32>
+    %r = tensor.splat %f[%m] : !r"""
+    function = build(on_rows("?xf32", body))
+    assert function(ramp(2, 4)).shape == (4,)
+    with pytest.raises(tenon.Error, match="casts dimension 0 to a size of 4, and found 6"):
+        function(ramp(3, 4))
+
+
+@pytest.mark.parametrize("width", [32, 64])
+@pytest.mark.parametrize("op", ["remui", "remsi", "minsi"])
+def test_one_library_refuses_sizes_that_wrap_around(op, width):
+    factor = 2 ** (30 if width == 32 else 50)
+    body = f"""%i = arith.index_cast %n : index to i{width}
+    %factor = arith.constant {factor} : i{width}
+    %seven = arith.constant 7 : i{width}
+    %product = arith.muli %i, %factor : i{width}
+    %small = arith.{op} %product, %seven : i{width}
+    %m = arith.index_cast %small : i{width} to index
+    %r = tensor.splat %f[%m] : !r"""
+    function = for_every_size(on_rows("?xf32", body))
+    assert len(function(ramp(1, 4))) == (7 if op == "minsi" else factor % 7)
+    for rows in 5, 2**14:
+        # The sizes of tensors are computed, and may be refused, ahead of any check.
+        with pytest.raises(tenon.Error, match="overflow|would be -"):
+            function(ramp(rows, 4))
+
+
+def test_a_quotient_of_sizes_rounds_down():
+    body = "%r = shape.div %a, %b : index, index -> index"
+    function = tenon.compile(main("%a: index, %b: index", "index", body))
+    for a, b in (7, 2), (-7, 2), (7, -2), (-7, -2), (-6, 2):
+        assert function(np.int64(a), np.int64(b)) == a // b
+
+
+def test_a_scalar_argument_without_any_op():
+    assert tenon.compile(main("%r: i64", "i64", ""))(np.int64(3)) == 3
+
+
+def test_a_rank_follows_from_a_callee():
+    body = """%any = call @forget(%x) : (tensor<2xf32>) -> tensor<*xf32>
+    %r = tensor.cast %any : tensor<*xf32> to tensor<2xf32>"""
+    callee = """func.func private @forget(%x: tensor<2xf32>) -> tensor<*xf32> {
+      %any = tensor.cast %x : tensor<2xf32> to tensor<*xf32>
+      return %any : tensor<*xf32>
+    }"""
+    function = tenon.compile(main("%x: tensor<2xf32>", "tensor<2xf32>", body) + callee)
+    assert function(ramp(2)).tolist() == [1, 2]
+
+
 def test_weights_in_a_resource_and_scalars_across_calls():
     data = np.float32([2, 3]).tobytes().hex()
     program = f"""

@@ -257,7 +257,7 @@ void addElementOps(Translations &table) {
   table["arith.constant"] = translateConstant;
   table["arith.ceildivsi"] = divide(Sign::Signed, /*roundsUp=*/true);
   table["arith.ceildivui"] = divide(Sign::Unsigned, /*roundsUp=*/true);
-  table["arith.floordivsi"] = divide(Sign::Signed, /*roundsUp=*/false);
+  table["arith.floordivsi"] = table["shape.div"] = divide(Sign::Signed, /*roundsUp=*/false);
   table["arith.cmpi"] = compareIntegers;
   table["arith.cmpf"] = compareFloats;
   table["arith.maxnumf"] = chooseNumber<MaxOp>;

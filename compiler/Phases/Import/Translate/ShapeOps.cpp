@@ -116,7 +116,6 @@ void addShapeOps(Translations &table) {
     return b.op->getNumOperands() ? b.getOperand(0) : b.fail("without operands");
   };
   table["shape.add"] = combine<AddOp>;
-  table["shape.div"] = combine<DivOp>;
   table["shape.max"] = combine<MaxOp>;
   table["shape.min"] = combine<MinOp>;
   table["shape.mul"] = combine<MulOp>;

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Shape/IR/Shape.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -43,6 +44,11 @@ static bool lacksRank(TypeRange types) {
 }
 
 bool needsTranslation(Operation *op) {
+  if (isa<func::FuncOp>(op))
+    return llvm::any_of(op->getRegions(), [](Region &body) {
+      return llvm::any_of(body.getArgumentTypes(),
+                          [](Type type) { return translateType(type) != type; });
+    });
   StringRef dialect = op->getName().getDialectNamespace();
   if (dialect == "stablehlo" || dialect == "func")
     return false;
@@ -56,8 +62,20 @@ static FailureOr<Value> conform(Operation *op, Value value, Type type) {
     return value;
   if (!stablehlo::areCompatible(value.getType(), type))
     return refuse(op) << " has a " << value.getType() << " where it declares a " << type;
-  OpBuilder builder(op);
-  return stablehlo::ConvertOp::create(builder, op->getLoc(), type, value).getResult();
+  Translator b(op);
+  // The conversion is dropped if only its sizes are used, so it cannot be the check.
+  if (isa<RankedTensorType>(value.getType()) && isa<RankedTensorType>(type))
+    for (auto [dim, size] : llvm::enumerate(cast<RankedTensorType>(type).getShape())) {
+      if (ShapedType::isDynamic(size) || ShapedType::isStatic(getSizes(value)[dim]))
+        continue;
+      Value found = b.getSize(value, dim);
+      b.require(b.test(found, stablehlo::ComparisonDirection::EQ, size),
+                llvm::formatv("'{0}' casts dimension {1} to a size of {2}, and found {{0}",
+                              op->getName().getStringRef(), dim, size)
+                    .str(),
+                found);
+    }
+  return b.create<stablehlo::ConvertOp>(type, value).getResult();
 }
 
 static LogicalResult conformOperands(Operation *op, TypeRange types) {
@@ -144,8 +162,12 @@ static LogicalResult translateOp(Operation *op, const SymbolTable &symbols) {
   }
   for (Value result : op->getResults())
     result.setType(translateType(result.getType()));
-  if (auto call = dyn_cast<func::CallOp>(op))
-    return conformOperands(op, symbols.lookup<func::FuncOp>(call.getCallee()).getArgumentTypes());
+  if (auto call = dyn_cast<func::CallOp>(op)) {
+    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    for (auto [result, type] : llvm::zip_equal(op->getResults(), callee.getResultTypes()))
+      result.setType(translateType(type));
+    return conformOperands(op, callee.getArgumentTypes());
+  }
   return lacksRank(op->getResultTypes()) ? inferRanks(op) : success();
 }
 
@@ -173,11 +195,29 @@ static LogicalResult translateFunction(func::FuncOp function, const SymbolTable 
   return conformOperands(end, results);
 }
 
+/// Callees come first, since a call takes the ranks of its results from them.
+static SetVector<func::FuncOp> orderFunctions(ModuleOp module, const SymbolTable &symbols) {
+  SetVector<func::FuncOp> order;
+  DenseSet<func::FuncOp> opened;
+  auto pending = llvm::to_vector(module.getOps<func::FuncOp>());
+  while (!pending.empty()) {
+    if (func::FuncOp function = pending.back(); opened.insert(function).second)
+      function.walk([&](func::CallOp call) {
+        auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+        if (callee && !opened.contains(callee))
+          pending.push_back(callee);
+      });
+    else
+      order.insert(pending.pop_back_val());
+  }
+  return order;
+}
+
 LogicalResult translate(ModuleOp module) {
   module.getContext()
       ->loadDialect<stablehlo::StablehloDialect, chlo::ChloDialect, sdy::SdyDialect>();
   SymbolTable symbols(module);
-  for (auto function : module.getOps<func::FuncOp>())
+  for (func::FuncOp function : orderFunctions(module, symbols))
     if (!function.isExternal() && failed(translateFunction(function, symbols)))
       return failure();
   return success();
