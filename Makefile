@@ -85,7 +85,7 @@ wheel: build
 
 check-torch-mlir: build $(TORCH_MLIR_ENV)/.installed
 	$(call link_package,$(TORCH_MLIR_ENV))
-	PATH="$(CURDIR)/build/bin:$$PATH" $(TORCH_MLIR_ENV)/bin/python examples/torch-mlir/check.py
+	PATH="$(CURDIR)/build/bin:$$PATH" $(TORCH_MLIR_ENV)/bin/python examples/torch-mlir/compare_exports.py
 
 # Downloads TensorFlow's wheel once, for the only packaged copy of PJRT's headers.
 check-pjrt-abi: $(BIN)/.installed

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -81,7 +81,7 @@ def make_models() -> dict[str, Model]:
 
 def run_command(program: Path, inputs: list[np.ndarray]) -> np.ndarray:
     output = program.with_name("results.npz")
-    command = ["tenon", "run", program, "--output", output]
+    command: list[str | Path] = ["tenon", "run", program, "--output", output]
     for index, array in enumerate(inputs):
         np.save(program.with_name(f"{index}.npy"), array)
         command += ["--input", program.with_name(f"{index}.npy")]
@@ -90,7 +90,7 @@ def run_command(program: Path, inputs: list[np.ndarray]) -> np.ndarray:
         return next(iter(results.values()))
 
 
-def first(results):
+def first(results: Any) -> Any:
     return results[0] if isinstance(results, tuple) else results
 
 
