@@ -101,8 +101,9 @@ Expected<std::string> Module::print(bool withLocations) const {
   std::string text;
   if (Error error = state->run([&] {
         llvm::raw_string_ostream stream(text);
-        state->module->print(
-            stream, mlir::OpPrintingFlags().assumeVerified().enableDebugInfo(withLocations));
+        (state->untranslated ? state->untranslated : state->module)
+            ->print(stream,
+                    mlir::OpPrintingFlags().assumeVerified().enableDebugInfo(withLocations));
         return mlir::success();
       }))
     return error;

@@ -31,7 +31,7 @@ llvm::Error ProgramContext::read(llvm::MemoryBufferRef source, const CallingConv
     DialectRegistry registry;
     registerProgramDialects(registry);
     context.appendDialectRegistry(registry);
-    module = importModule(source, context, target.getPlatform(), convention);
+    module = importModule(source, context, target.getPlatform(), convention, &untranslated);
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     return success(bool(module));
@@ -189,6 +189,7 @@ llvm::Error ProgramContext::run(function_ref<LogicalResult()> work) {
     return result;
   // MLIR's structures may be half changed, and then cannot even be destroyed.
   module.release();
+  untranslated.release();
   (void)ownedContext.release(); // NOLINT(bugprone-unused-return-value)
   return result;
 }

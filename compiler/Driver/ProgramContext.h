@@ -77,6 +77,8 @@ public:
   std::string name;
   mlir::MLIRContext &context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// What is printed in place of `module`, if import has translated ops of other dialects.
+  mlir::OwningOpRef<mlir::ModuleOp> untranslated;
 };
 
 } // namespace tenon

@@ -65,11 +65,14 @@ LogicalResult read(llvm::MemoryBufferRef source, Block &block, Location loc) {
 }
 
 /// Leaves verified StableHLO of whatever a reader gave.
-LogicalResult normalize(ModuleOp module, bool hasUnknownAttributes) {
+LogicalResult normalize(ModuleOp module, bool hasUnknownAttributes,
+                        OwningOpRef<ModuleOp> *untranslated) {
   FailureOr<ForeignForms> foreign = admitOps(module);
   if (failed(foreign) || (hasUnknownAttributes && failed(quoteUnknownAttributes(module))) ||
       failed(verify(module)))
     return failure();
+  if (foreign->ops && untranslated)
+    *untranslated = module.clone();
   if (foreign->ops && (failed(translate(module)) || failed(verify(module))))
     return failure();
   return failure(foreign->manualRegions &&
@@ -89,7 +92,8 @@ bool tenon::isText(StringRef content) {
 }
 
 OwningOpRef<ModuleOp> tenon::importModule(llvm::MemoryBufferRef source, MLIRContext &context,
-                                          StringRef platform, const CallingConvention &convention) {
+                                          StringRef platform, const CallingConvention &convention,
+                                          OwningOpRef<ModuleOp> *untranslated) {
   Location loc = FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0);
   if (std::optional<std::string> refusal = describeOtherFormat(source.getBuffer())) {
     emitError(loc, *refusal);
@@ -107,7 +111,9 @@ OwningOpRef<ModuleOp> tenon::importModule(llvm::MemoryBufferRef source, MLIRCont
   if (failed(read(source, block, loc)) || failed(checkLimits(block, &hasUnknownAttributes)))
     return nullptr;
   OwningOpRef<ModuleOp> module = takeModule(block, loc);
-  if (failed(normalize(*module, hasUnknownAttributes)) ||
+  // A copy would lack what the convention says.
+  bool hasConvention = !convention.platforms.empty() || !convention.arguments.empty();
+  if (failed(normalize(*module, hasUnknownAttributes, hasConvention ? nullptr : untranslated)) ||
       failed(applyCallingConvention(*module, platform, convention)))
     return nullptr;
   return module;

@@ -18,9 +18,11 @@ bool isText(llvm::StringRef content);
 
 /// Reads text, MLIR bytecode, a portable artifact or a serialized `jax.export.Exported`. Reports
 /// failure through diagnostics. The result does not refer to `source`. Of an export for several
-/// platforms, it keeps the code for `platform`.
-mlir::OwningOpRef<mlir::ModuleOp> importModule(llvm::MemoryBufferRef source,
-                                               mlir::MLIRContext &context, llvm::StringRef platform,
-                                               const CallingConvention &convention = {});
+/// platforms, it keeps the code for `platform`. If ops of other dialects were translated,
+/// `untranslated` gets the program as it was before.
+mlir::OwningOpRef<mlir::ModuleOp>
+importModule(llvm::MemoryBufferRef source, mlir::MLIRContext &context, llvm::StringRef platform,
+             const CallingConvention &convention = {},
+             mlir::OwningOpRef<mlir::ModuleOp> *untranslated = nullptr);
 
 } // namespace tenon

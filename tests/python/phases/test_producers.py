@@ -309,3 +309,14 @@ def test_hlo_is_named():
     for content in hlo.as_hlo_text(), hlo.as_serialized_hlo_module_proto():
         with pytest.raises(tenon.Error, match="HLO.*hlo-translate"):
             tenon.parse(content)
+
+
+def test_a_module_prints_the_ops_that_it_was_given():
+    module = tenon.parse("""func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %two = arith.constant dense<2.0> : tensor<2xf32>
+      %0 = stablehlo.multiply %x, %two : tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }""")
+    assert "arith.constant" in str(module)
+    for program in module, str(module):
+        assert tenon.compile(program)(np.float32([1, 2])).tolist() == [2, 4]
