@@ -15,8 +15,8 @@ cd "$root"
 cp -r --parents README.md docs/start/quickstart.md examples/{cmake,jax,plugin} tests/installed \
   tests/python/project/test_docs.py "$work"
 
-# Not the whole checkout, since the newest Python is installed in it.
-hidden=("$root"/{build,include,python})
+# All of the checkout but .venv-newest, which may hold the interpreter.
+hidden=("$root"/* "$root"/.venv)
 tests=(tests/python/project/test_docs.py tests/installed/test_installed.py)
 if [[ $source == *.whl ]]; then
   # Clang needs the system's LLVM, so this builds a plug-in before that is hidden.
