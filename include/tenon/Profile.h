@@ -63,6 +63,8 @@ struct ProfileOptions {
   /// If not null, is shown the results for the inputs. Otherwise each call updates a copy of the
   /// donated arguments in place, as a user's repeated calls would.
   std::function<llvm::Error(llvm::ArrayRef<Argument>)> onResults;
+  /// Times the library that reads its sizes at run time, and not one for the inputs' shapes.
+  bool dynamic = false;
 };
 
 /// Compiles `source` with a probe around each kernel, past the cache, and calls it for about a

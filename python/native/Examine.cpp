@@ -105,12 +105,13 @@ nb::tuple python::verify(Compilation &compilation, const Source &source, Inputs 
 }
 
 nb::tuple python::profile(Compilation &compilation, const Source &source, Inputs inputs,
-                          const std::filesystem::path &trace) {
+                          const std::filesystem::path &trace, bool dynamic) {
   InputViews views(std::move(inputs));
   Profile report{};
   compilation.setCallbacks(source.callbacks);
   compilation.run([&](const CompileOptions &options) {
     ProfileOptions how{views.getter(), compilation.getCallOptions(), trace};
+    how.dynamic = dynamic;
     return profileProgram(source.buffer(), options, how, source.convention).moveInto(report);
   });
   return show(format(report, printProfile), toJSON(report));

@@ -16,6 +16,6 @@ nb::tuple verify(Compilation &compilation, const Source &source, Inputs inputs,
                  std::optional<double> tolerance);
 
 nb::tuple profile(Compilation &compilation, const Source &source, Inputs inputs,
-                  const std::filesystem::path &trace);
+                  const std::filesystem::path &trace, bool dynamic);
 
 } // namespace tenon::python

@@ -133,7 +133,7 @@ NB_MODULE(_native, m) {
       .def("build", buildLibrary)
       .def("inspect", inspect, nb::arg(), nb::arg().none())
       .def("verify", verify, nb::arg(), nb::arg().none(), nb::arg().none())
-      .def("profile", profile, nb::arg(), nb::arg().none(), nb::arg());
+      .def("profile", profile, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
 
   nb::class_<Module>(m, "Module", "A verified program. `str` gives it as StableHLO text.")
       .def(

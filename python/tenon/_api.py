@@ -122,6 +122,7 @@ def profile(
     source: Source,
     *inputs: object,
     trace: FilePath | None = None,
+    dynamic: bool = False,
     **options: Unpack[ExamineOptions],
 ) -> Profile:
     """Call a program for about a second, and report the time of each kernel.
@@ -130,9 +131,10 @@ def profile(
 
     Args:
         trace: A file that gets the launches of one call, in Chrome's trace-event format.
+        dynamic: Time the library for any sizes, which `save` writes, not one for the inputs' own.
     """
     compilation = Options.accept("profile", ExamineOptions, options).prepare()
-    return Profile._read(*compilation.profile(read(source), inputs or None, trace or ""))
+    return Profile._read(*compilation.profile(read(source), inputs or None, trace or "", bool(dynamic)))
 
 
 def load(

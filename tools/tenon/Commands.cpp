@@ -352,6 +352,7 @@ Error cli::profileCommand(const Request &request) {
     return file.takeError();
   Arrays inputs, results;
   ProfileOptions options{readInputsInto(inputs, request), request.call, request.trace};
+  options.dynamic = request.dynamic;
   if (!request.output.empty())
     options.onResults = [&](ArrayRef<Argument> views) {
       return copyArrays(views).moveInto(results);

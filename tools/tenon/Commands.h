@@ -19,6 +19,8 @@ struct Request {
   CallOptions call;
   std::optional<double> tolerance;
   bool json = false;
+  /// For `profile`.
+  bool dynamic = false;
 };
 
 llvm::Error runCommand(const Request &request);

@@ -181,6 +181,8 @@ int main(int argc, char **argv) {
   addArrayOptions(profile, request);
   profile.add_option("--trace", request.trace, "Write one call's launches as JSON, for Perfetto")
       ->type_name("FILE");
+  profile.add_flag("--dynamic", request.dynamic,
+                   "Time the library for any sizes, as `compile` writes it, on the inputs");
   compile.add_option("-o,--output", request.output, "The library to write: model.so, or model.a")
       ->required()
       ->type_name("FILE");

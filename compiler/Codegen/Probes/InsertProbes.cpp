@@ -3,10 +3,12 @@
 #include "Codegen/Probes/Passes.h"
 #include "Codegen/Probes/Work.h"
 #include "Core/Ops/Locations.h"
+#include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/AttrTypeSubElements.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -31,7 +33,27 @@ static bool isFollowedBySite(Operation *op) {
 namespace {
 class SiteWriter {
 public:
-  SiteWriter(ModuleOp module, Probes &probes) : symbols(module), probes(probes) {}
+  SiteWriter(ModuleOp module, Probes &probes) : symbols(module), probes(probes) {
+    for (EntryOp entry : module.getOps<EntryOp>())
+      for (auto [type, shape] : llvm::zip(entry.getSignature().getInputs(), probes.shapes))
+        for (auto [extent, size] : llvm::zip(getExtents(type), shape))
+          if (isa<AffineSymbolExpr>(extent))
+            sizes[extent] = getAffineConstantExpr(size, module.getContext());
+    withSizes.addReplacement([this](RankedTensorType type) -> Type {
+      if (!hasKnownExtents(type) || type.hasStaticShape())
+        return type;
+      auto extents = llvm::map_to_vector(getExtents(type), [&](AffineExpr extent) {
+        return extent.replace(sizes);
+      });
+      // The call will refuse such sizes.
+      auto isNegative = [](AffineExpr extent) {
+        auto constant = dyn_cast<AffineConstantExpr>(extent);
+        return constant && constant.getValue() < 0;
+      };
+      return llvm::any_of(extents, isNegative) ? type
+                                               : getTensorType(extents, type.getElementType());
+    });
+  }
 
   void add(Operation *site) {
     size_t routine =
@@ -55,18 +77,21 @@ private:
 
   Routine describe(RunOp run) {
     auto kernel = symbols.lookup<KernelOp>(run.getKernel());
-    return {run.getKernel().str(), describeSignature(kernel), countWork(kernel)};
+    OwningOpRef<KernelOp> sized = kernel.clone();
+    withSizes.recursivelyReplaceElementsIn(*sized, /*replaceAttrs=*/false, /*replaceLocs=*/false,
+                                           /*replaceTypes=*/true);
+    return {run.getKernel().str(), describeSignature(kernel), countWork(*sized)};
   }
 
-  static Routine describe(RunNativeOp run) {
+  Routine describe(RunNativeOp run) {
     FunctionType type = run.getSignature();
     return {"native",
             run.getSubject().str() + " " + describeSignature(type.getInputs(), type.getResults()),
-            countWork(run)};
+            countBuffers(cast<FunctionType>(withSizes.replace(type)))};
   }
 
-  static Routine describe(CopyOp copy) {
-    auto bytes = dyn_cast<AffineConstantExpr>(copy.getBytes().getResult(0));
+  Routine describe(CopyOp copy) const {
+    auto bytes = dyn_cast<AffineConstantExpr>(copy.getBytes().getResult(0).replace(sizes));
     if (!bytes)
       return {"copy", "a buffer whose size depends on the arguments"};
     return {"copy", llvm::formatv("a buffer of {0} bytes", bytes.getValue()),
@@ -76,6 +101,9 @@ private:
   SymbolTable symbols;
   Probes &probes;
   DenseMap<Key, size_t> routines;
+  /// The value of each extent symbol, where the calls' shapes are known.
+  DenseMap<AffineExpr, AffineExpr> sizes;
+  AttrTypeReplacer withSizes;
 };
 
 struct InsertProbes : tenon::impl::InsertProbesPassBase<InsertProbes> {

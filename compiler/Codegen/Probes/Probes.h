@@ -28,7 +28,7 @@ struct Work {
 /// A kernel, a native kernel on certain types, or a copy of a certain size.
 struct Routine {
   std::string name, description;
-  /// Unknown if it depends on run-time extents.
+  /// Unknown if it depends on run-time extents that were not given.
   std::optional<Work> work;
 };
 
@@ -46,6 +46,8 @@ struct Probes {
   /// The file that the program came from.
   std::string source;
   ProbeHook hook;
+  /// The shape of each argument in the calls to come, if that is known and the program's is not.
+  std::vector<std::vector<int64_t>> shapes;
   std::vector<Routine> routines = {{"other", "scalar code, loop control and the call itself"}};
   std::vector<ProbeSite> sites = {{kRest}};
 };

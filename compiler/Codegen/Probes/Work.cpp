@@ -178,8 +178,6 @@ std::optional<Work> tenon::countWork(KernelOp kernel) {
   return Counter().count(body);
 }
 
-std::optional<Work> tenon::countWork(RunNativeOp run) { return countBuffers(run.getSignature()); }
-
 std::optional<Work> tenon::countArithmetic(Operation *op) {
   auto isStatic = [](Type type) { return isa<RankedTensorType>(type) && !isDynamic(type); };
   if (!llvm::all_of(op->getOperandTypes(), isStatic) ||

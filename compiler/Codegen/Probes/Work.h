@@ -9,9 +9,6 @@ namespace tenon {
 /// a shape is not static.
 std::optional<Work> countWork(KernelOp kernel);
 
-/// The size of a native kernel's buffers, likewise.
-std::optional<Work> countWork(RunNativeOp run);
-
 /// The operations of one core op outside of kernels, whose results are all needed. Nothing if it
 /// has a value that is no tensor of a static shape.
 std::optional<Work> countArithmetic(mlir::Operation *op);

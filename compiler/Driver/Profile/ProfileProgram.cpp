@@ -1,4 +1,5 @@
 #include "Base/Arrays/Calls.h"
+#include "Base/Library/Elements.h"
 #include "Base/Library/Replace.h"
 #include "Driver/Profile/MachineLimits.h"
 #include "Driver/Profile/Rows.h"
@@ -34,7 +35,14 @@ public:
       return signature.takeError();
     if (Error error = getArguments(*signature))
       return error;
-    request->options.arguments = arguments;
+    if (how.dynamic) {
+      if (Error error = checkArguments(arguments, signature->arguments))
+        return about(probes.source, std::move(error));
+      for (const Argument &argument : arguments)
+        probes.shapes.push_back(argument.shape.vec());
+    } else {
+      request->options.arguments = arguments;
+    }
     request->probes = &probes;
     // Loading a kernel that was built with -ffast-math turns subnormals off.
     std::fenv_t environment;

@@ -169,6 +169,16 @@ def test_polymorphic_model_is_refined_and_gives_its_results(tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.full(40, 3))
 
 
+def test_dynamic_code_is_timed_with_the_work_of_the_inputs_sizes(tmp_path):
+    arguments = "--dynamic", "--input", "40xf32=3", "--output", "y.npy"
+    profile = Profile(tmp_path, SYMBOLIC_RELU, *arguments)
+    assert profile.find("(?xf32) -> (?xf32)")[0]["bytes"] == 320
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.full(40, 3))
+    assert "--input" in run(tmp_path, "model", "--dynamic", status=1).stderr
+    with pytest.raises(tenon.Error, match="argument 0"):
+        tenon.profile(SYMBOLIC_RELU, np.ones((4, 4), np.float32), dynamic=True)
+
+
 def test_library_is_refused(tmp_path):
     tenon.compile(binary()).save(tmp_path / "add.so")
     message = run(tmp_path, "add.so", "--trace", "trace.json", status=1).stderr
