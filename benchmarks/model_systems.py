@@ -8,6 +8,7 @@ import functools
 import importlib
 import json
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -16,26 +17,39 @@ import numpy as np
 
 
 class Model(NamedTuple):
-    """A model is named after its script in examples/pytorch, which has `module` and writes
-    `program`. The results after its first are its last arguments, updated."""
+    """`script` is in examples/pytorch, has `module` and writes `program`. The results after its
+    first are its last arguments, updated."""
 
+    script: str
     module: str
     program: str
+    # The batch and the length, if the exports leave them open.
+    sizes: tuple[int, int] | None = None
 
 
 MODELS = {
-    "resnet50": Model("Classifier", "resnet50.mlirbc"),
-    "bert": Model("Encoder", "bert.mlirbc"),
-    "gpt2": Model("Step", "decode.mlirbc"),
+    "resnet50": Model("resnet50", "Classifier", "resnet50.mlirbc"),
+    "bert": Model("bert", "Encoder", "bert.mlirbc"),
+    "gpt2": Model("gpt2", "Step", "decode.mlirbc"),
+} | {
+    f"minilm-{batch}x{length}": Model("minilm", "Embedder", "minilm.mlirbc", (batch, length))
+    for batch, length in [(1, 16), (1, 37), (1, 128), (8, 100)]
 }
 
 Run = Callable[[], Any]
 
 
-def prepare_tenon(model: str, inputs: list[np.ndarray], threads: int) -> Run:
+def prepare_tenon(
+    model: str, inputs: list[np.ndarray], threads: int, for_any_size: bool = True
+) -> Run:
     import tenon
 
-    executable = tenon.compile(MODELS[model].program, bind=f"{model}.safetensors", threads=threads)
+    script, _, program, sizes = MODELS[model]
+    executable = tenon.compile(program, bind=f"{script}.safetensors", threads=threads)
+    if sizes and for_any_size:
+        with tempfile.TemporaryDirectory() as folder:
+            executable.save(f"{folder}/model.so")
+            executable = tenon.load(f"{folder}/model.so", threads=threads)
     return lambda: executable(*inputs)
 
 
@@ -44,11 +58,12 @@ def prepare_onnxruntime(model: str, inputs: list[np.ndarray], threads: int) -> R
 
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    session = ort.InferenceSession(f"{model}.onnx", options, providers=["CPUExecutionProvider"])
+    path = f"{MODELS[model].script}.onnx"
+    session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     inputs = [widen(x) for x in inputs]
-    first, *updated = session.get_outputs()
-    outputs = [aligned(np.zeros(first.shape, np.float32)), *inputs[len(inputs) - len(updated) :]]
+    first, *updated = read_arrays(f"{model}.expected.npz")
+    outputs = [aligned(np.zeros_like(first)), *inputs[len(inputs) - len(updated) :]]
     binding = session.io_binding()
     for argument, x in zip(session.get_inputs(), inputs, strict=True):
         binding.bind_cpu_input(argument.name, x)
@@ -60,6 +75,27 @@ def prepare_onnxruntime(model: str, inputs: list[np.ndarray], threads: int) -> R
         return outputs
 
     return run
+
+
+def import_openvino() -> Any:
+    # Without this package, importing OpenVINO reports nothing to its makers.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    return importlib.import_module("openvino")
+
+
+def prepare_openvino(model: str, inputs: list[np.ndarray], threads: int) -> Run:
+    ov = import_openvino()
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",  # The default is bf16, where the processor has that.
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        # Otherwise it takes fewer threads where two cores are halves of one.
+        "ENABLE_HYPER_THREADING": True,
+    }
+    compiled = ov.Core().compile_model(f"{MODELS[model].script}.xml", "CPU", settings)
+    request = compiled.create_infer_request()
+    arguments = [widen(x) for x in inputs]
+    return lambda: request.infer(arguments, share_inputs=True, share_outputs=True).to_tuple()
 
 
 def prepare_pytorch(
@@ -78,10 +114,19 @@ def prepare_pytorch(
 
 SYSTEMS: dict[str, Callable[[str, list[np.ndarray], int], Run]] = {
     "tenon": prepare_tenon,
+    "tenon-static": functools.partial(prepare_tenon, for_any_size=False),
     "onnxruntime": prepare_onnxruntime,
+    "openvino": prepare_openvino,
     "pytorch": prepare_pytorch,
     "torch.compile": functools.partial(prepare_pytorch, compiled=True),
 }
+
+
+def is_timed(system: str, model: str) -> bool:
+    if system == "tenon-static":
+        return MODELS[model].sizes is not None
+    # OpenVINO would copy the cache in each call.
+    return (system, model) != ("openvino", "gpt2")
 
 
 def load_module(model: str) -> Any:
@@ -89,7 +134,7 @@ def load_module(model: str) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return getattr(importlib.import_module(model), MODELS[model].module)()
+    return getattr(importlib.import_module(MODELS[model].script), MODELS[model].module)()
 
 
 def widen(x: np.ndarray) -> np.ndarray:

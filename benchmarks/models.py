@@ -1,4 +1,4 @@
-"""Time Tenon, ONNX Runtime and PyTorch on trained models. README.md beside this has the method."""
+"""Time Tenon and its peers on trained models. README.md beside this has the method."""
 
 import argparse
 import contextlib
@@ -11,12 +11,12 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from model_systems import MODELS, SYSTEMS
+from model_systems import MODELS, SYSTEMS, is_timed
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 # The script that exports a model, and the workers, import its PyTorch module from the examples.
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "examples/pytorch")}
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "examples/pytorch"), "ORT_DISABLE_TELEMETRY": "1"}
 
 
 class Worker:
@@ -40,17 +40,18 @@ class Worker:
 def export(model: str, args: argparse.Namespace) -> None:
     if not (args.folder / f"{model}.expected.npz").exists():
         args.folder.mkdir(parents=True, exist_ok=True)
-        command = [args.torch_python, HERE / "model_export.py", model]
+        command = [args.torch_python, HERE / "model_export.py", MODELS[model].script]
         if subprocess.run(command, cwd=args.folder, env=ENVIRONMENT).returncode:
             sys.exit(f"error: {model} does not export")
 
 
 def measure(model: str, args: argparse.Namespace) -> dict[str, list[float]]:
     """Gives each system's times."""
+    systems = [system for system in args.systems if is_timed(system, model)]
     workers = {}
     with contextlib.ExitStack() as stack:
-        for system in args.systems:
-            python = sys.executable if system == "tenon" else args.torch_python
+        for system in systems:
+            python = sys.executable if system.startswith("tenon") else args.torch_python
             process = subprocess.Popen(
                 [python, HERE / "model_systems.py", system, model, str(args.threads)],
                 cwd=args.folder,
@@ -65,9 +66,9 @@ def measure(model: str, args: argparse.Namespace) -> dict[str, list[float]]:
             workers[system].take_turn(args.seconds)
 
         times: dict[str, list[float]] = {system: [] for system in workers}
-        for number in range(args.rounds):
+        for number in range(args.rounds if workers else 0):
             first = number % len(workers)
-            for system in args.systems[first:] + args.systems[:first]:
+            for system in systems[first:] + systems[:first]:
                 times[system] += workers[system].take_turn(args.seconds)
     return times
 
@@ -96,7 +97,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--systems",
         type=some_of(SYSTEMS),
-        default="tenon,onnxruntime,pytorch",
+        default="tenon,tenon-static,onnxruntime,openvino,pytorch",
         help="or torch.compile",
     )
     add("--threads", type=positive, default=2, help="for each system")
@@ -127,7 +128,7 @@ def main() -> None:
         for system, calls in times[model].items():
             medians[model, system] = statistics.median(calls)
             print(
-                f"{model:9} {system:13} {medians[model, system] * 1e3:8.2f} ms",
+                f"{model:12} {system:13} {medians[model, system] * 1e3:8.2f} ms",
                 f"  (median of {len(calls)} calls, fastest {min(calls) * 1e3:.2f} ms)",
                 flush=True,
             )
@@ -136,7 +137,10 @@ def main() -> None:
 
     if "tenon" in args.systems:
         for peer in (system for system in args.systems if system != "tenon"):
-            ratios = {name: medians[name, peer] / medians[name, "tenon"] for name in args.models}
+            shared = [name for name in args.models if (name, peer) in medians]
+            if not shared:
+                continue
+            ratios = {name: medians[name, peer] / medians[name, "tenon"] for name in shared}
             each = ", ".join(f"{model} {ratio:.2f}x" for model, ratio in ratios.items())
             mean = statistics.geometric_mean(ratios.values())
             print(f"{peer}'s time over Tenon's: {each}; geometric mean {mean:.2f}x")
