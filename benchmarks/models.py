@@ -16,7 +16,10 @@ from model_systems import MODELS, SYSTEMS, is_timed
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 # The script that exports a model, and the workers, import its PyTorch module from the examples.
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "examples/pytorch"), "ORT_DISABLE_TELEMETRY": "1"}
+ENVIRONMENT = os.environ | {
+    "PYTHONPATH": str(ROOT / "examples/pytorch"),
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 
 
 class Worker:

@@ -1,4 +1,4 @@
-"""Exports a sentence embedder for any batch and length into the working folder, with its weights."""
+"""Exports a sentence embedder for any batch and length, and its weights, to the working folder."""
 
 from pathlib import Path
 

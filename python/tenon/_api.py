@@ -134,7 +134,9 @@ def profile(
         dynamic: Time the library for any sizes, which `save` writes, not one for the inputs' own.
     """
     compilation = Options.accept("profile", ExamineOptions, options).prepare()
-    return Profile._read(*compilation.profile(read(source), inputs or None, trace or "", bool(dynamic)))
+    return Profile._read(
+        *compilation.profile(read(source), inputs or None, trace or "", bool(dynamic))
+    )
 
 
 def load(

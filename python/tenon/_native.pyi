@@ -50,7 +50,12 @@ class Compilation:
         self, source: Source, inputs: tuple[object, ...] | None, tolerance: float | None, /
     ) -> tuple[str, str]: ...
     def profile(
-        self, source: Source, inputs: tuple[object, ...] | None, trace: str | PathLike[str], dynamic: bool, /
+        self,
+        source: Source,
+        inputs: tuple[object, ...] | None,
+        trace: str | PathLike[str],
+        dynamic: bool,
+        /,
     ) -> tuple[str, str]: ...
 
 class Module: ...

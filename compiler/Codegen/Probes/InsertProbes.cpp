@@ -42,9 +42,8 @@ public:
     withSizes.addReplacement([this](RankedTensorType type) -> Type {
       if (!hasKnownExtents(type) || type.hasStaticShape())
         return type;
-      auto extents = llvm::map_to_vector(getExtents(type), [&](AffineExpr extent) {
-        return extent.replace(sizes);
-      });
+      auto extents = llvm::map_to_vector(getExtents(type),
+                                         [&](AffineExpr extent) { return extent.replace(sizes); });
       // The call will refuse such sizes.
       auto isNegative = [](AffineExpr extent) {
         auto constant = dyn_cast<AffineConstantExpr>(extent);

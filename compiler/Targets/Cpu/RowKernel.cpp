@@ -145,11 +145,15 @@ void tenon::emitRowKernel(Evaluator &b, const Stage &kernel, const Index &rows) 
 
   b.note("rows");
   Workload workload = measure(b, stages);
-  double rowsPerTask = estimate(rows) / countTasks(workload.instructions);
+  double rowCycles = workload.instructions / estimate(rows);
+  double rowsPerTask = rows.getConstant() ? estimate(rows) / countTasks(workload.instructions)
+                                          : contraction::kTaskCycles / rowCycles;
   double rowElements = workload.largestTensor / estimate(rows);
   int64_t blockRows = chooseBlockRows(rows, std::min(kBlockElements / rowElements, rowsPerTask));
-  int64_t blocksPerTask = std::ceil(rowsPerTask / blockRows);
   Index blocks = ceilDiv(rows, blockRows);
+  Index blocksPerTask = rows.getConstant()
+                            ? int64_t(std::ceil(rowsPerTask / blockRows))
+                            : contraction::countItemsPerTask(b, blocks, rowCycles * blockRows);
 
   if (rowsPerTask < estimate(rows) && blocks == 1)
     b.decline(contraction::kOnePiece);

@@ -88,6 +88,28 @@ static LogicalResult foldOperandTranspose(DotGeneralOp op, PatternRewriter &rewr
   return failure();
 }
 
+/// Where every member of a batch has the same rhs, as PyTorch writes some dense layers, the members
+/// are more rows of one product.
+static LogicalResult foldSharedRhs(DotGeneralOp op, PatternRewriter &rewriter) {
+  auto broadcast = op.getRhs().getDefiningOp<BroadcastInDimOp>();
+  DotDims dims(op);
+  if (!broadcast || dims.batch[0].empty() || TileSizes::of(op))
+    return failure();
+  Dims free = dims.getFree(0, getRank(op.getLhs()));
+  int64_t row = dims.batch[0].pop_back_val(), shared = dims.batch[1].pop_back_val();
+  Dims sources = pick(broadcast.getBroadcastDimensions(), getWideDims(broadcast.getOperand()));
+  if (llvm::is_contained(sources, shared) || (!free.empty() && free.front() < row))
+    return failure();
+
+  TensorBuilder b(rewriter, op);
+  Dims kept = getOtherDims(getRank(broadcast), shared);
+  dims.batch[1] = getPositions(dims.batch[1], kept);
+  dims.contracting[1] = getPositions(dims.contracting[1], kept);
+  Value rhs = b.broadcast(b.squeeze(broadcast.getOperand()), pick(getExtents(op.getRhs()), kept),
+                          getPositions(sources, kept));
+  return replace(rewriter, op, rebuildDot(b, op, {op.getLhs(), rhs}, dims));
+}
+
 /// Replaces each dimension of an operand by its `parts`, and renumbers the dot's dimensions.
 static Value splitDims(TensorBuilder &b, Value operand, ArrayRef<Extents> parts, Dims &batch,
                        Dims &contracting) {
@@ -221,6 +243,7 @@ struct SplitComplexProduct : OpRewritePattern<DotGeneralOp> {
 
 void populateContractionPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
   patterns.add(multiplyWithoutSum).add(foldOperandTranspose).add(foldOperandMerge);
+  patterns.add(foldSharedRhs);
   patterns.add<SplitComplexProduct>(patterns.getContext(), tuning.memory.usesPerCopy);
   patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
 }

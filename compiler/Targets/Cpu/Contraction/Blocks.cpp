@@ -18,6 +18,9 @@ using namespace mlir;
 namespace tenon::contraction {
 namespace {
 
+/// A run-time number of rows ends in a tile of its own height, or of one row more.
+constexpr int64_t kHeightStep = 2;
+
 /// The sums of each part of the depth, as [part][batch][row][column].
 struct PartialSums {
   Value pointer;
@@ -34,12 +37,21 @@ struct Task {
   Index batchBlock, part, rowBlock, columnBlock;
 };
 
+/// Block `number` of the rows, and how many blocks there are.
+std::pair<Span, Index> cutRows(const Product &p, const Schedule &s, const Index &number) {
+  Index rows = p.rows.size();
+  if (!s.evensRows)
+    return {Span(rows, s.rowBlock, number), ceilDiv(rows, s.rowBlock)};
+  Index strips = p.b.assume(s.countStripsPerBlock(rows), {1, s.rowBlock / s.tileRows});
+  return {Span(rows, strips, s.tileRows, number), ceilDiv(rows, strips * s.tileRows)};
+}
+
 class TaskEmitter {
 public:
   TaskEmitter(const Product &p, const Schedule &s, const PartialSums &partial, const Task &task,
               const Task &next)
       : b(p.b), p(p), s(s), partial(partial), part(task.part), next(next),
-        rows(p.rows.size(), s.rowBlock, task.rowBlock),
+        rows(cutRows(p, s, task.rowBlock).first),
         columns(p.columns.size(), s.columnBlock, task.columnBlock), depth(p.depth.size()), mask(p) {
     noteSchedule();
     // An empty depth still has a block, which makes the sums zero.
@@ -137,7 +149,14 @@ private:
   void emitStrip(const Index &strip) {
     Index left = rows.count - strip * s.tileRows;
     std::optional<int64_t> edge = rows.getRemainder(s.tileRows);
-    if (edge.value_or(0) == 0) {
+    if (!edge) {
+      for (int64_t height = s.tileRows; height > 0; height -= kHeightStep) {
+        Indices fits = {left - (height - kHeightStep + 1)};
+        if (height != s.tileRows)
+          fits.push_back(height - left);
+        b.when(fits, [&] { emitTiles(strip, height); });
+      }
+    } else if (*edge == 0) {
       emitTiles(strip, s.tileRows);
     } else {
       b.when({left - s.tileRows}, [&] { emitTiles(strip, s.tileRows); });
@@ -157,7 +176,7 @@ private:
   forSums(const Index &strip, const Index &height, int64_t lanes,
           function_ref<void(const Index &row, const Index &column, const Index &offset)> body) {
     b.loop(0, height, [&](const Index &row) {
-      forChunks(b, columns, lanes, [&](const Index &start, int64_t width) {
+      forVectors(b, columns, lanes, [&](const Index &start, int64_t width) {
         Index column = start + b.indices.lanes(width);
         body(strip * s.tileRows + row, column, offsetOfSums(strip) + row * getPitch() + column);
       });
@@ -186,10 +205,12 @@ private:
             });
   }
 
-  /// Row `row` of a strip. Where the edge is known only at run time, rows past it repeat the last.
-  Index rowOf(const Index &strip, const Index &row) const {
+  /// Row `row` of a strip. Where the edge is known only at run time, a row past it repeats the
+  /// last.
+  Index rowOf(const Index &strip, const Index &row, int64_t height) const {
     Index position = strip * s.tileRows + row;
-    return rows.getRemainder(s.tileRows) ? position : min(position, rows.count - 1);
+    bool isInside = rows.getRemainder(s.tileRows) || row.getRange().max <= height - kHeightStep;
+    return isInside ? position : min(position, rows.count - 1);
   }
 
   /// Where the rows of a strip begin. Rows a constant distance apart share a pointer.
@@ -198,7 +219,7 @@ private:
     Value pointer;
     Index anchor;
     for (int64_t row = 0; row < height; ++row) {
-      Index offset = p.at(p.lhs.offset, {batch, rows.begin + rowOf(strip, row), 0, 0});
+      Index offset = p.at(p.lhs.offset, {batch, rows.begin + rowOf(strip, row, height), 0, 0});
       if (!pointer || !(offset - anchor).getConstant()) {
         pointer = advance(b, p.lhs.pointer, offset, p.element);
         anchor = offset;
@@ -216,7 +237,7 @@ private:
       if (s.lhs == Schedule::Panels)
         return packedLhs->load(strip, row, segment + step);
       if (s.lhs == Schedule::Rows)
-        return packedLhs->load(rowOf(strip, row), 0, segment + step);
+        return packedLhs->load(rowOf(strip, row, height), 0, segment + step);
       Index distance = p.at(p.lhs.offset, {batch, 0, 0, depth.begin + segment}) -
                        p.at(p.lhs.offset, {batch, 0, 0, 0}) +
                        step * ensure(p.depth.findRun(b.indices, p.lhs.offset), b.getLoc(),
@@ -228,7 +249,8 @@ private:
     forTiles([&](const Index &start, int64_t width) {
       auto readRhs = [&](const Index &column, const Index &segment, const Index &step) {
         if (packedRhs)
-          return packedRhs->load(floorDiv(start, s.tileColumns), column, segment + step);
+          return packedRhs->load(floorDiv(start, s.tileColumns), mod(start, s.tileColumns) + column,
+                                 segment + step);
         Point point = at(0, start + column, segment + step);
         if (s.prefetchesRhs && !s.sharesRhsBlocks)
           prefetchInPlace(point, column);
@@ -259,7 +281,7 @@ private:
   void prefetchEpilogue(const Index &strip, int64_t height, const Index &start, int64_t width) {
     b.loop(0, height, [&](const Index &row) {
       for (const Operand &stream : streams) {
-        Index offset = p.at(stream.offset, at(rowOf(strip, row), start, 0));
+        Index offset = p.at(stream.offset, at(rowOf(strip, row, height), start, 0));
         for (int64_t column = 0; column < width; column += kCacheLine / getBytes(stream.element))
           prefetch(b, stream.pointer, offset + column, stream.element);
       }
@@ -268,9 +290,15 @@ private:
 
   /// Packed panels are filled up, so their tiles need no partial vector.
   void forTiles(function_ref<void(const Index &, int64_t)> body) {
-    if (packedRhs && !columns.getRemainder(s.tileColumns))
-      return b.loop(0, ceilDiv(columns.count, s.tileColumns),
-                    [&](const Index &tile) { body(tile * s.tileColumns, s.tileColumns); });
+    if (packedRhs && !columns.getRemainder(s.tileColumns)) {
+      // A run-time edge takes one vector at a time.
+      int64_t across = s.tileColumns / p.width;
+      Index vectors = ceilDiv(columns.count, p.width), whole = floorDiv(vectors, across);
+      b.loop(0, whole, [&](const Index &tile) { body(tile * s.tileColumns, s.tileColumns); });
+      return b.loop(0, b.assume(mod(vectors, across), {0, across - 1}), [&](const Index &vector) {
+        body(whole * s.tileColumns + vector * p.width, p.width);
+      });
+    }
     forChunks(b, columns, s.tileColumns, [&](const Index &start, int64_t width) {
       body(start, packedRhs ? llvm::alignTo(width, p.width) : width);
     });
@@ -383,8 +411,8 @@ void emitTasks(const Product &p, const Schedule &s) {
     partial.pitch = llvm::alignTo(*p.columns.size().getConstant(), kCacheLine / bytes);
     partial.pointer = b.scratch(partial.offsetOf(p, s.parts, {}) * bytes);
   }
-  Indices grid = {ceilDiv(p.batch.size(), s.batchBlock), s.parts,
-                  ceilDiv(p.rows.size(), s.rowBlock), ceilDiv(p.columns.size(), s.columnBlock)};
+  Indices grid = {ceilDiv(p.batch.size(), s.batchBlock), s.parts, cutRows(p, s, 0).second,
+                  ceilDiv(p.columns.size(), s.columnBlock)};
   forTasks(b, product(grid), s.parallel, [&](const Index &number) {
     auto describe = [&](const Index &which) {
       Indices place = delinearize(which, grid);

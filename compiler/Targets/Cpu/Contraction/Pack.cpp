@@ -52,8 +52,8 @@ void PackedPanels::copy(const OperandBlock &block) const {
 void PackedPanels::copyTransposed(const OperandBlock &block) const {
   Evaluator &b = product.b;
   int64_t width = product.width, side = std::min(panelWidth, width);
-  bool isRagged = block.members.getRemainder(panelWidth) != 0;
-  Index groups = ceilDiv(block.members.count, panelWidth) * (panelWidth / side);
+  bool isRagged = block.members.getRemainder(side) != 0;
+  Index groups = ceilDiv(block.members.count, side);
   b.loop(0, groups, [&](const Index &group) {
     Index panel = floorDiv(group, panelWidth / side);
     Index lanes = mod(group, panelWidth / side) * side + b.indices.lanes(side);

@@ -21,7 +21,7 @@ public:
   /// Copies with vectors along the members. The last panel is filled up with zeros.
   void copy(const OperandBlock &block) const;
   /// Copies with vectors along the depth, and transposes them. Panels are whole vectors wide, or
-  /// one member. The last is filled up by repeating a member.
+  /// one member. The last vector is filled up by repeating a member.
   void copyTransposed(const OperandBlock &block) const;
 
   mlir::Value load(const Index &panel, const Index &member, const Index &depth) const;

@@ -6,6 +6,7 @@
 #include "Core/Ops/Steering.h"
 
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -66,6 +67,8 @@ constexpr double kPartialSumsPerCycle = 32;
 constexpr double kImbalance = 0.25;
 /// The cores of the machines that one schedule must serve, and how much each machine counts.
 constexpr std::pair<int, double> kMachines[] = {{2, 1.0}, {8, 0.08}, {32, 0.008}};
+/// The run-time numbers of rows that one schedule must serve.
+constexpr int64_t kLikelyRows[] = {32, 128, 1024, 8192};
 
 // Why rhs is not read from panels that were packed while compiling.
 constexpr Reason kConvertedPanels{Reason::Packing, "converted-weight",
@@ -336,6 +339,36 @@ private:
     s.columnBlock = evenBlocks(columns, s.tileColumns, maxColumnBlock()).front();
   }
 
+  /// Takes the blocks that lose least, in proportion, over few rows and many.
+  void chooseTasksForAnyRows(ArrayRef<int64_t> widths) {
+    s.parallel = s.evensRows = true;
+    s.batchBlock = std::clamp<int64_t>(kTaskCycles / taskCycles(s), 1, batch);
+    Schedule plan = s;
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t height : evenBlocks(kMaxRowBlock, s.tileRows, kMaxRowBlock))
+      for (int64_t width : widths) {
+        plan.rowBlock = height;
+        plan.columnBlock = width;
+        // An odd number of tasks would leave a core idle.
+        bool mayBeOdd = !isStatic(p.batch) || !isStatic(p.columns) ||
+                        divideUp(batch, s.batchBlock) * divideUp(columns, width) % 2 != 0;
+        double rowCycles = taskCycles(plan) * s.batchBlock / std::min(height, rows);
+        plan.minPairedRows =
+            mayBeOdd ? std::max<int64_t>(kParallelCycles / 2 / rowCycles, s.tileRows) : 0;
+        double loss = 0;
+        for (int64_t count : kLikelyRows) {
+          llvm::SaveAndRestore supposed(rows, count);
+          Schedule even = plan;
+          even.rowBlock = *plan.countStripsPerBlock(count).getConstant() * s.tileRows;
+          loss += std::log(weigh(even));
+        }
+        if (loss < best) {
+          best = loss;
+          s = plan;
+        }
+      }
+  }
+
   void chooseTasks() {
     int64_t blocks = divideUp(depth, s.depthBlock);
     s.blocksPerPart = blocks;
@@ -344,6 +377,8 @@ private:
         listBlocks(asked.columns, p.columns, s.tileColumns, maxColumnBlock());
     s.rowBlock = heights.front();
     s.columnBlock = widths.front();
+    if (!isStatic(p.rows) && asked.rows == 0)
+      return chooseTasksForAnyRows(widths);
     bool isKnown =
         isStatic(p.batch) && isStatic(p.rows) && isStatic(p.columns) && isStatic(p.depth);
     double total =
@@ -380,6 +415,13 @@ private:
 };
 
 } // namespace
+
+Index Schedule::countStripsPerBlock(const Index &rows) const {
+  Index blocks = max(ceilDiv(rows, rowBlock), 1);
+  if (minPairedRows != 0)
+    blocks = max(blocks, min(ceilDiv(blocks, 2) * 2, floorDiv(rows, minPairedRows)));
+  return max(ceilDiv(ceilDiv(rows, tileRows), blocks), 1);
+}
 
 SmallVector<int64_t> evenBlocks(int64_t extent, int64_t unit, int64_t limit) {
   int64_t units = divideUp(extent, unit);

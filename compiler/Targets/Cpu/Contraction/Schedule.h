@@ -48,6 +48,13 @@ struct Schedule {
   /// Whether a run-time number of rows that turns out too small to repay packing gets code of its
   /// own, which takes one row at a time.
   bool streamsFewRows = false;
+  /// Whether `rowBlock` is only a limit, and a run-time number of rows is cut evenly below that.
+  bool evensRows = false;
+  /// If not 0, those blocks come in pairs, where each then keeps this many rows.
+  int64_t minPairedRows = 0;
+
+  /// The strips of `tileRows` in one block, when there are `rows` in all.
+  Index countStripsPerBlock(const Index &rows) const;
 };
 
 /// The block sizes, multiples of `unit` up to `limit`, that cut `extent` most evenly into some

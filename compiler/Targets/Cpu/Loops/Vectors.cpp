@@ -21,6 +21,15 @@ Span::Span(const Index &extent, int64_t size, const Index &number) : Span(extent
   count = known && *known % size == 0 ? Index(size) : min(size, extent - begin);
 }
 
+Span::Span(const Index &extent, const Index &units, int64_t unit, const Index &number)
+    : Span(extent, units.getConstant().value_or(1) * unit, number) {
+  if (units.getConstant())
+    return;
+  size = unit;
+  begin = number * units * unit;
+  count = min(units * unit, extent - begin);
+}
+
 std::optional<int64_t> Span::getRemainder(int64_t divisor) const {
   if (std::optional<int64_t> known = count.getConstant())
     return *known % divisor;
@@ -53,6 +62,19 @@ void forChunks(KernelBuilder &b, const Span &span, int64_t size,
   });
 }
 
+void forVectors(KernelBuilder &b, const Span &span, int64_t width,
+                function_ref<void(const Index &, int64_t)> body) {
+  if (span.getRemainder(width))
+    return forChunks(b, span, width, body);
+  constexpr int64_t kNarrowing = 4;
+  Index covered;
+  for (int64_t lanes = width; lanes != 0; lanes = lanes == 2 ? 1 : lanes / kNarrowing) {
+    Index trips = floorDiv(span.count - covered, lanes);
+    b.loop(0, trips, [&](const Index &trip) { body(covered + trip * lanes, lanes); });
+    covered = floorDiv(span.count, lanes) * lanes;
+  }
+}
+
 void forTasks(KernelBuilder &b, const Index &count, bool parallel,
               function_ref<void(const Index &)> body) {
   if (parallel && count == 1)
@@ -63,15 +85,21 @@ void forTasks(KernelBuilder &b, const Index &count, bool parallel,
     b.loop(0, count, body);
 }
 
+Index countItemsPerTask(KernelBuilder &b, const Index &count, double cycles) {
+  auto least = static_cast<int64_t>(std::ceil(kTaskCycles / std::max(cycles, 1.0)));
+  return b.assume(max(ceilDiv(count, int64_t(kMaxTasks)), least), {.min = least});
+}
+
 void forItems(KernelBuilder &b, const Index &count, double cycles,
               function_ref<void(const Index &)> body) {
   double total = estimate(count) * cycles;
   if (count.getConstant() && total < kParallelCycles)
     return b.loop(0, count, body);
   double taskCycles = std::max(kTaskCycles, total / kMaxTasks);
-  auto size = static_cast<int64_t>(std::ceil(taskCycles / std::max(cycles, 1.0)));
+  Index size = count.getConstant() ? int64_t(std::ceil(taskCycles / std::max(cycles, 1.0)))
+                                   : countItemsPerTask(b, count, cycles);
   forTasks(b, ceilDiv(count, size), true, [&](const Index &task) {
-    Span items(count, size, task);
+    Span items(count, size, 1, task);
     b.loop(0, items.count, [&](const Index &item) { body(items.begin + item); });
   });
 }

@@ -13,6 +13,8 @@ struct Span {
   explicit Span(const Index &extent) : count(extent), extent(extent) {}
   /// Block `number`, when blocks have `size` members.
   Span(const Index &extent, int64_t size, const Index &number);
+  /// The same when blocks have a run-time number of `units`, each of `unit` members.
+  Span(const Index &extent, const Index &units, int64_t unit, const Index &number);
 
   /// What is left when `count` is divided by `divisor`, if that is always 0 or one constant.
   std::optional<int64_t> getRemainder(int64_t divisor) const;
@@ -22,6 +24,7 @@ struct Span {
 
 private:
   Index extent;
+  /// It divides the size of the blocks.
   int64_t size = 0;
 };
 
@@ -32,6 +35,11 @@ void forChunks(KernelBuilder &b, const Span &span, int64_t size,
                llvm::function_ref<void(const Index &, int64_t)> body);
 Values forChunks(KernelBuilder &b, const Span &span, int64_t size, mlir::ValueRange initial,
                  llvm::function_ref<Values(const Index &, int64_t, mlir::ValueRange)> body);
+
+/// Like forChunks, but what a run-time length leaves is first taken in narrower vectors.
+/// `width` is a power of two.
+void forVectors(KernelBuilder &b, const Span &span, int64_t width,
+                llvm::function_ref<void(const Index &, int64_t)> body);
 
 /// The work is worth several tasks, and cannot be divided.
 inline constexpr Reason kOnePiece{
@@ -45,6 +53,9 @@ void forTasks(KernelBuilder &b, const Index &count, bool parallel,
 /// Runs `body` for each of `count` items, in as many tasks as `cycles` an item are worth.
 void forItems(KernelBuilder &b, const Index &count, double cycles,
               llvm::function_ref<void(const Index &)> body);
+
+/// How many of a run-time `count` of items, of `cycles` each, make one task.
+Index countItemsPerTask(KernelBuilder &b, const Index &count, double cycles);
 
 /// Work below this many cycles ends sooner on one thread.
 constexpr double kParallelCycles = 24000;
