@@ -50,6 +50,7 @@ static void addOptimizations(OpPassManager &pm, const Target &target) {
   pm.addPass(createPeepholePass(target.getTuning()));
   // Folding decides branches and shows more carries to be invariant.
   pm.addPass(createPrunePass());
+  pm.addPass(createSparseSumsPass());
 
   // These two wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
   target.addLayoutPasses(pm);

@@ -381,6 +381,29 @@ def CheckCorePass : FunctionPass<"tenon-check-core"> {
 // Optimisations, which keep every value
 //===------------------------------------------------------------------------------------------===//
 
+def SparseSumsPass : FunctionPass<"tenon-sparse-sums"> {
+  let summary = "Adds only the windows of tensors that are zero elsewhere";
+  let description = [{
+    No bit changes, so the other addend must hold no -0. If a loop's carry may start with one, a
+    copy of the loop runs until it has none. Terms whose places may overlap are first summed in
+    zeros that the loop carries.
+
+    ```mlir
+    !t = tensor<512xi32>
+    func.func @main(%x: !t, %u: tensor<4xi32>, %i: tensor<i32>) -> !t {
+      %zeros = stablehlo.constant dense<0> : !t
+      %0 = stablehlo.dynamic_update_slice %zeros, %u, %i : (!t, tensor<4xi32>, tensor<i32>) -> !t
+      %1 = stablehlo.add %x, %0 : !t
+      return %1 : !t
+    }
+    // becomes
+    %1 = stablehlo.dynamic_slice %arg0, %arg2, sizes = [4] ...
+    %2 = stablehlo.add %1, %arg1 : tensor<4xi32>
+    %3 = stablehlo.dynamic_update_slice %arg0, %2, %arg2 ...
+    ```
+  }];
+}
+
 def UnrollLoopsPass : FunctionPass<"tenon-unroll-loops"> {
   let summary = "Unrolls short loops of element ops, so that they fuse into one kernel";
   let description = [{

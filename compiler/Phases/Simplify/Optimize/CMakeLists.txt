@@ -1,1 +1,2 @@
-tenon_sources(Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp Peephole.cpp UnrollLoops.cpp)
+tenon_sources(Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NegativeZeros.cpp Peephole.cpp
+  SparseSums.cpp UnrollLoops.cpp)
