@@ -6,7 +6,7 @@ SYSTEM_PYTHON ?= /usr/bin/python3
 PYTEST := -m pytest -q --numprocesses=$$(nproc) --dist=loadfile --durations=10
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h')
 # `make bench BENCH='loops/ --systems tenon,xla'` passes arguments to benchmarks/compare.py, and
-# `make bench-models BENCH='--models gpt2'` to benchmarks/models.py.
+# the same goes for `make bench-models` and `make sweep`.
 BENCH ?=
 # `make examples` and `make bench-models` keep PyTorch, which takes 6 GB, in this environment.
 TORCH_ENV ?= .venv-torch
@@ -23,7 +23,7 @@ link_package = @$(1)/bin/python -c 'import os, site; print(os.path.abspath("buil
   file=open(site.getsitepackages()[0] + "/tenon.pth", "w"))'
 jax_in = $(shell sed -n 's/^jax==//p' $(1))
 
-.PHONY: build demo examples test test-newest lint support bench bench-models fuzz wheel \
+.PHONY: build demo examples test test-newest lint support bench bench-models sweep fuzz wheel \
   check-pjrt-abi check-torch-mlir check-wheel check-git packages clean
 
 build: packages build/build.ninja
@@ -65,6 +65,9 @@ support: build
 bench: build build/bin/limits
 	$(BIN)/python benchmarks/matmul.py build/bin/limits
 	$(BIN)/python benchmarks/compare.py $(BENCH)
+
+sweep: build
+	$(BIN)/python benchmarks/run_sweep.py --seed $$(date +%s) --themes $(BENCH)
 
 bench-models: build $(TORCH_ENV)/.installed
 	$(BIN)/python benchmarks/models.py --torch-python $(TORCH_ENV)/bin/python $(BENCH)

@@ -113,3 +113,92 @@ def monte_carlo_option(rng: Rng) -> Program:
         np.float32(rng.uniform(0.15, 0.25)),
         np.int32(3),
     )
+
+
+@workload("arrays")
+def lattice_boltzmann(rng: Rng) -> Program:
+    moves = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
+    weights = np.array([4 / 9] + [1 / 9] * 4 + [1 / 36] * 4, np.float32)[:, None, None]
+
+    def flow(f: Array) -> Tree:
+        def step(_: object, f: Array) -> Tree:
+            density = f.sum(0)
+            u = jnp.einsum("qd,qxy->dxy", moves.astype(np.float32), f) / density
+            along = 3 * jnp.einsum("qd,dxy->qxy", moves.astype(np.float32), u)
+            f += 1.2 * (weights * density * (1 + along + along**2 / 2 - 1.5 * (u * u).sum(0)) - f)
+            return jnp.stack([jnp.roll(f[q], m, (0, 1)) for q, m in enumerate(moves)])
+
+        return lax.fori_loop(0, 40, step, f)
+
+    return flow, (weights * (1 + normal(rng, 9, 300, 100, scale=0.1)),)
+
+
+@workload("arrays", x64=True)
+def sparse_cg(rng: Rng) -> Program:
+    rows, cols = rng.integers(0, 30000, (2, 150000), dtype=np.int32)
+
+    def solve(values: Array, rows: Array, cols: Array, b: Array) -> Tree:
+        def apply(x: Array) -> Tree:
+            return 12 * x + jnp.zeros_like(x).at[rows].add(values * x[cols]).at[cols].add(
+                values * x[rows]
+            )
+
+        return jax.scipy.sparse.linalg.cg(apply, b, tol=1e-12, maxiter=25)[0]
+
+    return solve, (rng.uniform(-1, 1, 150000), rows, cols, rng.standard_normal(30000))
+
+
+@workload("arrays")
+def kmeans(rng: Rng) -> Program:
+    def cluster(points: Array, centres: Array) -> Tree:
+        def step(_: object, centres: Array) -> Tree:
+            nearest = jnp.sum((points[:, None] - centres) ** 2, -1).argmin(1)
+            return (
+                jnp.zeros_like(centres).at[nearest].add(points)
+                / jnp.maximum(jnp.bincount(nearest, length=50), 1)[:, None]
+            )
+
+        return lax.fori_loop(0, 5, step, centres)
+
+    centres = normal(rng, 50, 10, scale=4)
+    return cluster, (centres[rng.integers(0, 50, 40000)] + normal(rng, 40000, 10), centres)
+
+
+@workload("arrays")
+def selective_scan(rng: Rng) -> Program:
+    def mix(decay: Array, x: Array) -> Tree:
+        return lax.associative_scan(
+            lambda a, b: (a[0] * b[0], b[0] * a[1] + b[1]), (jnp.exp(-jax.nn.softplus(decay)), x)
+        )[1].sum(-1)
+
+    return mix, (normal(rng, 1000, 128, 16), normal(rng, 1000, 128, 16))
+
+
+@workload("arrays")
+def mel_spectrogram(rng: Rng) -> Program:
+    def mel(audio: Array, bank: Array) -> Tree:
+        frames = audio[jnp.arange(3000)[:, None] * 160 + jnp.arange(400)] * jnp.hanning(400)
+        power = jnp.log10(jnp.maximum(jnp.abs(jnp.fft.rfft(frames)) ** 2 @ bank, 1e-10))
+        return power - jnp.median(power, 0)
+
+    return mel, (normal(rng, 480400), np.abs(normal(rng, 201, 80)))
+
+
+@workload("arrays")
+def shallow_water(rng: Rng) -> Program:
+    """Depth and two momenta lie side by side on the last axis, on a periodic grid."""
+
+    def simulate(state: Tree) -> Tree:
+        def step(_: object, q: Array) -> Tree:
+            h, u, v = q[..., 0], q[..., 1], q[..., 2]
+
+            def slope(f: Array, axis: int) -> Array:
+                return jnp.roll(f, -1, axis) - jnp.roll(f, 1, axis)
+
+            return q - 0.05 * jnp.stack(
+                [slope(u, 0) + slope(v, 1), slope(h, 0) - 0.1 * v, slope(h, 1) + 0.1 * u], -1
+            )
+
+        return lax.fori_loop(0, 40, step, state)
+
+    return simulate, (normal(rng, 400, 450, 3),)

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.experimental.ode import odeint
 
 from suite.layers import (
     dense,
@@ -130,3 +131,65 @@ def robot_dynamics(rng: Rng) -> Program:
         return jnp.linalg.solve(jax.jacfwd(momentum, 1)(q, v), force)
 
     return accelerate, (rng.standard_normal(7), rng.standard_normal(7), rng.standard_normal((7, 3)))
+
+
+@workload("loops", x64=True)
+def adaptive_ode(rng: Rng) -> Program:
+    def solve(y: Array, times: Array) -> Tree:
+        return odeint(
+            lambda y, t: jnp.array([y[1], 4 * (1 - y[0] ** 2) * y[1] - y[0]]),
+            y,
+            times,
+            rtol=1e-10,
+            atol=1e-10,
+        )
+
+    return solve, (np.array([2.0, rng.uniform(-0.1, 0.1)]), np.linspace(0, 200, 400))
+
+
+@workload("loops")
+def viterbi(rng: Rng) -> Program:
+    def decode(moves: Array, emissions: Array) -> Tree:
+        def forward(score: Array, emission: Array) -> Tree:
+            total = score[:, None] + moves
+            return total.max(0) + emission, total.argmax(0)
+
+        last, back = lax.scan(forward, jnp.zeros(12), emissions)
+        return lax.scan(lambda s, b: (b[s], s), last.argmax(), back, reverse=True)[1]
+
+    return decode, (np.round(normal(rng, 12, 12) * 64), np.round(normal(rng, 20000, 12) * 64))
+
+
+@workload("loops", x64=True)
+def garch_gradient(rng: Rng) -> Program:
+    def likelihood(p: Tree, returns: Array) -> Tree:
+        def step(variance: Tree, r: Array) -> Tree:
+            return p[0] + p[1] * r * r + p[2] * variance, jnp.log(variance) + r * r / variance
+
+        return lax.scan(step, 1.0, returns)[1].sum()
+
+    return jax.value_and_grad(likelihood), (np.array([0.1, 0.1, 0.8]), rng.standard_normal(50000))
+
+
+@workload("loops", x64=True)
+def lqr_rollouts(rng: Rng) -> Program:
+    def control(a: Array, b: Array, starts: Array) -> Tree:
+        def riccati(p: Tree, _: object) -> Tree:
+            gain = jax.scipy.linalg.solve(jnp.eye(2) + b.T @ p @ b, b.T @ p @ a, assume_a="pos")
+            return jnp.eye(5) + a.T @ p @ (a - b @ gain), gain
+
+        gains = lax.scan(riccati, jnp.eye(5), length=2000, reverse=True)[1]
+
+        def roll(x: Array) -> Array:
+            def step(x: Array, gain: Array) -> Tree:
+                return a @ x - b @ jnp.clip(gain @ x, -1, 1) + 0.1, x @ x
+
+            return lax.scan(step, x, gains)[1].sum()
+
+        return jax.vmap(roll)(starts)
+
+    return control, (
+        0.3 * rng.standard_normal((5, 5)),
+        rng.standard_normal((5, 2)),
+        rng.standard_normal((16, 5)),
+    )

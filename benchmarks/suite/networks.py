@@ -9,16 +9,19 @@ from suite.layers import (
     adam_state,
     adam_step,
     affine,
+    block_weights,
     conv,
     conv_norm,
     conv_weights,
     cross_entropy,
     dense,
     language_model,
+    layer_norm,
     linear,
     max_pool,
     normal,
     rms_norm,
+    transformer_block,
 )
 from suite.registry import Program, Rng, Tree, workload
 
@@ -213,3 +216,103 @@ def cnn_train_step(rng: Rng) -> Program:
     labels = rng.integers(0, 10, 64, dtype=np.int32)
     images = normal(rng, 64, 32, 32, 3) + normal(rng, 10, 1, 1, 3, scale=2)[labels]
     return adam_step(loss), (params, *adam_state(params), images, labels)
+
+
+@workload("networks")
+def vit_small_batch3(rng: Rng) -> Program:
+    def classify(patch: Array, token: Array, blocks: Tree, head: Array, x: Array) -> Tree:
+        x = lax.conv(x, patch, (16, 16), "VALID").reshape(3, 384, -1).swapaxes(1, 2)
+        x = jnp.concatenate([jnp.broadcast_to(token, (3, 1, 384)), x], 1)
+        for p in blocks:
+            x = transformer_block(x, p, 6, False)
+        return linear(x[:, 0], head)
+
+    return classify, (
+        normal(rng, 384, 3, 16, 16, scale=0.04),
+        normal(rng, 384),
+        [block_weights(rng, 384) for _ in range(6)],
+        dense(rng, 384, 1000),
+        normal(rng, 3, 3, 224, 224),
+    )
+
+
+@workload("networks")
+def unet_channels_first(rng: Rng) -> Program:
+    def layer(x: Array, w: Array) -> Tree:
+        x = lax.conv(x, w, (1, 1), "SAME")
+        return jax.nn.silu(jax.nn.standardize(x.reshape(1, 8, -1), -1).reshape(x.shape))
+
+    def segment(ws: Tree, x: Array) -> Tree:
+        skips = []
+        for w in ws[:3]:
+            skips.append(layer(x, w))
+            x = lax.reduce_window(skips[-1], 0.0, lax.add, (1, 1, 2, 2), (1, 1, 2, 2), "VALID") / 4
+        for w in ws[3:]:
+            x = layer(jnp.concatenate([x.repeat(2, 2).repeat(2, 3), skips.pop()], 1), w)
+        return x
+
+    sizes = [(3, 24), (24, 48), (48, 96), (192, 48), (96, 24), (48, 8)]
+    return segment, (
+        [normal(rng, b, a, 3, 3, scale=0.1) for a, b in sizes],
+        normal(rng, 1, 3, 160, 120),
+    )
+
+
+@workload("networks")
+def convnext_stage(rng: Rng) -> Program:
+    def stage(blocks: Tree, x: Array) -> Tree:
+        for depthwise, norm, up, down in blocks:
+            x += linear(
+                jax.nn.gelu(linear(layer_norm(conv_norm(x, depthwise, 1, 96), norm), up)), down
+            )
+        return max_pool(x, 2, 2)
+
+    return stage, (
+        [
+            (conv_weights(rng, 7, 1, 96), affine(rng, 96), dense(rng, 96, 384), dense(rng, 384, 96))
+            for _ in range(3)
+        ],
+        normal(rng, 2, 56, 56, 96),
+    )
+
+
+@workload("networks")
+def lstm_train_step(rng: Rng) -> Program:
+    params = {
+        "embed": normal(rng, 100, 72),
+        "cell": dense(rng, 72 + 200, 800),
+        "head": dense(rng, 200, 100),
+    }
+
+    def loss(p: Tree, ids: Array, labels: Array) -> Tree:
+        def step(state: Tree, x: Array) -> Tree:
+            i, f, g, o = jnp.split(linear(jnp.concatenate([x, state[0]], -1), p["cell"]), 4, -1)
+            c = jax.nn.sigmoid(f) * state[1] + jax.nn.sigmoid(i) * jnp.tanh(g)
+            return (jax.nn.sigmoid(o) * jnp.tanh(c), c), c
+
+        return cross_entropy(
+            linear(lax.scan(step, (jnp.zeros((20, 200)),) * 2, p["embed"][ids])[1], p["head"]),
+            labels,
+        )
+
+    return adam_step(loss), (
+        params,
+        *adam_state(params),
+        *rng.integers(0, 100, (2, 70, 20), dtype=np.int32),
+    )
+
+
+@workload("networks")
+def int8_mlp_decode(rng: Rng) -> Program:
+    def run(layers: Tree, x: Array) -> Tree:
+        for w, scale in layers:
+            x = jnp.tanh(jnp.einsum("bi,oi->bo", x, w.astype(jnp.float32)) * scale)
+        return x
+
+    return run, (
+        [
+            (rng.integers(-127, 127, (2048, 2048), dtype=np.int8), np.full(2048, 3e-4, np.float32))
+            for _ in range(8)
+        ],
+        normal(rng, 2, 2048),
+    )

@@ -1,0 +1,1 @@
+"""Ordinary JAX expressions at sizes drawn from a seed. run_sweep.py times them."""
