@@ -51,6 +51,7 @@ static void addOptimizations(OpPassManager &pm, const Target &target) {
   // Folding decides branches and shows more carries to be invariant.
   pm.addPass(createPrunePass());
   pm.addPass(createSparseSumsPass());
+  pm.addPass(createNarrowToSlicesPass());
 
   // These two wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
   target.addLayoutPasses(pm);

@@ -2,7 +2,7 @@
 # architecture has a folder in the build tree.
 
 tenon_embedded_code(TenonRuntime
-  SOURCES call.c cpu/ARCH.c home.c overlap.c parallel.c pool.c query.c quota.c weights.c
+  SOURCES call.c copy.c cpu/ARCH.c home.c overlap.c parallel.c pool.c query.c quota.c weights.c
           native/admit.c native/api.c native/builtins.c native/invoke.c native/load.c
           native/open_shared.c native/tasks.c devices/agreement.c devices/launch.c devices/team.c
           devices/transfers.c

@@ -134,6 +134,9 @@ __attribute__((cold, format(printf, 3, 4))) tenon_status tenon_fail(tenon_contex
 
 void tenon_parallel(const tenon_frame *frame, int64_t count, tenon_task task, void *closure);
 
+// A memcpy that the call's threads share.
+void tenon_copy(const tenon_frame *frame, void *target, const void *source, int64_t bytes);
+
 // Makes `message`, with values[i] in place of each "{i}", the call's error.
 tenon_status tenon_fail_check(const tenon_frame *frame, const char *message, const int64_t *values,
                               int64_t count);

@@ -234,7 +234,14 @@ private:
           LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, copy.getTarget(), copy.getSource());
       bytes = arith::SelectOp::create(b, differ, bytes, arith::ConstantIntOp::create(b, 0, 64));
     }
-    LLVM::MemcpyOp::create(b, copy.getTarget(), copy.getSource(), bytes, /*isVolatile=*/false);
+    // The runtime shares out no less than this, and LLVM inlines a short copy.
+    constexpr int64_t kSharedBytes = 1 << 18;
+    if (AffineMap size = copy.getBytes();
+        size.isSingleConstant() && size.getSingleConstantResult() < kSharedBytes)
+      LLVM::MemcpyOp::create(b, copy.getTarget(), copy.getSource(), bytes, /*isVolatile=*/false);
+    else
+      callRuntime(b, symbols, "tenon_copy", LLVM::LLVMVoidType::get(b.getContext()),
+                  {framePointer, copy.getTarget(), copy.getSource(), bytes});
   }
 
   void replace(LoadOp load) {

@@ -16,6 +16,7 @@ void populateCanonicalPatterns(RewritePatternSet &patterns) {
   populateAlgebraPatterns(patterns);
   populateShapePatterns(patterns);
   populateIndexingPatterns(patterns);
+  populateRepeatPatterns(patterns);
 }
 
 static bool isCoreType(Type type) {

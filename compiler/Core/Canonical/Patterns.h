@@ -17,6 +17,9 @@ void populateShapePatterns(mlir::RewritePatternSet &patterns);
 /// Slices, updates, gathers and scatters.
 void populateIndexingPatterns(mlir::RewritePatternSet &patterns);
 
+/// Products and reductions of broadcasts.
+void populateRepeatPatterns(mlir::RewritePatternSet &patterns);
+
 /// Lets a pattern replace its op and succeed in one statement.
 inline mlir::LogicalResult replace(mlir::PatternRewriter &rewriter, mlir::Operation *op,
                                    mlir::ValueRange values) {

@@ -381,6 +381,26 @@ def CheckCorePass : FunctionPass<"tenon-check-core"> {
 // Optimisations, which keep every value
 //===------------------------------------------------------------------------------------------===//
 
+def NarrowToSlicesPass : FunctionPass<"tenon-narrow-to-slices"> {
+  let summary = "Computes products and reductions only where a slice uses their results";
+  let description = [{
+    A slice of at most half of a static tensor moves to its operands, through element ops,
+    transposes, broadcasts and reshapes too, as long as nothing else uses the tensor.
+
+    ```mlir
+    func.func @main(%x: tensor<8x4xf32>, %w: tensor<4x6xf32>) -> tensor<1x6xf32> {
+      %0 = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0]
+          : (tensor<8x4xf32>, tensor<4x6xf32>) -> tensor<8x6xf32>
+      %1 = stablehlo.slice %0 [7:8, 0:6] : (tensor<8x6xf32>) -> tensor<1x6xf32>
+      return %1 : tensor<1x6xf32>
+    }
+    // becomes
+    %0 = stablehlo.slice %arg0 [7:8, 0:4] ...
+    %1 = stablehlo.dot_general %0, %arg1, ... -> tensor<1x6xf32>
+    ```
+  }];
+}
+
 def SparseSumsPass : FunctionPass<"tenon-sparse-sums"> {
   let summary = "Adds only the windows of tensors that are zero elsewhere";
   let description = [{

@@ -1,2 +1,3 @@
-tenon_sources(Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NegativeZeros.cpp Peephole.cpp
+tenon_sources(Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NarrowToSlices.cpp
+  NegativeZeros.cpp Peephole.cpp
   SparseSums.cpp UnrollLoops.cpp)
