@@ -110,3 +110,11 @@ def test_rng_differs_between_devices_but_not_between_replicas():
     own, shared = tenon.jit(on_devices)(np.int32(2**31 - 1))
     assert (shared == shared[0]).all()
     assert len({*own.flat, *shared.flat}) == 20
+
+
+def test_the_rounds_of_many_keys_are_one_kernel():
+    draw = jax.jit(jax.vmap(lambda key: jax.random.bits(key, (7,))))
+    keys = np.arange(2000, dtype=np.uint32).reshape(-1, 2)
+    kernels = tenon.inspect(draw.lower(keys)).kernels
+    assert sum("1000x7x" in kernel.signature for kernel in kernels) == 1
+    np.testing.assert_array_equal(tenon.compile(draw.lower(keys))(keys), draw(keys))

@@ -45,9 +45,10 @@ static std::optional<int64_t> countTrips(WhileOp loop) {
 
 /// Whether `op` adds no pass over memory to a chain of element ops.
 static bool fusesFreely(Operation &op) {
-  if (isElementOp(&op) || isa<stablehlo::ConstantOp, IotaOp>(op))
+  if (isElementOp(&op) ||
+      isa<stablehlo::ConstantOp, IotaOp, BroadcastInDimOp, stablehlo::ReshapeOp>(op))
     return true;
-  return isa<BroadcastInDimOp, stablehlo::ReshapeOp, SliceOp>(op) && isSmall(op.getOperand(0));
+  return isa<SliceOp>(op) && isSmall(op.getOperand(0));
 }
 
 static void unroll(RewriterBase &rewriter, WhileOp loop) {
