@@ -1,5 +1,6 @@
 #include "Codegen/Math/Elementary.h"
 
+#include "Codegen/Math/Avx512.h"
 #include "Core/Scalar/Coefficients.h"
 
 #include <cmath>
@@ -50,9 +51,11 @@ Expr scale(Expr x, Rounded n) {
   return partly * powerOfTwo(n.biased - half, x);
 }
 
-/// At the lower bound both factors of `scale` are zero. Masked logits thus cause no underflow,
-/// which is slow on some processors.
-Expr clampForExp(Expr x) { return atMost(atLeast(x, byType(x, -176, -1418)), byType(x, 89, 710)); }
+/// At this bound both factors of `scale` are zero. Masked logits thus cause no underflow, which is
+/// slow on some processors.
+double leastForExp(Expr x) { return byType(x, -176, -1418); }
+double mostForExp(Expr x) { return byType(x, 89, 710); }
+Expr clampForExp(Expr x) { return atMost(atLeast(x, leastForExp(x)), mostForExp(x)); }
 
 Expr expOfReduced(Expr r, Expr tail) { return fma(fma(tail, r, 1), r, 1); }
 
@@ -126,6 +129,46 @@ Expr withLogOfNonPositive(Expr x, Expr result) {
   return select(x <= 0, select(x == 0, -kInfinity, x.constant(kNaN)), result);
 }
 
+/// log(2^doublings (1 + x)) for a finite x above -1, where `doublings` is 0 or 1.
+Expr logOfOnePlus(Expr x, Expr doublings) {
+  // Only the exponent comes from the rounded 1 + x: f is x 2^-e + (2^-e - 1). The factor 4 keeps
+  // 2^-e a normal number.
+  Split split(x + 1);
+  Expr field = split.exponentField();
+  auto unscale = [&](Expr value) { return (value.bits() - field).bitsAs(x.elementType()); };
+  Expr scaled = unscale(x);
+  Expr f = scaled + fma(unscale(x.constant(4)), 0.25, -1);
+  return logOfReduced(split.exponent(split.exponentOffset() - doublings), f);
+}
+
+/// log(1 + excess), or log(2 x) for an x so large that `excess` is as good as 2 x - 1.
+Expr inverseHyperbolic(Expr x, Expr excess) {
+  Expr isLarge = x > byType(x, 0x1p13, 0x1p27);
+  Expr argument = select(isLarge, x - 1, excess);
+  return select(x < kInfinity, logOfOnePlus(argument, select(isLarge, 1, x.constant(0))), x);
+}
+
+/// (e^a + sign e^-a) / 2 for a >= 0, by the addition theorems at a = n ln(2) + r.
+Expr hyperbolic(Expr a, double sign) {
+  a = atMost(a, byType(a, 90, 711));
+  // A quarter of the result is computed, because 2^n overflows a little before it does.
+  Rounded n = roundProduct(a, log2e, exponentBias(a) - 3);
+  Expr r = subtractLn2Times(a, n.value);
+  Expr up = powerOfTwo(n.biased, a);
+  Expr down = powerOfTwo(2 * (exponentBias(a) - 3) - n.biased, a);
+  down = select(a < 40, down, 0);
+  Expr ofCosh = fma(down, sign, up), ofSinh = fma(down, -sign, up);
+
+  SmallVector<double> terms[2];
+  for (auto [power, coefficient] : llvm::enumerate(a.isF64() ? kExpm1.f64 : kExpm1.f32))
+    terms[power % 2].push_back(coefficient);
+  Expr square = r * r;
+  Expr even = polynomial(square, terms[0]) * ofCosh;
+  Expr linear = ofSinh * r;
+  Expr curved = fma(polynomial(square, terms[1]), linear, even);
+  return (fma(ofSinh, r, square * curved) + ofCosh) * 4;
+}
+
 /// log(x) to about 2^-65, for positive finite f64 x.
 Compensated longLog(Expr x) {
   auto [e, f] = splitForLog(x);
@@ -190,12 +233,19 @@ Expr erfcQuotient(Expr excess, Expr a) {
   return fma(fma(negated, divisorLow, fma(negated, divisor, 1) + excess), inverse, quotient);
 }
 
+/// pi / 2 in three parts.
+std::array<double, 3> quarterTurn(Expr x) {
+  if (x.isF64())
+    return {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
+  return {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+}
+
 /// sin(x + quarterTurns pi / 2).
 Expr shiftedSin(Expr x, int64_t quarterTurns) {
   Rounded n = roundProduct(x, 2 / std::numbers::pi, 0);
-  Expr r = fma(n.value, -byType(x, 0x1.921fb6p0, 0x1.921fb54442d18p0), x);
-  r = fma(n.value, -byType(x, -0x1.777a5cp-25, 0x1.1a62633145c07p-54), r);
-  r = fma(n.value, -byType(x, -0x1.ee59dap-50, -0x1.f1976b7ed8fbcp-110), r);
+  Expr r = x;
+  for (double part : quarterTurn(x))
+    r = fma(n.value, -part, r);
   Expr square = r * r;
   Expr sine = fma(polynomial(square, kSin) * square, r, r);
   Expr cosine = fma(polynomial(square, kCos), square, 1);
@@ -207,11 +257,15 @@ Expr shiftedSin(Expr x, int64_t quarterTurns) {
 
 } // namespace
 
-Expr expandExp(Expr x) {
-  x = clampForExp(x);
-  Rounded n = exponentOfExp(x);
-  Expr r = subtractLn2Times(x, n.value);
-  return scale(expOfReduced(r, polynomial(r, kExp)), n);
+Expr expandExp(Expr x, bool hasAvx512) {
+  bool isShort = hasAvx512 && avx512::fillsRegisters(x);
+  Expr bounded = isShort ? atMost(x, mostForExp(x)) : clampForExp(x);
+  Rounded n = exponentOfExp(bounded);
+  Expr r = subtractLn2Times(bounded, n.value);
+  Expr reduced = expOfReduced(r, polynomial(r, kExp));
+  if (isShort)
+    return select(x < leastForExp(x), 0, avx512::scale(reduced, n.value));
+  return scale(reduced, n);
 }
 
 Expr expandExp2(Expr x) {
@@ -224,26 +278,24 @@ Expr expandExp2(Expr x) {
 
 Expr expandExpm1(Expr x) {
   // Half the result is computed, because 2^n overflows a little before e^x does.
-  Expr half = boundedExpm1(atMost(atLeast(x, -40), byType(x, 89, 710)), 1);
+  Expr half = boundedExpm1(atMost(atLeast(x, -40), mostForExp(x)), 1);
   return select(abs(x) < 0x1p-60, x, half + half);
 }
 
-Expr expandLog(Expr x) {
+Expr expandLog(Expr x, bool hasAvx512) {
+  if (hasAvx512 && avx512::fillsRegisters(x)) {
+    Expr e = avx512::exponent(x), m = avx512::significand(x);
+    Expr isHigh = m >= std::numbers::sqrt2;
+    Expr f = select(isHigh, m * 0.5, m) - 1;
+    return logOfReduced(select(isHigh, e + 1, e), f);
+  }
   auto [e, f] = splitForLog(x);
   return withLogOfNonPositive(x, select(x < kInfinity, logOfReduced(e, f), x));
 }
 
 Expr expandLog1p(Expr x) {
-  // Only the exponent comes from the rounded 1 + x: f is x 2^-e + (2^-e - 1). The factor 4 keeps
-  // 2^-e a normal number.
-  Expr sum = x + 1;
-  Split split(sum);
-  Expr field = split.exponentField();
-  auto unscale = [&](Expr value) { return (value.bits() - field).bitsAs(x.elementType()); };
-  Expr scaled = unscale(x);
-  Expr f = scaled + fma(unscale(x.constant(4)), 0.25, -1);
-  Expr result = copySign(logOfReduced(split.exponent(), f), x);
-  return withLogOfNonPositive(sum, select(x < kInfinity, result, x));
+  Expr result = copySign(logOfOnePlus(x, x.constant(0)), x);
+  return withLogOfNonPositive(x + 1, select(x < kInfinity, result, x));
 }
 
 Expr expandLog2(Expr x) {
@@ -301,44 +353,115 @@ Expr expandSin(Expr x) { return select(x == 0, x, shiftedSin(x, 0)); }
 
 Expr expandCos(Expr x) { return shiftedSin(x, 1); }
 
+Expr expandTan(Expr x) {
+  // The reduced angle is r + low, or the errors of the sine and the cosine would pass 3 ULP.
+  Rounded n = roundProduct(x, 2 / std::numbers::pi, 0);
+  auto [first, second, third] = quarterTurn(x);
+  Compensated turns = exactProduct(n.value, x.constant(-second));
+  auto [r, lost] = exactSum(fma(n.value, -first, x), turns.high);
+  Expr low = fma(n.value, -third, lost + turns.low);
+  Expr square = r * r;
+  Expr sine = r + fma(fma(polynomial(square, kSin), r, low * -0.5), square, low);
+  Expr cosine = fma(polynomial(square, kCos), square, -r * low) + 1;
+  Expr isEven = (n.biased & 1) == 0;
+  Expr numerator = select(isEven, sine, -cosine);
+  return select(x == 0, x, numerator / select(isEven, cosine, sine));
+}
+
 Expr isHugeAngle(Expr x) { return abs(x) > byType(x, 0x1p17, 0x1p40); }
 
-Expr single::expandAtan2(Expr y, Expr x) {
+Expr expandRemainder(Expr x, Expr y) {
+  // The rounded quotient may reach the next whole number, but no further.
+  Expr a = abs(x), b = abs(y);
+  Expr rest = fma(-floor(a / b), b, a);
+  return select(a < b, x, copySign(select(rest < 0, rest + b, rest), x));
+}
+
+Expr isHugeQuotient(Expr x, Expr y) {
+  Expr a = abs(x);
+  return (a / abs(y) >= std::ldexp(2.0, x.mantissaBits())) & (y != 0);
+}
+
+Expr expandCbrt(Expr x) {
+  Expr isSmall = abs(x) < 0x1p-30;
+  Expr a = abs(x) * select(isSmall, byType(x, 0x1p90, 0x1p600), x.constant(1));
+  // The bits of a float are about its logarithm, so a third of them is within 4% of a^(-1/3).
+  int64_t lowBits = x.width() - 32;
+  Expr top = (a.bits() >> lowBits).toInteger(32).cast<arith::SIToFPOp>(x.builder().getF32Type());
+  Expr guess = fma(top, -1.0 / 3, byType(x, 0x54a2'32a0, 0x553e'f0f0))
+                   .cast<arith::FPToSIOp>(x.builder().getI32Type());
+  Expr inverse = (guess.toInteger(x.width()) << lowBits).bitsAs(x.elementType());
+  // Each step takes the series of (1 - e)^(-1/3).
+  auto refine = [&](ArrayRef<double> series) {
+    Expr e = fma(-(a * inverse), inverse * inverse, 1);
+    inverse = fma(inverse * e, polynomial(e, series), inverse);
+  };
+  refine({1.0 / 3, 2.0 / 9, 14.0 / 81});
+  if (x.isF64())
+    refine({1.0 / 3, 2.0 / 9});
+  Expr square = inverse * inverse, root = a * square;
+  root = fma(fma(-root, root * root, a), square * (1.0 / 3), root);
+  root = root * select(isSmall, byType(x, 0x1p-30, 0x1p-200), x.constant(1));
+  return select((a > 0) & (a < kInfinity), copySign(root, x), x);
+}
+
+Expr expandAtan2(Expr y, Expr x) {
   Expr rise = abs(y), run = abs(x);
-  Expr steep = rise > run;
-  Expr lesser = select(steep, run, rise), greater = select(steep, rise, run);
-  // The bounds, which no finite non-zero f32 reaches, give 0 / 0 and inf / inf their limits.
-  Expr t = atMost(lesser, 0x1p500) / atMost(atLeast(greater, 0x1p-500), 0x1p500);
+  Expr isSteep = rise > run;
+  Expr lesser = select(isSteep, run, rise), greater = select(isSteep, rise, run);
+  // Neither the sum below may overflow, nor the remainder of the division underflow.
+  Expr factor =
+      select(greater < byType(x, 0x1p63, 0x1p511), byType(x, 0x1p61, 0x1p509), x.constant(0x1p-4));
+  Expr isLimit = (greater == 0) | (greater == kInfinity);
+  lesser = select(isLimit, select(lesser == kInfinity, 1, lesser * 0), lesser * factor);
+  greater = select(isLimit, 1, greater * factor);
+
+  // Beyond a slope of 1/2, the angle is measured from the diagonal. The difference is exact.
+  Expr fromDiagonal = select(lesser + lesser > greater, 1, x.constant(0));
+  Expr numerator = fma(-fromDiagonal, greater, lesser);
+  Expr divisor = fma(fromDiagonal, lesser, greater);
+  Expr divisorLow = fma(fromDiagonal, lesser, greater - divisor);
+  Expr inverse = 1 / divisor, t = numerator * inverse;
+  Expr low = fma(-t, divisorLow, fma(-t, divisor, numerator)) * inverse;
   Expr square = t * t;
-  Expr angle = fma(polynomial(square, kShortAtan) * square, t, t);
-  angle = select(steep, std::numbers::pi / 2 - angle, angle);
-  return copySign(select(x.bits() < 0, std::numbers::pi - angle, angle), y);
+  Expr excess = fma(fma(polynomial(square, kAtan), t, -low), square, low);
+
+  // The angle is eighths pi/4 + direction (t + excess). The first part of pi/4 is short, so its
+  // multiples are exact.
+  Expr isLeft = x.bits() < 0;
+  Expr direction = select(isSteep ^ isLeft, -1, x.constant(1));
+  Expr eighths = fma(direction, fromDiagonal, select(isSteep, 2, select(isLeft, 4, x.constant(0))));
+  Expr start = eighths * byType(x, 0x1.921fb0p-1, 0x1.921fb54442d18p-1);
+  Expr angle = fma(direction, t, start);
+  Expr lost = fma(direction, t, start - angle);
+  lost = fma(eighths, byType(x, 0x1.5110b4p-23, 0x1.1a62633145c07p-55), lost);
+  return copySign(angle + fma(direction, excess, lost), y);
 }
 
-Expr single::expandAsin(Expr x) { return expandAtan2(x, sqrt(fma(-x, x, 1))); }
+Expr expandAsin(Expr x) { return expandAtan2(x, sqrt(fma(-x, x, 1))); }
 
-Expr single::expandAcos(Expr x) { return expandAtan2(sqrt(fma(-x, x, 1)), x); }
+Expr expandAcos(Expr x) { return expandAtan2(sqrt(fma(-x, x, 1)), x); }
 
-Expr single::expandSinh(Expr x) {
-  Expr grown = boundedExpm1(atMost(abs(x), 100));
-  return copySign((grown + grown / (grown + 1)) * 0.5, x);
-}
-
-Expr single::expandCosh(Expr x) {
-  Expr power = expandExp(abs(x));
-  return (power + 1 / power) * 0.5;
-}
-
-Expr single::expandAsinh(Expr x) {
+Expr expandSinh(Expr x) {
   Expr a = abs(x);
-  return select(a < 0x1p-15, x, copySign(expandLog(a + sqrt(fma(a, a, 1))), x));
+  return select(a < 0x1p-30, x, copySign(hyperbolic(a, -1), x));
 }
 
-Expr single::expandAcosh(Expr x) { return select(x < 1, kNaN, expandLog(x + sqrt(fma(x, x, -1)))); }
+Expr expandCosh(Expr x) { return hyperbolic(abs(x), 1); }
 
-Expr single::expandAtanh(Expr x) {
+Expr expandAsinh(Expr x) {
   Expr a = abs(x);
-  return copySign(expandLog1p(a * 2 / (1 - a)) * 0.5, x);
+  return copySign(inverseHyperbolic(a, fma(a, a / (sqrt(fma(a, a, 1)) + 1), a)), x);
+}
+
+Expr expandAcosh(Expr x) {
+  return select(x < 1, kNaN, inverseHyperbolic(x, (x - 1) + sqrt(fma(x, x, -1))));
+}
+
+Expr expandAtanh(Expr x) {
+  Expr a = abs(x), twice = a + a;
+  Expr result = logOfOnePlus(fma(twice, a / (1 - a), twice), x.constant(0)) * 0.5;
+  return copySign(select(a < 1, result, select(a == 1, kInfinity, x.constant(kNaN))), x);
 }
 
 } // namespace tenon::scalar

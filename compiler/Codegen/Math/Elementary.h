@@ -6,25 +6,19 @@
 
 namespace tenon::scalar {
 
-Expr expandExp(Expr x);
+/// `hasAvx512` shortens the code, and changes no bit.
+Expr expandExp(Expr x, bool hasAvx512);
+Expr expandLog(Expr x, bool hasAvx512);
+
 Expr expandExp2(Expr x);
 Expr expandExpm1(Expr x);
-Expr expandLog(Expr x);
 Expr expandLog1p(Expr x);
 Expr expandLog2(Expr x);
 Expr expandTanh(Expr x);
 Expr expandErf(Expr x);
 Expr expandErfc(Expr x);
 Expr expandPow(Expr x, Expr y);
-
-/// Accurate only where `isHugeAngle` is false.
-Expr expandSin(Expr x);
-Expr expandCos(Expr x);
-Expr isHugeAngle(Expr x);
-
-/// Rarer functions, of f32 numbers held in f64. The spare precision and range let textbook formulas
-/// do, so the results are good only once rounded to f32.
-namespace single {
+Expr expandCbrt(Expr x);
 
 Expr expandAtan2(Expr y, Expr x);
 Expr expandAsin(Expr x);
@@ -35,6 +29,14 @@ Expr expandAsinh(Expr x);
 Expr expandAcosh(Expr x);
 Expr expandAtanh(Expr x);
 
-} // namespace single
+/// Accurate only where `isHugeAngle` is false.
+Expr expandSin(Expr x);
+Expr expandCos(Expr x);
+Expr expandTan(Expr x);
+Expr isHugeAngle(Expr x);
+
+/// C's fmod. It is exact, except where `isHugeQuotient`.
+Expr expandRemainder(Expr x, Expr y);
+Expr isHugeQuotient(Expr x, Expr y);
 
 } // namespace tenon::scalar

@@ -1,5 +1,6 @@
 #include "Codegen/Math/NarrowFloats.h"
 #include "Codegen/Math/Passes.h"
+#include "Core/Scalar/Exact.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -39,12 +40,31 @@ bool mentionsNarrowFloat(Operation *op) {
   });
 }
 
+/// Whether `op` is an instruction that takes narrow floats itself, or gives one its operand.
+bool isNative(Operation *op) {
+  return isa<LLVM::CallIntrinsicOp>(op) ||
+         (isa<LLVM::BitcastOp>(op) && !op->use_empty() &&
+          llvm::all_of(op->getUsers(), llvm::IsaPred<LLVM::CallIntrinsicOp>));
+}
+
 /// Whether `op` looks at its floats' values. Other ops only move them, and can move codes as well.
 bool computes(Operation *op) {
   if (isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp>(op))
     return false;
   return isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
          isa<vector::FMAOp, vector::ReductionOp>(op);
+}
+
+/// Whether the result of `op` in f32 is a value of any IEEE format that holds its operands.
+bool isExact(Operation *op) {
+  return isa<arith::MaximumFOp, arith::MinimumFOp, arith::NegFOp, math::AbsFOp, math::CopySignOp,
+             math::CeilOp, math::FloorOp, math::RoundOp, math::RoundEvenOp>(op);
+}
+
+/// Whether a NaN that `op` gives has the payload of an operand, or none.
+bool keepsPayloads(Operation *op) {
+  return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, math::SqrtOp,
+             arith::SIToFPOp, arith::UIToFPOp>(op);
 }
 
 /// Turns narrow float types into integers of their width, and constants into their codes.
@@ -78,10 +98,11 @@ struct EmulateNarrowFloats : tenon::impl::EmulateNarrowFloatsPassBase<EmulateNar
   using Base::Base;
 
   void runOnOperation() override {
+    exactValues.clear();
     SmallVector<Operation *> ops;
     SmallVector<Computation, 0> computations;
     getOperation().walk([&](Operation *op) {
-      if (!mentionsNarrowFloat(op))
+      if (!mentionsNarrowFloat(op) || isNative(op))
         return;
       ops.push_back(op);
       if (computes(op))
@@ -108,7 +129,7 @@ struct EmulateNarrowFloats : tenon::impl::EmulateNarrowFloatsPassBase<EmulateNar
     SmallVector<Value, 1> results = computeWide(b, computation, operands);
     for (auto [result, format] : llvm::zip(results, computation.resultFormats))
       if (format)
-        result = encode({b, result}, format);
+        result = encodeResult(op, {b, result}, format);
     op->replaceAllUsesWith(results);
     op->erase();
   }
@@ -133,21 +154,38 @@ struct EmulateNarrowFloats : tenon::impl::EmulateNarrowFloatsPassBase<EmulateNar
     return wide->getResults();
   }
 
-  Expr decode(Expr code, FloatType format) {
-    if (nativeHalf && format.isF16())
-      return widenNarrow(code.bitsAs(format));
-    return decodeFloat(code, format);
+  /// LLVM would otherwise compute in f16 where that is exact, which most processors do lane by
+  /// lane, or join two roundings into a function that libc does not have.
+  static Expr fence(Expr x) {
+    ImplicitLocOpBuilder &b = x.builder();
+    StringAttr name = b.getStringAttr("llvm.arithmetic.fence");
+    return {b, LLVM::CallIntrinsicOp::create(b, x.value().getType(), name, x.value()).getResult(0)};
   }
 
-  Expr encode(Expr x, FloatType format) {
+  Expr decode(Expr code, FloatType format) {
+    if (!nativeHalf || !format.isF16())
+      return decodeFloat(code, format);
+    if (Value known = exactValues.lookup(code))
+      return {code.builder(), known};
+    Expr wide = widenNarrow(code.bitsAs(format));
+    return isConstant(code) ? wide : fence(wide);
+  }
+
+  Expr encodeResult(Operation *op, Expr x, FloatType format) {
+    if (format.isBF16() && isExact(op))
+      return (x.bits() >> 16).toInteger(16);
+    if (format.isBF16() && !x.isF64() && keepsPayloads(op))
+      return roundToBfloat(x);
     if (!nativeHalf || !format.isF16() || x.isF64())
       return encodeFloat(x, format);
-    // LLVM would join this with a rounding from f64, into a function that libc does not have.
-    ImplicitLocOpBuilder &b = x.builder();
-    auto fence = LLVM::CallIntrinsicOp::create(b, x.value().getType(),
-                                               b.getStringAttr("llvm.arithmetic.fence"), x.value());
-    return Expr(b, fence.getResult(0)).toFloat(format).bits();
+    Expr code = fence(x).toFloat(format).bits();
+    if (isExact(op))
+      exactValues[code] = x;
+    return code;
   }
+
+  /// The f32 that a code of f16 was made from without rounding.
+  DenseMap<Value, Value> exactValues;
 };
 
 } // namespace

@@ -1,7 +1,9 @@
 #include "Codegen/Math/Elementary.h"
 #include "Codegen/Math/Passes.h"
+#include "Core/Scalar/Rare.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -21,6 +23,8 @@ namespace {
 StringRef getLibmName(Operation *op) {
   if (isa<math::PowFOp>(op))
     return "pow";
+  if (isa<arith::RemFOp>(op))
+    return "fmod";
   if (isa<math::AcosOp, math::AcoshOp, math::AsinOp, math::AsinhOp, math::AtanOp, math::Atan2Op,
           math::AtanhOp, math::CbrtOp, math::CosOp, math::CoshOp, math::ErfOp, math::ErfcOp,
           math::ExpOp, math::Exp2Op, math::ExpM1Op, math::LogOp, math::Log10Op, math::Log1pOp,
@@ -60,35 +64,14 @@ Expr refineCubeRoot(Expr x, Expr root) {
   return select(isNaN(refined), root, refined);
 }
 
-/// The f32 functions that are inline only because f64 can compute them plainly.
-Value expandThroughF64(Operation *op, ArrayRef<Expr> operands) {
-  Builder b(op);
-  auto wide = [&](unsigned index) { return operands[index].toFloat(b.getF64Type()); };
-  auto tangent = [](Expr x) { return expandSin(x) / expandCos(x); };
-  auto arcTangent = [](Expr x) { return single::expandAtan2(x, x.constant(1)); };
-  Value result = TypeSwitch<Operation *, Value>(op)
-                     .Case([&](math::TanOp) { return tangent(wide(0)); })
-                     .Case([&](math::AtanOp) { return arcTangent(wide(0)); })
-                     .Case([&](math::Atan2Op) { return single::expandAtan2(wide(0), wide(1)); })
-                     .Case([&](math::AsinOp) { return single::expandAsin(wide(0)); })
-                     .Case([&](math::AcosOp) { return single::expandAcos(wide(0)); })
-                     .Case([&](math::SinhOp) { return single::expandSinh(wide(0)); })
-                     .Case([&](math::CoshOp) { return single::expandCosh(wide(0)); })
-                     .Case([&](math::AsinhOp) { return single::expandAsinh(wide(0)); })
-                     .Case([&](math::AcoshOp) { return single::expandAcosh(wide(0)); })
-                     .Case([&](math::AtanhOp) { return single::expandAtanh(wide(0)); })
-                     .Default(Value());
-  return result ? Expr(operands.front().builder(), result).toFloat(b.getF32Type()) : result;
-}
-
 /// Null where the function is left to the C library.
-Value expandInline(Operation *op, ArrayRef<Expr> operands) {
+Value expandInline(Operation *op, ArrayRef<Expr> operands, bool hasAvx512) {
   Expr x = operands.front();
   return TypeSwitch<Operation *, Value>(op)
-      .Case([&](math::ExpOp) { return expandExp(x); })
+      .Case([&](math::ExpOp) { return expandExp(x, hasAvx512); })
       .Case([&](math::Exp2Op) { return expandExp2(x); })
       .Case([&](math::ExpM1Op) { return expandExpm1(x); })
-      .Case([&](math::LogOp) { return expandLog(x); })
+      .Case([&](math::LogOp) { return expandLog(x, hasAvx512); })
       .Case([&](math::Log1pOp) { return expandLog1p(x); })
       .Case([&](math::Log2Op) { return expandLog2(x); })
       .Case([&](math::TanhOp) { return expandTanh(x); })
@@ -97,13 +80,35 @@ Value expandInline(Operation *op, ArrayRef<Expr> operands) {
       .Case([&](math::SinOp) { return expandSin(x); })
       .Case([&](math::CosOp) { return expandCos(x); })
       .Case([&](math::PowFOp) { return expandPow(x, operands[1]); })
-      .Default([&](Operation *) { return x.isF64() ? Value() : expandThroughF64(op, operands); });
+      .Case([&](math::CbrtOp) { return expandCbrt(x); })
+      .Case([&](math::TanOp) { return expandTan(x); })
+      .Case([&](math::AsinOp) { return expandAsin(x); })
+      .Case([&](math::AcosOp) { return expandAcos(x); })
+      .Case([&](math::SinhOp) { return expandSinh(x); })
+      .Case([&](math::CoshOp) { return expandCosh(x); })
+      .Case([&](math::AsinhOp) { return expandAsinh(x); })
+      .Case([&](math::AcoshOp) { return expandAcosh(x); })
+      .Case([&](math::AtanhOp) { return expandAtanh(x); })
+      .Case([&](math::AtanOp) { return expandAtan2(x, x.constant(1)); })
+      .Case([&](math::Atan2Op) { return expandAtan2(x, operands[1]); })
+      .Case([&](arith::RemFOp) { return expandRemainder(x, operands[1]); })
+      .Default(Value());
+}
+
+/// Where the inline code is not accurate, if it is not everywhere.
+std::optional<Expr> findHugeOperands(Operation *op, ArrayRef<Expr> operands) {
+  if (isa<math::SinOp, math::CosOp, math::TanOp>(op))
+    return isHugeAngle(operands[0]);
+  if (isa<arith::RemFOp>(op))
+    return isHugeQuotient(operands[0], operands[1]);
+  return std::nullopt;
 }
 
 class Expander {
 public:
-  Expander(ModuleOp module, bool hasFma)
-      : module(module), b(module.getLoc(), module.getContext()), hasFma(hasFma) {}
+  Expander(ModuleOp module, bool hasFma, bool hasAvx512)
+      : module(module), b(module.getLoc(), module.getContext()), hasFma(hasFma),
+        hasAvx512(hasAvx512) {}
 
   LogicalResult rewrite(Operation *op) {
     b.setLoc(op->getLoc());
@@ -129,35 +134,21 @@ private:
       if (std::optional<double> exponent = getUniformConstant(op->getOperand(1)))
         if (Value power = expandSimplePower(x, *exponent))
           return power;
-    Value inlined = hasFma ? expandInline(op, operands) : Value();
-    if (inlined && !isa<math::SinOp, math::CosOp, math::TanOp>(op))
+    Value inlined = hasFma ? expandInline(op, operands, hasAvx512) : Value();
+    std::optional<Expr> isHuge = inlined ? findHugeOperands(op, operands) : std::nullopt;
+    if (inlined && !isHuge)
       return inlined;
 
     func::FuncOp function = declare(op);
     if (!function)
       return {};
-    if (inlined)
-      return correctHugeAngles(function, x, {b, inlined});
+    if (isHuge) {
+      // This tells LLVM to spill registers on the rare path alone.
+      function->setAttr("passthrough", b.getStrArrayAttr({"cold"}));
+      return branchIfRare(*isHuge, {b, inlined}, [&] { return callPerLane(function, operands); });
+    }
     Expr result = callPerLane(function, operands);
     return isa<math::CbrtOp>(op) && x.isF64() ? refineCubeRoot(x, result) : result;
-  }
-
-  /// Takes the lanes with huge angles from the library, and only those, so that a lane's result
-  /// does not depend on its neighbours.
-  Value correctHugeAngles(func::FuncOp function, Expr x, Expr usual) {
-    // This tells LLVM to spill registers on the rare path alone.
-    function->setAttr("passthrough", b.getStrArrayAttr({"cold"}));
-    Expr huge = isHugeAngle(x);
-    Value any = huge;
-    if (isa<VectorType>(any.getType()))
-      any = vector::ReductionOp::create(b, vector::CombiningKind::OR, any);
-    auto branch = scf::IfOp::create(b, x.value().getType(), any, /*withElseRegion=*/true);
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(b, select(huge, callPerLane(function, x), usual).value());
-    b.setInsertionPointToStart(branch.elseBlock());
-    scf::YieldOp::create(b, usual.value());
-    return branch.getResult(0);
   }
 
   Expr call(func::FuncOp function, ArrayRef<Expr> scalars) {
@@ -212,12 +203,12 @@ private:
 
   ModuleOp module;
   ImplicitLocOpBuilder b;
-  bool hasFma;
+  bool hasFma, hasAvx512;
   llvm::StringMap<func::FuncOp> declarations;
 };
 
 bool needsExpansion(Operation *op) {
-  if (!isa_and_present<math::MathDialect>(op->getDialect()))
+  if (!isa_and_present<math::MathDialect>(op->getDialect()) && !isa<arith::RemFOp>(op))
     return false;
   Type type = op->getResult(0).getType();
   if (auto vector = dyn_cast<VectorType>(type); vector && vector.getRank() == 1)
@@ -230,7 +221,7 @@ struct ExpandMath : tenon::impl::ExpandMathPassBase<ExpandMath> {
   using Base::Base;
 
   void runOnOperation() override {
-    Expander expander(getOperation(), fma);
+    Expander expander(getOperation(), fma, avx512);
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return needsExpansion(op) ? expander.rewrite(op) : success();
     });

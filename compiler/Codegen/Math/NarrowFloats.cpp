@@ -59,6 +59,8 @@ Expr encodePowerOfTwo(Expr x) {
 
 } // namespace
 
+Expr roundToBfloat(Expr x) { return shiftRightToNearestEven(x.bits(), 16).toInteger(16); }
+
 Expr decodeFloat(Expr code, FloatType type) {
   if (isa<Float8E8M0FNUType>(type))
     return decodePowerOfTwo(code);

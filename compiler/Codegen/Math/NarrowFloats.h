@@ -15,4 +15,7 @@ Expr encodeFloat(Expr x, mlir::FloatType format);
 /// The integer `x` as an f32 or f64 that rounds to any narrower float as `x` itself would.
 Expr integerToFloatForRounding(Expr x, bool isSigned);
 
+/// `encodeFloat` to bf16 of an f32 that, if it is a NaN, has nothing in its lower 16 bits.
+Expr roundToBfloat(Expr x);
+
 } // namespace tenon::scalar

@@ -37,11 +37,11 @@ def EmulateNarrowFloatsPass : Pass<"tenon-emulate-narrow-floats", "mlir::ModuleO
       %0 = arith.bitcast %arg0 : i16 to f16
       %1 = arith.extf %0 : f16 to f32
       ...
-      %4 = arith.mulf %1, %3 : f32
+      %6 = arith.mulf %2, %5 : f32
       ...
-      %6 = arith.truncf %5 : f32 to f16
-      %7 = arith.bitcast %6 : f16 to i16
-      return %7 : i16
+      %8 = arith.truncf %7 : f32 to f16
+      %9 = arith.bitcast %8 : f16 to i16
+      return %9 : i16
     }
     ```
   }];
@@ -58,18 +58,45 @@ def ExpandMathPass : Pass<"tenon-expand-math", "mlir::ModuleOp"> {
 
     ```mlir
     func.func @f(%x: f64) -> f64 {
-      %0 = math.cbrt %x : f64
+      %0 = math.log10 %x : f64
       return %0 : f64
     }
     // becomes
-    %0 = call @cbrt(%arg0) : (f64) -> f64
-    // One step of Newton's method
+    %0 = call @log10(%arg0) : (f64) -> f64
     ...
-    func.func private @cbrt(f64) -> f64
+    func.func private @log10(f64) -> f64
     ```
   }];
-  let options = [Option<"fma", "fma", "bool", "true", "The CPU has a fused multiply-add">];
+  let options = [Option<"fma", "fma", "bool", "true", "The CPU has a fused multiply-add">,
+                 Option<"avx512", "avx512", "bool", "false", "The CPU has AVX-512">];
   let dependentDialects = ["mlir::arith::ArithDialect", "mlir::func::FuncDialect",
                            "mlir::math::MathDialect", "mlir::scf::SCFDialect",
-                           "mlir::vector::VectorDialect"];
+                           "mlir::vector::VectorDialect", "mlir::LLVM::LLVMDialect"];
+}
+
+def FusePolynomialsPass : Pass<"tenon-fuse-polynomials"> {
+  let summary = "Evaluate Horner's rule with fused multiply-adds";
+  let description = [{
+    Takes chains of four or more steps `y * x + c` with one `x`, in f32 or f64. It runs before
+    fusion, so every copy of a step rounds in the same way.
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>, %c: tensor<8xf32>) -> tensor<8xf32> {
+      %0 = stablehlo.multiply %c, %x : tensor<8xf32>
+      %1 = stablehlo.add %0, %c : tensor<8xf32>
+      %2 = stablehlo.multiply %1, %x : tensor<8xf32>
+      %3 = stablehlo.add %2, %c : tensor<8xf32>
+      %4 = stablehlo.multiply %3, %x : tensor<8xf32>
+      %5 = stablehlo.add %4, %c : tensor<8xf32>
+      %6 = stablehlo.multiply %5, %x : tensor<8xf32>
+      %7 = stablehlo.add %6, %c : tensor<8xf32>
+      return %7 : tensor<8xf32>
+    }
+    // becomes
+    %0 = stablehlo.fma %arg1, %arg0, %arg1 : tensor<8xf32>
+    %1 = stablehlo.fma %0, %arg0, %arg1 : tensor<8xf32>
+    %2 = stablehlo.fma %1, %arg0, %arg1 : tensor<8xf32>
+    %3 = stablehlo.fma %2, %arg0, %arg1 : tensor<8xf32>
+    ```
+  }];
 }

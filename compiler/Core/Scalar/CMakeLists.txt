@@ -1,3 +1,3 @@
 tenon_passes(Scalar)
 tenon_sources(Apply.cpp Complex.cpp ComplexOps.cpp ElementOps.cpp Exact.cpp Expr.cpp Lanes.cpp
-              Rules.cpp ScalarsToArith.cpp Special.cpp)
+              Rare.cpp Rules.cpp ScalarsToArith.cpp Special.cpp)

@@ -84,13 +84,18 @@ inline constexpr double kCosF64[] = { // Error 2^-64.5
 };
 inline constexpr Coefficients kCos = {kCosF32, kCosF64};
 
-// atan(t) = t + t^3 P(t^2) for |t| <= 1, in f64 for an f32 result.
-inline constexpr double kShortAtan[] = { // Error 2^-31.4
-    -3.3333327434564580e-01, 1.9999692659305587e-01, -1.4280131394273057e-01,
-    1.1060248920660332e-01, -8.8188650355549694e-02, 6.7596109821381145e-02,
-    -4.4947003699558799e-02, 2.2760824411331291e-02, -7.4228693855917533e-03,
-    1.1349254528476159e-03,
+// atan(t) = t + t^3 P(t^2) for |t| <= 1/2.
+inline constexpr double kAtanF32[] = { // Error 2^-27.5
+    -3.33332360e-01, 1.99943200e-01, -1.41761377e-01,
+    1.01653852e-01, -5.14141247e-02,
 };
+inline constexpr double kAtanF64[] = { // Error 2^-57.8
+    -3.3333333333332993e-01, 1.9999999999905640e-01, -1.4285714276589898e-01,
+    1.1111110667832468e-01, -9.0908964360324737e-02, 7.6920767201340098e-02,
+    -6.6638376127764354e-02, 5.8584715467761637e-02, -5.1227334265371148e-02,
+    4.1884464164472807e-02, -2.7464695251732580e-02, 1.0136763752434606e-02,
+};
+inline constexpr Coefficients kAtan = {kAtanF32, kAtanF64};
 
 // erf(a) = 1 - e^(-a - a P(a)) up to 4 or 6.
 inline constexpr double kErfF32[] = { // Error 2^-27.9

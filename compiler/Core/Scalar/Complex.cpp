@@ -46,8 +46,10 @@ public:
   Expr pick(double shrunk, double same, double grown) const {
     return select(large, shrunk, select(small, grown, z.re.constant(same)));
   }
+  /// The factor by which a small number grows, and a large one shrinks.
+  double step() const { return z.re.isF64() ? 0x1p600 : 0x1p100; }
   Complex value() const {
-    Expr factor = pick(0x1p-600, 1, 0x1p600);
+    Expr factor = pick(1 / step(), 1, step());
     return {z.re * factor, z.im * factor};
   }
   Expr magnitude() const {
@@ -56,7 +58,9 @@ public:
   }
 
 private:
-  Scaled(Complex z, Expr larger) : z(z), large(larger > 0x1p500), small(larger < 0x1p-400) {}
+  Scaled(Complex z, Expr larger)
+      : z(z), large(larger > (larger.isF64() ? 0x1p500 : 0x1p60)),
+        small(larger < (larger.isF64() ? 0x1p-400 : 0x1p-40)) {}
 
   Complex z;
   Expr large, small;
@@ -135,9 +139,28 @@ Complex square(Complex z) {
   return {select(isDiagonal, 0, (z.re - z.im) * (z.re + z.im)), z.re * z.im * 2};
 }
 
+/// The textbook formula, for parts of f32: their products are exact in f64, and far from its
+/// limits.
+static Complex divideInF64(Complex z, Complex w, Expr larger) {
+  Type f32 = z.re.elementType(), f64 = z.re.builder().getF64Type();
+  // Zeros get the signs that Smith's method gives them. An infinity becomes a number that may meet
+  // a zero, but overflows if it meets another.
+  Expr sign = copySign(1, larger);
+  auto widen = [&](Expr part) { return atMost(atLeast(part.toFloat(f64), -0x1p600), 0x1p600); };
+  z = {widen(z.re), widen(z.im)};
+  w = {widen(w.re * sign), widen(w.im * sign)};
+  Expr norm = dot(w.re, w.re, w.im, w.im), inverse = 1 / norm;
+  // A zero denominator gives infinities.
+  w.re = select(norm == 0, 0x1p-400, w.re);
+  Complex product{dot(z.re, w.re, z.im, w.im), dot(z.im, w.re, -z.re, w.im)};
+  return (product * inverse).toFloat(f32) * sign;
+}
+
 // Smith's method: numerator and denominator are divided by the denominator's larger part.
 Complex operator/(Complex z, Complex w) {
   Expr swap = abs(w.re) < abs(w.im);
+  if (!z.re.isF64())
+    return divideInF64(z, w, select(swap, w.im, w.re));
   z = select(swap, overI(z), z);
   w = select(swap, overI(w), w);
   // The sums below could overflow at the very top of the range.
@@ -158,14 +181,15 @@ Complex operator/(Complex z, Complex w) {
 Expr abs(Complex z) {
   Scaled scaled(z);
   Expr magnitude = scaled.magnitude();
-  return magnitude * scaled.pick(0x1p600, 1, 0x1p-600);
+  return magnitude * scaled.pick(scaled.step(), 1, 1 / scaled.step());
 }
 
 Complex sign(Complex z) {
+  // This brings the magnitude into range, and loses no small part that would show in the result.
   Scaled scaled(z);
-  auto [x, y] = scaled.value();
-  Expr magnitude = sqrt(dot(x, x, y, y));
-  return select(magnitude == 0, z.constant(0), Complex{x / magnitude, y / magnitude});
+  z = z * scaled.pick(0.25, 1, scaled.step());
+  Expr magnitude = abs(z);
+  return select(magnitude == 0, z.constant(0), Complex{z.re / magnitude, z.im / magnitude});
 }
 
 Complex sqrt(Complex z) {

@@ -29,11 +29,12 @@ inline Complex select(Expr condition, Complex z, Complex w) {
 Complex operator*(Complex z, Complex w);
 Complex square(Complex z);
 
-// The functions below take f64 parts. Branch cuts are C's, with the side chosen by a zero's sign.
-
 Complex operator/(Complex z, Complex w);
 Expr abs(Complex z);
 Complex sign(Complex z);
+
+// The functions below take f64 parts. Branch cuts are C's, with the side chosen by a zero's sign.
+
 Complex sqrt(Complex z);
 Complex rsqrt(Complex z);
 Complex cbrt(Complex z);

@@ -41,24 +41,28 @@ Value expandArithmetic(StringRef name, ArrayRef<Complex> z) {
       .on<complex::AngleOp>([&] { return atan2(z[0].im, z[0].re); });
 }
 
-/// Expands the ops that are computed in f64.
+/// Expands the ops that are computed in f64, or for the first three in f32 at least.
 Value expandFunction(StringRef name, ArrayRef<Complex> operands) {
   Type part = operands.front().re.elementType();
-  Type f64 = Float64Type::get(part.getContext());
-  auto z = llvm::map_to_vector<2>(operands, [&](Complex value) { return value.toFloat(f64); });
+  Builder b(part.getContext());
+  bool takesF32 = name == complex::AbsOp::getOperationName() ||
+                  name == complex::DivOp::getOperationName() ||
+                  name == complex::SignOp::getOperationName();
+  Type wide = takesF32 && !part.isF64() ? Type(b.getF32Type()) : b.getF64Type();
+  auto z = llvm::map_to_vector<2>(operands, [&](Complex value) { return value.toFloat(wide); });
   auto rounded = [&](Complex result) { return result.toFloat(part).pack(); };
   return NameSwitch(name)
       .on<complex::AbsOp>([&] { return abs(z[0]).toFloat(part); })
+      .on<complex::DivOp>([&] { return rounded(z[0] / z[1]); })
+      .on<complex::SignOp>([&] { return rounded(sign(z[0])); })
       .on<complex::Atan2Op>([&] { return rounded(atan2(z[0], z[1])); })
       .on<complex::CosOp>([&] { return rounded(cos(z[0])); })
-      .on<complex::DivOp>([&] { return rounded(z[0] / z[1]); })
       .on<complex::ExpOp>([&] { return rounded(exp(z[0])); })
       .on<complex::Expm1Op>([&] { return rounded(expm1(z[0])); })
       .on<complex::LogOp>([&] { return rounded(log(z[0])); })
       .on<complex::Log1pOp>([&] { return rounded(log1p(z[0])); })
       .on<complex::PowOp>([&] { return rounded(pow(z[0], z[1])); })
       .on<complex::RsqrtOp>([&] { return rounded(rsqrt(z[0])); })
-      .on<complex::SignOp>([&] { return rounded(sign(z[0])); })
       .on<complex::SinOp>([&] { return rounded(sin(z[0])); })
       .on<complex::SqrtOp>([&] { return rounded(sqrt(z[0])); })
       .on<complex::TanOp>([&] { return rounded(tan(z[0])); })

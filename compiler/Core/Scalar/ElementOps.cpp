@@ -67,9 +67,11 @@ int64_t tenon::getElementOpCost(Operation *op) {
   if (!rule)
     return 1;
   Type element = getLastOperandElement(op);
-  // Processors divide integers one lane at a time.
+  // Vectors divide integers as floats, or else one lane at a time.
   if (isa<IntegerType>(element) && isa<stablehlo::DivOp, stablehlo::RemOp>(op))
-    return 30;
+    return element.getIntOrFloatBitWidth() <= 32 ? 20 : 30;
+  if (isa<ComplexType>(element) && isa<stablehlo::AbsOp>(op))
+    return 20;
   return isa<ComplexType>(element) ? 6 * rule->cost : rule->cost;
 }
 

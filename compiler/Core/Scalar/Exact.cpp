@@ -1,5 +1,8 @@
 #include "Core/Scalar/Exact.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -17,6 +20,25 @@ Expr safeDivisor(Expr x, Expr y, bool isSigned) {
     traps = traps | (isSmallest & (y == -1));
   }
   return select(traps, 1, y);
+}
+
+/// Processors divide integers one lane at a time, and LLVM multiplies instead only by a constant.
+bool dividesAsFloats(Expr y) {
+  return isa<VectorType>(y.value().getType()) && y.width() <= 32 && !isConstant(y);
+}
+
+/// A quotient that is not whole lies further from a whole number than these floats can err.
+Expr divideAsFloats(Expr x, Expr y, bool isSigned) {
+  Builder &b = x.builder();
+  Type real = x.width() <= 16 ? Type(b.getF32Type()) : b.getF64Type();
+  bool needsTopBit = !isSigned && x.width() == 32;
+  auto toReal = [&](Expr n) {
+    return needsTopBit ? n.cast<arith::UIToFPOp>(real)
+                       : n.toInteger(32, isSigned).cast<arith::SIToFPOp>(real);
+  };
+  Expr dividend = toReal(x), quotient = dividend / toReal(y);
+  return needsTopBit ? quotient.cast<arith::FPToUIOp>(b.getI32Type())
+                     : quotient.cast<arith::FPToSIOp>(b.getI32Type()).toInteger(x.width());
 }
 
 Expr isValidShift(Expr amount) {
@@ -39,15 +61,25 @@ Expr asIeee(Expr x) { return x.width() < 16 ? widenNarrow(x) : x; }
 
 } // namespace
 
+bool isConstant(Value x) {
+  if (auto broadcast = x.getDefiningOp<vector::BroadcastOp>())
+    x = broadcast.getSource();
+  return matchPattern(x, m_Constant());
+}
+
 Expr divideIntegers(Expr x, Expr y, bool isSigned) {
   Expr divisor = safeDivisor(x, y, isSigned);
-  Expr quotient = isSigned ? x / divisor : x.apply<arith::DivUIOp>(divisor);
+  Expr quotient = dividesAsFloats(y) ? divideAsFloats(x, divisor, isSigned)
+                  : isSigned         ? x / divisor
+                                     : x.apply<arith::DivUIOp>(divisor);
   return select(y == 0, -1, quotient);
 }
 
 Expr remainderOfIntegers(Expr x, Expr y, bool isSigned) {
   Expr divisor = safeDivisor(x, y, isSigned);
-  Expr rest = isSigned ? x.apply<arith::RemSIOp>(divisor) : x.apply<arith::RemUIOp>(divisor);
+  Expr rest = dividesAsFloats(y) ? x - divideAsFloats(x, divisor, isSigned) * divisor
+              : isSigned         ? x.apply<arith::RemSIOp>(divisor)
+                                 : x.apply<arith::RemUIOp>(divisor);
   return select(y == 0, x, rest);
 }
 

@@ -6,6 +6,9 @@
 
 namespace tenon::scalar {
 
+/// Whether `x` is a constant, or one repeated across a vector.
+bool isConstant(mlir::Value x);
+
 /// x / 0 has all bits set, and INT_MIN / -1 is INT_MIN.
 Expr divideIntegers(Expr x, Expr y, bool isSigned);
 /// x % 0 is x, and INT_MIN % -1 is 0.

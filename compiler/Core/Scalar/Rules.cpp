@@ -235,8 +235,6 @@ Rule floatRule(int64_t cost, Emitter real, Emitter complex = nullptr) {
   return rule<Op>(cost, nullptr, real, complex);
 }
 
-constexpr int64_t kLibraryCall = 100;
-
 } // namespace
 
 ArrayRef<Rule> getRules() {
@@ -256,7 +254,7 @@ ArrayRef<Rule> getRules() {
       rule<hlo::MulOp>(1, multiplyIntegers, binary<arith::MulFOp>, complexOp<complex::MulOp>),
       rule<hlo::NegOp>(1, negateInteger, unary<arith::NegFOp>, complexOp<complex::NegOp>),
       rule<hlo::PowOp>(80, of<integerPower>, binary<math::PowFOp>, complexOp<complex::PowOp>),
-      rule<hlo::RemOp>(kLibraryCall, of<remainderOfIntegers>, binary<arith::RemFOp>, nullptr),
+      rule<hlo::RemOp>(20, of<remainderOfIntegers>, binary<arith::RemFOp>, nullptr),
       rule<hlo::SelectOp>(1, choose, choose, choose),
       rule<hlo::SignOp>(3, signOfInteger, inF32<floatSign>, complexOp<complex::SignOp>),
       rule<hlo::SubtractOp>(1, binary<arith::SubIOp>, binary<arith::SubFOp>,
@@ -272,8 +270,8 @@ ArrayRef<Rule> getRules() {
       integerRule<hlo::ShiftRightLogicalOp>(1, of<shiftRightLogical>),
       integerRule<hlo::XorOp>(1, binary<arith::XOrIOp>),
 
-      floatRule<hlo::Atan2Op>(kLibraryCall, binary<math::Atan2Op>, complexOp<complex::Atan2Op>),
-      floatRule<hlo::CbrtOp>(kLibraryCall, unary<math::CbrtOp>, onParts<cbrt>),
+      floatRule<hlo::Atan2Op>(50, binary<math::Atan2Op>, complexOp<complex::Atan2Op>),
+      floatRule<hlo::CbrtOp>(35, unary<math::CbrtOp>, onParts<cbrt>),
       floatRule<hlo::CeilOp>(1, unary<math::CeilOp>),
       floatRule<hlo::ComplexOp>(0, makeComplex),
       floatRule<hlo::CosineOp>(25, unary<math::CosOp>, complexOp<complex::CosOp>),
@@ -295,21 +293,21 @@ ArrayRef<Rule> getRules() {
       floatRule<hlo::RsqrtOp>(12, unary<math::RsqrtOp>, complexOp<complex::RsqrtOp>),
       floatRule<hlo::SineOp>(25, unary<math::SinOp>, complexOp<complex::SinOp>),
       floatRule<hlo::SqrtOp>(6, unary<math::SqrtOp>, complexOp<complex::SqrtOp>),
-      floatRule<hlo::TanOp>(kLibraryCall, unary<math::TanOp>, complexOp<complex::TanOp>),
+      floatRule<hlo::TanOp>(45, unary<math::TanOp>, complexOp<complex::TanOp>),
       floatRule<hlo::TanhOp>(25, unary<math::TanhOp>, complexOp<complex::TanhOp>),
 
       rule<chlo::SquareOp>(1, squareReal, squareReal, squareComplex),
       integerRule<chlo::MulhiOp>(
           4, bySign<highProduct<arith::MulSIExtendedOp>, highProduct<arith::MulUIExtendedOp>>),
-      floatRule<chlo::AcosOp>(kLibraryCall, unary<math::AcosOp>, onParts<acos>),
-      floatRule<chlo::AcoshOp>(kLibraryCall, unary<math::AcoshOp>, onParts<acosh>),
-      floatRule<chlo::AsinOp>(kLibraryCall, unary<math::AsinOp>, onParts<asin>),
-      floatRule<chlo::AsinhOp>(kLibraryCall, unary<math::AsinhOp>, onParts<asinh>),
-      floatRule<chlo::AtanOp>(kLibraryCall, unary<math::AtanOp>, onParts<atan>),
-      floatRule<chlo::AtanhOp>(kLibraryCall, unary<math::AtanhOp>, onParts<atanh>),
+      floatRule<chlo::AcosOp>(55, unary<math::AcosOp>, onParts<acos>),
+      floatRule<chlo::AcoshOp>(45, unary<math::AcoshOp>, onParts<acosh>),
+      floatRule<chlo::AsinOp>(55, unary<math::AsinOp>, onParts<asin>),
+      floatRule<chlo::AsinhOp>(50, unary<math::AsinhOp>, onParts<asinh>),
+      floatRule<chlo::AtanOp>(45, unary<math::AtanOp>, onParts<atan>),
+      floatRule<chlo::AtanhOp>(40, unary<math::AtanhOp>, onParts<atanh>),
       floatRule<chlo::BesselI1eOp>(200, inF64<besselI1e>),
       floatRule<chlo::ConjOp>(1, identity, complexOp<complex::ConjOp>),
-      floatRule<chlo::CoshOp>(kLibraryCall, unary<math::CoshOp>, onParts<cosh>),
+      floatRule<chlo::CoshOp>(28, unary<math::CoshOp>, onParts<cosh>),
       floatRule<chlo::DigammaOp>(300, inF64<digamma>),
       floatRule<chlo::ErfOp>(26, unary<math::ErfOp>),
       floatRule<chlo::ErfcOp>(45, unary<math::ErfcOp>),
@@ -320,8 +318,8 @@ ArrayRef<Rule> getRules() {
       floatRule<chlo::LgammaOp>(350, inF64<logGamma>),
       floatRule<chlo::NextAfterOp>(15, of<nextAfter>),
       floatRule<chlo::PolygammaOp>(8000, inF64<polygamma>),
-      floatRule<chlo::SinhOp>(kLibraryCall, unary<math::SinhOp>, onParts<sinh>),
-      floatRule<chlo::TanOp>(kLibraryCall, unary<math::TanOp>, complexOp<complex::TanOp>),
+      floatRule<chlo::SinhOp>(30, unary<math::SinhOp>, onParts<sinh>),
+      floatRule<chlo::TanOp>(45, unary<math::TanOp>, complexOp<complex::TanOp>),
       floatRule<chlo::ZetaOp>(8000, inF64<zeta>),
   };
   return rules;

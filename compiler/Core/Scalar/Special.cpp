@@ -1,6 +1,7 @@
 #include "Core/Scalar/Special.h"
 
 #include "Core/Scalar/Coefficients.h"
+#include "Core/Scalar/Rare.h"
 
 #include <cmath>
 #include <numbers>
@@ -19,6 +20,16 @@ constexpr double kBernoulli[] = {
 
 /// From here on, the asymptotic series of the gamma function reach f64 precision in 8 terms.
 constexpr int kAsymptotic = 10;
+
+/// Vectors are only found in kernels. Scalars stay free of branches, for the export to linalg.
+Expr selectRare(Expr isRare, Expr usual, function_ref<Expr()> rare) {
+  if (isa<VectorType>(usual.value().getType()))
+    return branchIfRare(isRare, usual, rare);
+  return select(isRare, rare(), usual);
+}
+
+/// x^y for x >= 0, to the precision of the special functions, in a third of the code of `pow`.
+Expr roughPower(Expr x, Expr y) { return select(x == 1, 1, exp(log(x) * y)); }
 
 /// The sum over k >= 1 of B_2k / divisor(2k) * x^(k - 1).
 Expr bernoulliSeries(Expr x, function_ref<double(double)> divisor) {
@@ -82,10 +93,10 @@ Expr zetaOfPositive(Expr s, Expr q) {
     step = step * ((s + 2 * k) * inverse);
     series = fma(series, step, kBernoulli[k - 1] / std::tgamma(2 * k + 1));
   }
-  Expr last = pow(a, negated);
+  Expr last = roughPower(a, negated);
   Expr sum = select(last == 0, 0, last * fma(series, s * inverse, a / (s - 1) + 0.5));
   for (int k = kTerms - 1; k >= 0; --k)
-    sum = sum + pow(q + k, negated);
+    sum = sum + roughPower(q + k, negated);
   return sum;
 }
 
@@ -98,39 +109,43 @@ Expr alternatingSign(Expr n) { return select(isInteger(n * 0.5), 1, n.constant(-
 Expr erfInv(Expr x) {
   Expr w = -log(fma(-x, x, 1));
   Expr centre = polynomial(w - 2.5, kErfInvCentre);
-  Expr tail = polynomial(sqrt(w) - (x.isF64() ? 4 : 3), kErfInvTail);
-  return x * select(w < 5, centre, select(w == kInfinity, w, tail));
+  return x * selectRare(w >= 5, centre, [&] {
+           return select(w == kInfinity, w, polynomial(sqrt(w) - (x.isF64() ? 4 : 3), kErfInvTail));
+         });
 }
 
 Expr logGamma(Expr x) {
   Expr direct = logGammaOfPositive(abs(x));
-  // gamma(x) gamma(-x) = -pi / (x sin(pi x)), which underflows only where gamma(x) is 1/x.
-  Expr sine = sin((x - roundEven(x)) * pi);
-  Expr reflected = -log(abs(x * sine) / pi) - direct;
-  return select(isInfinite(x), kInfinity, select(x < -0x1p-60, reflected, direct));
+  Expr result = selectRare(x < -0x1p-60, direct, [&] {
+    // gamma(x) gamma(-x) = -pi / (x sin(pi x)), which underflows only where gamma(x) is 1/x.
+    Expr sine = sin((x - roundEven(x)) * pi);
+    return -log(abs(x * sine) / pi) - direct;
+  });
+  return select(isInfinite(x), kInfinity, result);
 }
 
 Expr digamma(Expr x) {
   Expr negative = x <= 0;
   Expr direct = digammaOfPositive(select(negative, 1 - x, x));
-  Expr angle = (x - roundEven(x)) * pi;
-  Expr cosine = cos(angle);
-  Expr reflected = select(angle == 0, kNaN, direct - cosine * pi / sin(angle));
-  return select(negative, reflected, direct);
+  return selectRare(negative, direct, [&] {
+    Expr angle = (x - roundEven(x)) * pi;
+    Expr cosine = cos(angle);
+    return select(angle == 0, kNaN, direct - cosine * pi / sin(angle));
+  });
 }
 
 Expr zeta(Expr s, Expr q) {
   // For q < 0, the terms with a negative base are (-1)^s (zeta(s, 1 - f) - zeta(s, 1 - q)), where f
   // is the first positive base.
   Expr negative = q <= 0;
-  Expr f = q - floor(q);
-  Expr sum = zetaOfPositive(s, select(negative, f, q));
-  Expr before = zetaOfPositive(s, floor(q) + 1 - q);
-  before = before - zetaOfPositive(s, 1 - q);
-  Expr sign = alternatingSign(s);
-  Expr pole = select(sign > 0, kInfinity, s.constant(kNaN));
-  Expr reflected = select(isInteger(q), pole, fma(sign, before, sum));
-  Expr result = select(negative, select(isInteger(s), reflected, kNaN), sum);
+  Expr sum = zetaOfPositive(s, select(negative, q - floor(q), q));
+  Expr result = selectRare(negative, sum, [&] {
+    Expr before = zetaOfPositive(s, floor(q) + 1 - q);
+    before = before - zetaOfPositive(s, 1 - q);
+    Expr sign = alternatingSign(s);
+    Expr pole = select(sign > 0, kInfinity, s.constant(kNaN));
+    return select(isInteger(s), select(isInteger(q), pole, fma(sign, before, sum)), kNaN);
+  });
   return select(s == 1, kInfinity, select(s < 1, kNaN, result));
 }
 
@@ -138,7 +153,8 @@ Expr polygamma(Expr n, Expr x) {
   Expr order = n + 1;
   Expr factorial = roundEven(exp(logGammaOfPositive(order)));
   Expr higher = alternatingSign(order) * factorial * zeta(order, x);
-  return select(isInteger(n) & (n >= 0), select(n == 0, digamma(x), higher), kNaN);
+  return select(isInteger(n) & (n >= 0), selectRare(n == 0, higher, [&] { return digamma(x); }),
+                kNaN);
 }
 
 Expr besselI1e(Expr x) {

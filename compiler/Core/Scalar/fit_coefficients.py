@@ -94,7 +94,7 @@ def cos(terms: int) -> Fit:
 
 
 def atan(terms: int) -> Fit:
-    return Fit(lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z, 0, 1, terms)
+    return Fit(lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z, 0, 0.25, terms)
 
 
 def erf(terms: int, limit: float) -> Fit:
@@ -135,7 +135,7 @@ POLYNOMIALS: list[tuple[str, str, Fit] | tuple[str, str, Fit, Fit]] = [
     ("kLongLog", "2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2), for an f64 power", log(7, 2)),
     ("kSin", "sin(r) = r + r^3 P(r^2) for |r| <= pi / 4", sin(3), sin(6)),
     ("kCos", "cos(r) = 1 + r^2 P(r^2) for |r| <= pi / 4", cos(4), cos(7)),
-    ("kShortAtan", "atan(t) = t + t^3 P(t^2) for |t| <= 1, in f64 for an f32 result", atan(10)),
+    ("kAtan", "atan(t) = t + t^3 P(t^2) for |t| <= 1/2", atan(5), atan(12)),
     ("kErf", "erf(a) = 1 - e^(-a - a P(a)) up to 4 or 6", erf(9, 4), erf(24, 6)),
     (
         "kErfc",

@@ -124,7 +124,7 @@ def test_constant_powers_keep_the_special_cases(exponent):
 
 
 @floats
-@pytest.mark.parametrize("op", INLINE)
+@pytest.mark.parametrize("op", [*INLINE, "tan", "cbrt", "chlo.asinh", "chlo.erf_inv"])
 def test_a_vector_lane_and_a_scalar_agree_to_the_bit(op, dtype):
     x = samples(dtype, 11)
     scalar = compile_op(op, [np.array(x[0])])

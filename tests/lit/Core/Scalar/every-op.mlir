@@ -623,7 +623,7 @@ func.func @chlo_next_after(%f: !f) {
 // CHECK-LABEL: @chlo_polygamma(
 func.func @chlo_polygamma(%f: !f) {
   // CHECK: arith.extf {{.*}} to f64
-  // CHECK: math.powf
+  // CHECK: math.exp
   // CHECK: arith.truncf {{.*}} to f32
   chlo.polygamma %f, %f : !f, !f -> !f
   return
@@ -659,7 +659,7 @@ func.func @chlo_tan(%f: !f, %z: !z) {
 // CHECK-LABEL: @chlo_zeta(
 func.func @chlo_zeta(%f: !f) {
   // CHECK: arith.extf {{.*}} to f64
-  // CHECK: math.powf
+  // CHECK: math.exp
   // CHECK: arith.truncf {{.*}} to f32
   chlo.zeta %f, %f : !f, !f -> !f
   return
