@@ -80,7 +80,11 @@ struct LowerToLLVM : tenon::impl::LowerToLLVMPassBase<LowerToLLVM> {
     ConversionTarget target(getContext());
     target.addLegalDialect<LLVM::LLVMDialect>();
     target.addLegalOp<ModuleOp, EntryOp, SiteOp>();
-    if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
+    // LLVM folds, and nothing is ever undone. Allowing for either takes a third of the time.
+    ConversionConfig config;
+    config.allowPatternRollback = false;
+    config.foldingMode = DialectConversionFoldingMode::AfterPatterns;
+    if (failed(applyFullConversion(getOperation(), target, std::move(patterns), config)))
       signalPassFailure();
   }
 };

@@ -2,11 +2,11 @@
 
 #include "Base/Support/Files.h"
 #include "Base/Support/Spares.h"
+#include "Codegen/Link/X86Rewrites.h"
 
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/ScopedPrinter.h"
 #include "llvm/Support/TargetSelect.h"
@@ -102,27 +102,38 @@ static void optimize(Module &module, TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-static bool hasOddWidth(const Value *value) {
-  auto *type = dyn_cast<FixedVectorType>(value->getType());
-  return type && !isPowerOf2_32(type->getNumElements());
-}
+namespace {
+/// LLVM's backend, without the passes that cost time and gain nothing on Tenon's code.
+class ShortBackend : public legacy::PassManagerBase {
+public:
+  void add(Pass *pass) override {
+    // Processors that reorder instructions do not need the first, which takes the longest.
+    static constexpr StringLiteral kOmitted[] = {"post-RA-sched",
+                                                 "mergeicmps",
+                                                 "expand-memcmp",
+                                                 "replace-with-veclib",
+                                                 "partially-inline-libcalls",
+                                                 "x86-domain-reassignment",
+                                                 "x86-lvi-load",
+                                                 "shrink-wrap",
+                                                 "livedebugvalues"};
+    const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+    if (info && is_contained(kOmitted, info->getPassArgument()))
+      delete pass;
+    else
+      passes.add(pass);
+  }
+  void run(Module &module) { passes.run(module); }
 
-/// With AVX-512, LLVM 22 crashes if it can trace a broadcast through shuffles to a load of a width
-/// that it has no type for. It does not look past a freeze, which takes no instruction.
-static void hideOddLoads(Module &module) {
-  auto isOddShuffle = [](User *user) { return isa<ShuffleVectorInst>(user) && hasOddWidth(user); };
-  for (Function &function : module)
-    for (Instruction &load : instructions(function))
-      if (isa<LoadInst>(load) && hasOddWidth(&load) && any_of(load.users(), isOddShuffle)) {
-        auto *frozen = new FreezeInst(&load, "", std::next(load.getIterator()));
-        load.replaceUsesWithIf(frozen, [&](Use &use) { return use.getUser() != frozen; });
-      }
-}
+private:
+  legacy::PassManager passes;
+};
+} // namespace
 
 static SmallString<0> generate(Module &module, TargetMachine &machine, CodeGenFileType type) {
   SmallString<0> contents;
   raw_svector_ostream stream(contents);
-  legacy::PassManager passes;
+  ShortBackend passes;
   machine.addPassesToEmitFile(passes, stream, nullptr, type);
   passes.run(module);
   return contents;
@@ -147,6 +158,8 @@ Expected<MemoryFile> tenon::compileToObject(Module &module, const Processor &tar
     reachFarDataThroughGot(module);
   if (options.optimize)
     optimize(module, *machine);
+  if (!target.isAArch64())
+    expandExtremes(module);
   if (target.vectorBytes == 64)
     hideOddLoads(module);
   if (!options.dumpFolder.empty())

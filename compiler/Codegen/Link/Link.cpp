@@ -19,6 +19,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/Support/xxhash.h"
 
@@ -132,12 +133,13 @@ static LogicalResult compileCode(ModuleOp module, const OwnSymbols &symbols,
                                  const Processor &target, const LinkOptions &options,
                                  std::vector<MemoryFile> &objects) {
   struct Job {
-    llvm::LLVMContext context;
+    std::unique_ptr<llvm::LLVMContext> context;
     std::unique_ptr<llvm::Module> code;
     std::optional<llvm::Expected<MemoryFile>> object;
   };
   std::vector<OwningOpRef<ModuleOp>> parts = partition(module);
   std::vector<Job> jobs(parts.size());
+  bool verifies = llvm::sys::Process::GetEnv("TENON_VERIFY_EACH").has_value();
   std::mutex asking;
   auto isStopped = [&] {
     std::lock_guard lock(asking);
@@ -147,7 +149,9 @@ static LogicalResult compileCode(ModuleOp module, const OwnSymbols &symbols,
     if (isStopped())
       return false;
     Job &job = jobs[i];
-    job.code = translateModuleToLLVMIR(*parts[i], job.context, "code" + std::to_string(i));
+    job.context = std::make_unique<llvm::LLVMContext>();
+    job.code = translateModuleToLLVMIR(*parts[i], *job.context, "code" + std::to_string(i),
+                                       /*disableVerification=*/!verifies);
     if (!job.code)
       return false;
     for (llvm::GlobalVariable &global : job.code->globals())
@@ -162,6 +166,7 @@ static LogicalResult compileCode(ModuleOp module, const OwnSymbols &symbols,
     if (!isStopped())
       jobs[i].object.emplace(compileToObject(*jobs[i].code, target, options));
     jobs[i].code.reset();
+    jobs[i].context.reset();
   };
   if (!runJobs(jobs.size(), translate, compile) || isStopped())
     return failure();

@@ -6,15 +6,10 @@
 
 using namespace mlir;
 
-/// Less than this is not worth the few milliseconds that starting LLVM's backend takes.
-static constexpr int64_t kOpsPerPart = 2000;
+/// Starting LLVM's backend takes about as long as compiling the first number of ops. Parts of the
+/// second keep that cost small.
+static constexpr int64_t kMinOps = 60, kOpsPerPart = 2000;
 static constexpr int64_t kMaxParts = 32;
-
-static int64_t countOps(Operation *root) {
-  int64_t count = 0;
-  root->walk([&](Operation *op) { count += !isa<LLVM::ConstantOp>(op); });
-  return count;
-}
 
 static bool hasOneHome(Operation *symbol) {
   auto function = dyn_cast<LLVM::LLVMFuncOp>(symbol);
@@ -27,6 +22,25 @@ static StringAttr getUsedSymbol(Operation *op) {
   if (auto address = dyn_cast<LLVM::AddressOfOp>(op))
     return address.getGlobalNameAttr().getAttr();
   return {};
+}
+
+static int64_t countOps(Operation *root, const SymbolTable &symbols) {
+  int64_t count = 0;
+  root->walk([&](Operation *op) {
+    count += !isa<LLVM::ConstantOp>(op);
+    if (StringAttr name = getUsedSymbol(op); name && isa<LLVM::CallOp>(op))
+      if (auto callee = symbols.lookup<LLVM::LLVMFuncOp>(name); callee && callee.getAlwaysInline())
+        count += countOps(callee, symbols);
+  });
+  return count;
+}
+
+/// The number is even, or 1, so that threads end together. It does not depend on how many there
+/// are.
+static int64_t countParts(int64_t totalOps, int64_t largestFunction) {
+  if (totalOps - largestFunction < kMinOps)
+    return 1;
+  return std::min<int64_t>(2 * llvm::divideCeil(totalOps, 2 * kOpsPerPart), kMaxParts);
 }
 
 /// Declares what `part` uses of other parts, and copies in globals and functions to be inlined.
@@ -53,13 +67,14 @@ std::vector<OwningOpRef<ModuleOp>> tenon::partition(ModuleOp module) {
     if (hasOneHome(function)) {
       function.setLinkage(LLVM::Linkage::External);
       function.setVisibility_(LLVM::Visibility::Hidden);
-      totalOps += functions.emplace(countOps(function), function)->first;
+      totalOps += functions.emplace(countOps(function, symbols), function)->first;
     } else if (!function.isExternal()) {
       function.setLinkage(LLVM::Linkage::Internal);
     }
   }
 
-  int64_t count = std::min({totalOps / kOpsPerPart + 1, kMaxParts, int64_t(functions.size())});
+  int64_t largest = functions.empty() ? 0 : functions.begin()->first;
+  int64_t count = std::min<int64_t>(countParts(totalOps, largest), functions.size());
   std::vector<OwningOpRef<ModuleOp>> parts;
   for (int64_t i = 0; i < count; ++i)
     parts.emplace_back(ModuleOp::create(module.getLoc()));

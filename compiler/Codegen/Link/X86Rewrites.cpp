@@ -1,0 +1,54 @@
+#include "Codegen/Link/X86Rewrites.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+static bool hasOddWidth(const Value *value) {
+  auto *type = dyn_cast<FixedVectorType>(value->getType());
+  return type && !isPowerOf2_32(type->getNumElements());
+}
+
+void tenon::hideOddLoads(Module &module) {
+  auto isOddShuffle = [](User *user) { return isa<ShuffleVectorInst>(user) && hasOddWidth(user); };
+  for (Function &function : module)
+    for (Instruction &load : instructions(function))
+      if (isa<LoadInst>(load) && hasOddWidth(&load) && any_of(load.users(), isOddShuffle)) {
+        auto *frozen = new FreezeInst(&load, "", std::next(load.getIterator()));
+        load.replaceUsesWithIf(frozen, [&](Use &use) { return use.getUser() != frozen; });
+      }
+}
+
+/// x86's instructions give their second operand for a tie or a NaN. So in both orders they give
+/// the extreme twice, or else both operands, whose bits together are a NaN or the right zero.
+static void expandExtreme(CallInst *call, bool isMaximum) {
+  IRBuilder<> b(call);
+  auto *integers = VectorType::getInteger(cast<VectorType>(call->getType()));
+  auto pick = [&](Value *x, Value *y) {
+    Value *wins = isMaximum ? b.CreateFCmpOGT(x, y) : b.CreateFCmpOLT(x, y);
+    return b.CreateBitCast(b.CreateSelect(wins, x, y), integers);
+  };
+  Value *x = call->getArgOperand(0), *y = call->getArgOperand(1);
+  Value *first = pick(x, y), *second = pick(y, x), *bits = b.CreateOr(first, second);
+  if (isMaximum) {
+    Value *sign = ConstantInt::get(integers, APInt::getSignMask(integers->getScalarSizeInBits()));
+    bits = b.CreateXor(bits, b.CreateAnd(b.CreateXor(first, second), sign));
+  }
+  call->replaceAllUsesWith(b.CreateBitCast(bits, call->getType()));
+  call->eraseFromParent();
+}
+
+void tenon::expandExtremes(Module &module) {
+  for (Function &function : module) {
+    bool isMaximum = function.getIntrinsicID() == Intrinsic::maximum;
+    if ((!isMaximum && function.getIntrinsicID() != Intrinsic::minimum) ||
+        !function.getReturnType()->isVectorTy())
+      continue;
+    for (User *user : make_early_inc_range(function.users()))
+      // LLVM leaves out what a constant makes needless.
+      if (auto *call = cast<CallInst>(user); none_of(call->args(), IsaPred<Constant>))
+        expandExtreme(call, isMaximum);
+  }
+}
