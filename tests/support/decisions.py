@@ -34,6 +34,15 @@ def concatenation(count, length=1000):
     return kernels_of(lambda *x: jnp.concatenate(x), *[array(length)] * count)
 
 
+def flatten_padded(x, skipped):
+    """Unless `skipped` is whole rows, vectors cross from row to row at irregular places."""
+    return jnp.pad(x, ((0, 0), (3, 3))).ravel()[skipped:]
+
+
+def flattened_pad(skipped):
+    return kernels_of(lambda x: flatten_padded(x, skipped), array(100, 100))
+
+
 def negation(length, **options):
     return kernels_of(jnp.negative, array(length), **options)
 

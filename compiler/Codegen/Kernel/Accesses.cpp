@@ -1,7 +1,13 @@
 // KernelBuilder's loads and stores.
 #include "Codegen/Kernel/KernelBuilder.h"
 #include "Codegen/Kernel/Memory.h"
+#include "Codegen/Kernel/Shuffles.h"
 #include "Core/Ops/Invariant.h"
+#include "Dialect/Tenon/Extents.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -37,17 +43,83 @@ Values KernelBuilder::emitLaneOffsets(const Index &offset) {
   return offsets;
 }
 
+bool KernelBuilder::hasMaskedLoads(Type element) const {
+  return !target.isAArch64() && !isa<ComplexType>(element) &&
+         target.vectorBytes >= (getElementBytes(element) >= 4 ? 32 : 64);
+}
+
+static Value emitAddress(KernelBuilder &b, Value pointer, const Index &offset, Type element) {
+  return LLVM::GEPOp::create(b, pointer.getType(), getStorageType(element), pointer,
+                             ValueRange(b.emit(offset)));
+}
+
+/// A vector of `width` booleans, of which the first `count` are true.
+static Value emitPrefixMask(KernelBuilder &b, int64_t count, int64_t width) {
+  SmallVector<bool> bits(count, true);
+  bits.resize(width, false);
+  return arith::ConstantOp::create(b, cast<TypedAttr>(b.getBoolVectorAttr(bits)));
+}
+
+Value KernelBuilder::loadWhere(Value mask, Value pointer, const Index &first, Type element) {
+  auto type = VectorType::get(getWidth(mask), getStorageType(element));
+  Value zeros = arith::ConstantOp::create(*this, getZeroAttr(type));
+  return fromStorage(*this,
+                     LLVM::MaskedLoadOp::create(*this, type,
+                                                emitAddress(*this, pointer, first, element), mask,
+                                                zeros, uint32_t(getElementBytes(element))),
+                     element);
+}
+
+int64_t KernelBuilder::getMaskedWidth(int64_t count, Type element) const {
+  // Only AVX-512 masks its stores as cheaply as its loads.
+  if (!masksEdges || target.vectorBytes < 64 || !hasMaskedLoads(element))
+    return 0;
+  int64_t rest = count % (target.vectorBytes / getElementBytes(element));
+  return llvm::popcount(uint64_t(rest)) > 1 ? int64_t(llvm::PowerOf2Ceil(count)) : 0;
+}
+
+Value KernelBuilder::loadRun(Value pointer, const Index &first, Type element, int64_t count) {
+  int64_t width = getMaskedWidth(count, element);
+  if (width == 0)
+    return emitLoad(*this, pointer, emit(first), element, count);
+  return pickLanes(loadWhere(emitPrefixMask(*this, count, width), pointer, first, element),
+                   llvm::to_vector(llvm::seq(count)));
+}
+
+void KernelBuilder::storeRun(Value value, Value pointer, const Index &first, Type element) {
+  int64_t count = getWidth(value), width = getMaskedWidth(count, element);
+  if (width == 0)
+    return emitStore(*this, value, pointer, emit(first), element);
+  SmallVector<int64_t> lanes = llvm::to_vector(llvm::seq(count));
+  lanes.resize(width, /*any lane*/ -1);
+  LLVM::MaskedStoreOp::create(*this, pickLanes(toStorage(*this, value, element), lanes),
+                              emitAddress(*this, pointer, first, element),
+                              emitPrefixMask(*this, count, width),
+                              uint32_t(getElementBytes(element)));
+}
+
 Value KernelBuilder::load(Value pointer, const Index &offset, Type element) {
   int64_t width = offset.getWidth();
   if (std::optional<SmallVector<int64_t>> pattern = getLanePattern(offset)) {
     int64_t lowest = *llvm::min_element(*pattern), span = *llvm::max_element(*pattern) - lowest + 1;
-    if (span <= kMaxShuffledVectors * width) {
+    int64_t vectors = llvm::divideCeilSigned(span, width);
+    if (vectors <= kMaxShuffledVectors || isShuffledStride(target, vectors, element, width)) {
       observe(offset, Observer::Whole);
       Index start = offset.substitute(indices.lanes(width), 0) + lowest;
-      Value loaded = emitLoad(*this, pointer, emit(start), element, span);
       for (int64_t &lane : *pattern)
         lane -= lowest;
-      return llvm::equal(*pattern, llvm::seq(width)) ? loaded : pickLanes(loaded, *pattern);
+      if (vectors == 1) {
+        Value loaded = loadRun(pointer, start, element, span);
+        return llvm::equal(*pattern, llvm::seq(width)) ? loaded : pickLanes(loaded, *pattern);
+      }
+      // The last vector overlaps the one before, and so ends with the span.
+      Values pieces;
+      for (int64_t piece : llvm::seq(vectors))
+        pieces.push_back(
+            loadRun(pointer, start + std::min(piece * width, span - width), element, width));
+      for (int64_t &lane : *pattern)
+        lane += lane >= (vectors - 1) * width ? vectors * width - span : 0;
+      return takeLanes(*this, pieces, *pattern);
     }
   }
   observe(offset, Observer::LaneLoad);
@@ -62,14 +134,64 @@ void KernelBuilder::store(Value value, Value pointer, const Index &offset, Type 
   std::optional<int64_t> stride = offset.getStride(lanes);
   value = splat(value, width);
   ensure(getWidth(value) == width, getLoc(), "an address for each lane that is stored");
-  observe(offset,
-          width == 1 || stride == 1 || stride == -1 ? Observer::Whole : Observer::LaneStore);
-  if (width == 1 || stride == 1)
-    return emitStore(*this, value, pointer, emit(offset - lanes), element);
-  if (stride == -1) {
-    value = pickLanes(value, llvm::to_vector(llvm::reverse(llvm::seq(width))));
-    return emitStore(*this, value, pointer, emit(offset.substitute(lanes, width - 1)), element);
+  if (width == 1 || stride == 1 || stride == -1) {
+    observe(offset, Observer::Whole);
+    if (stride == -1)
+      value = pickLanes(value, llvm::to_vector(llvm::reverse(llvm::seq(width))));
+    return storeRun(value, pointer, offset.substitute(lanes, stride == -1 ? width - 1 : 0),
+                    element);
   }
+  if (stride && joining == getInsertionBlock())
+    return waiting.push_back({value, pointer, offset, element});
+  storeLanes(value, pointer, offset, element);
+}
+
+void KernelBuilder::storeLanes(Value value, Value pointer, const Index &offset, Type element) {
+  observe(offset, Observer::LaneStore);
   for (auto [lane, laneOffset] : llvm::enumerate(emitLaneOffsets(offset)))
     emitStore(*this, pickLanes(value, int64_t(lane)), pointer, laneOffset, element);
+}
+
+void KernelBuilder::storeTogether(ArrayRef<WaitingStore> stores) {
+  const auto &[_, pointer, offset, element] = stores.front();
+  int64_t count = stores.size(), width = offset.getWidth();
+  Index lanes = indices.lanes(width);
+  bool leavesNoGaps = offset.getStride(lanes) == count;
+  if (count == 1 || (!leavesNoGaps && count > width)) {
+    for (const WaitingStore &store : stores)
+      storeLanes(store.value, pointer, store.offset, element);
+    return;
+  }
+  for (const WaitingStore &store : stores)
+    observe(store.offset, Observer::Whole);
+  Values pieces = interleave(*this, llvm::map_to_vector(stores, std::mem_fn(&WaitingStore::value)));
+  if (leavesNoGaps) {
+    for (auto [number, piece] : llvm::enumerate(pieces))
+      storeRun(piece, pointer, offset.substitute(lanes, 0) + int64_t(number) * width, element);
+    return;
+  }
+  for (int64_t lane : llvm::seq(width))
+    storeRun(takeLanes(*this, pieces, llvm::to_vector(llvm::seq(lane * count, (lane + 1) * count))),
+             pointer, offset.substitute(lanes, lane), element);
+}
+
+void KernelBuilder::joinStores(function_ref<void()> body) {
+  {
+    llvm::SaveAndRestore here(joining, getInsertionBlock());
+    body();
+  }
+  std::vector<WaitingStore> stores = std::exchange(waiting, {});
+  while (!stores.empty()) {
+    SmallVector<WaitingStore> run = {stores.front()};
+    stores.erase(stores.begin());
+    auto extends = [&](const WaitingStore &store) {
+      return store.pointer == run.back().pointer && store.offset == run.back().offset + 1;
+    };
+    for (auto next = llvm::find_if(stores, extends); next != stores.end();
+         next = llvm::find_if(stores, extends)) {
+      run.push_back(*next);
+      stores.erase(next);
+    }
+    storeTogether(run);
+  }
 }

@@ -1,8 +1,10 @@
 #include "Codegen/Kernel/Evaluator.h"
 
+#include "Codegen/Kernel/Choices.h"
+#include "Codegen/Kernel/Shuffles.h"
 #include "Codegen/Kernel/Sums.h"
 #include "Core/Index/Arithmetic.h"
-#include "Core/Index/IndexMaps.h"
+#include "Core/Index/ExactSources.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/Apply.h"
@@ -29,6 +31,29 @@ void Evaluator::define(Value tensor, ArrayRef<Index> index, Value element) {
   remember({tensor, linearize(index, indices.shapeOf(tensor))}, element);
 }
 
+Value Evaluator::loadComponent(const Place &place, const Buffer &buffer) {
+  Type element = getElementTypeOrSelf(place.tensor);
+  int64_t width = place.offset.getWidth();
+  Index lanes = indices.lanes(width);
+  int64_t stride = place.offset.getStride(lanes).value_or(0), count = std::abs(stride);
+  if (!isShuffledStride(target, count, element, width))
+    return nullptr;
+  Index lowest = place.offset.substitute(lanes, stride > 0 ? 0 : width - 1);
+  std::optional<int64_t> component = mod(lowest, count).getConstant();
+  // The other components are in bounds if the buffer holds whole groups.
+  if (!component || mod(indices.sizeOf(place.tensor), count) != 0 || mod(buffer.origin, count) != 0)
+    return nullptr;
+  Values pieces;
+  for (int64_t number : llvm::seq(count)) {
+    Place piece{place.tensor, lowest - *component + number * width + lanes};
+    if (!recall(piece))
+      remember(piece, load(buffer.pointer, piece.offset - buffer.origin, element));
+    pieces.push_back(recall(piece));
+  }
+  Value vector = deinterleave(*this, pieces, *component);
+  return stride > 0 ? vector : pickLanes(vector, llvm::to_vector(llvm::reverse(llvm::seq(width))));
+}
+
 Value Evaluator::evaluate(Value tensor, ArrayRef<Index> index) {
   Place place{tensor, linearize(index, indices.shapeOf(tensor))};
   if (Value known = recall(place))
@@ -36,12 +61,31 @@ Value Evaluator::evaluate(Value tensor, ArrayRef<Index> index) {
   Value element;
   if (auto found = buffers.find(tensor); found != buffers.end()) {
     Buffer buffer = found->second;
-    element = load(buffer.pointer, place.offset - buffer.origin, getElementTypeOrSelf(tensor));
+    element = loadComponent(place, buffer);
+    if (!element)
+      element = load(buffer.pointer, place.offset - buffer.origin, getElementTypeOrSelf(tensor));
   } else {
     element = compute(tensor, index);
   }
   remember(place, element);
   return element;
+}
+
+static Indices pickLane(IndexContext &context, ArrayRef<Index> index, const Index &lane) {
+  Index lanes = context.lanes(getWidth(index));
+  return llvm::map_to_vector<4>(index, [&](const Index &x) { return x.substitute(lanes, lane); });
+}
+
+Value Evaluator::move(Operation *op, ArrayRef<Index> index) {
+  Value result = op->getResult(0);
+  SmallVector<Source, 2> exact = getExactSources(op, index, indices);
+  if (exact.size() == 1)
+    return evaluate(exact[0].tensor, exact[0].index);
+  if (!hasMovingBounds(indices, exact))
+    return choose(getSources(op, index, indices), getElementTypeOrSelf(result), getWidth(index));
+  return chooseAtRunTime(*this, exact, getWidth(index), [&](const Index &lane) {
+    return evaluate(result, pickLane(indices, index, lane));
+  });
 }
 
 Value Evaluator::compute(Value tensor, ArrayRef<Index> index) {
@@ -52,11 +96,8 @@ Value Evaluator::compute(Value tensor, ArrayRef<Index> index) {
     return emitSplatConstant(*this, constant);
   if (auto iota = dyn_cast<stablehlo::IotaOp>(op))
     return emitIota(*this, index[iota.getIotaDimension()], element);
-  if (movesData(op)) {
-    SmallVector<Source, 2> sources = getSources(op, index, indices);
-    return sources.size() == 1 ? evaluate(sources[0].tensor, sources[0].index)
-                               : choose(sources, element, getWidth(index));
-  }
+  if (movesData(op))
+    return move(op, index);
   if (accumulates(op)) {
     Values totals = reduce(op, index);
     for (auto [result, total] : llvm::zip_equal(op->getResults(), totals))
@@ -128,8 +169,31 @@ Values Evaluator::reduce(Operation *op, ArrayRef<Index> index) {
   return totals;
 }
 
+Values Evaluator::readWindowAtRunTime(Operation *op, ArrayRef<Index> index, ArrayRef<Index> point) {
+  auto window = dyn_cast<stablehlo::ReduceWindowOp>(op);
+  if (!window)
+    return {};
+  SmallVector<Source, 2> inputs = getExactTerm(window, index, point, indices);
+  if (!hasMovingBounds(indices, inputs.front()))
+    return {};
+  Values terms;
+  for (size_t number : llvm::seq(inputs.size())) {
+    Source padding{window.getInitValues()[number]};
+    auto readLane = [&](const Index &lane) {
+      Source input = getTerm(op, pickLane(indices, index, lane), point, indices)[number];
+      return choose({input, padding}, getElementTypeOrSelf(input.tensor), 1);
+    };
+    terms.push_back(chooseAtRunTime(*this, {inputs[number], padding}, getWidth(index), readLane));
+  }
+  return terms;
+}
+
 Values Evaluator::addTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> point,
                           ValueRange totals) {
+  if (Values terms = readWindowAtRunTime(op, index, point); !terms.empty()) {
+    terms.insert(terms.begin(), totals.begin(), totals.end());
+    return apply(op->getRegion(0), terms);
+  }
   SmallVector<Source, 2> sources = getTerm(op, index, point, indices);
   Values terms;
   for (const Source &source : sources)

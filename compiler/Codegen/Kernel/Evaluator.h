@@ -44,11 +44,18 @@ public:
 
 private:
   mlir::Value emitLookup(const Atom &atom) override;
+  /// Null unless the lanes of `place` are one of a few components that lie side by side, and whose
+  /// readers can then share their loads.
+  mlir::Value loadComponent(const Place &place, const Buffer &buffer);
+  mlir::Value move(mlir::Operation *op, llvm::ArrayRef<Index> index);
   mlir::Value compute(mlir::Value tensor, llvm::ArrayRef<Index> index);
   /// For a source that may not be meant. It has no element to read if a run-time extent is 0.
   mlir::Value evaluateUnlessEmpty(const Source &source, int64_t width);
   mlir::Value choose(llvm::ArrayRef<Source> sources, mlir::Type element, int64_t width);
   Values reduce(mlir::Operation *op, llvm::ArrayRef<Index> index);
+  /// The inputs of a reduce_window at `point`, or their padding. Empty without moving bounds.
+  Values readWindowAtRunTime(mlir::Operation *op, llvm::ArrayRef<Index> index,
+                             llvm::ArrayRef<Index> point);
   Values addTerm(mlir::Operation *op, llvm::ArrayRef<Index> index, llvm::ArrayRef<Index> point,
                  mlir::ValueRange totals);
 

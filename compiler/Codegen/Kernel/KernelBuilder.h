@@ -61,6 +61,14 @@ public:
   /// a scalar, contiguous, shuffled or gathered access; only those elements' span is touched.
   mlir::Value load(mlir::Value pointer, const Index &offset, mlir::Type element);
   void store(mlir::Value value, mlir::Value pointer, const Index &offset, mlir::Type element);
+  /// Whether the processor can load some lanes of a vector of `element`, and not touch the rest.
+  bool hasMaskedLoads(mlir::Type element) const;
+  /// Loads the lanes of `mask` from `first` on. The others have any value, and may lie anywhere.
+  mlir::Value loadWhere(mlir::Value mask, mlir::Value pointer, const Index &first,
+                        mlir::Type element);
+  /// Runs `body`, which reads nothing that it stores. Its strided stores wait until it ends, so
+  /// that those to neighbouring elements can become whole vectors.
+  void joinStores(llvm::function_ref<void()> body);
 
   /// Records that the kernel uses the schedule of this name, if `isUsed`.
   void note(llvm::StringLiteral schedule, bool isUsed = true) {
@@ -82,6 +90,9 @@ public:
   const Processor &target;
   /// Null unless the program is being inspected.
   Observer *observer = nullptr;
+  /// Whether a vector that ends within a register may be one masked access, rather than several
+  /// narrow ones. A load cannot be served from a masked store until that reaches the cache.
+  bool masksEdges = false;
   IndexContext indices;
   llvm::SmallSetVector<llvm::StringRef, 4> schedules;
 
@@ -94,6 +105,20 @@ protected:
   void remember(const Place &place, mlir::Value value);
 
 private:
+  struct WaitingStore {
+    mlir::Value value, pointer;
+    Index offset;
+    mlir::Type element;
+  };
+  /// Stores that lie one element after another in each lane.
+  void storeTogether(llvm::ArrayRef<WaitingStore> stores);
+  void storeLanes(mlir::Value value, mlir::Value pointer, const Index &offset, mlir::Type element);
+  /// The consecutive elements from `first` on.
+  mlir::Value loadRun(mlir::Value pointer, const Index &first, mlir::Type element, int64_t count);
+  void storeRun(mlir::Value value, mlir::Value pointer, const Index &first, mlir::Type element);
+  /// The lanes of the masked access that takes `count` elements, or 0 if plain ones do better.
+  int64_t getMaskedWidth(int64_t count, mlir::Type element) const;
+
   mlir::Value emitAtom(const Atom &atom);
   mlir::Value constant(int64_t value);
   /// Each lane's offset from lane 0, if they are all constants.
@@ -108,6 +133,9 @@ private:
   void inBlock(mlir::Block *block, llvm::function_ref<void()> body);
 
   std::vector<std::unordered_map<Place, mlir::Value, Place::Hash>> scopes;
+  /// Where `joinStores` is collecting, if anywhere.
+  mlir::Block *joining = nullptr;
+  std::vector<WaitingStore> waiting;
 };
 
 } // namespace tenon

@@ -1,5 +1,6 @@
 #include "Core/Index/IndexMaps.h"
 
+#include "Core/Index/ExactSources.h"
 #include "Dialect/StableHLO/Window.h"
 #include "Dialect/Tenon/Attributes.h"
 
@@ -9,6 +10,15 @@ using namespace tenon::stablehlo;
 
 using Dims = ArrayRef<int64_t>;
 using Sources = SmallVector<Source, 2>;
+
+namespace {
+/// Whether an index that is not meant is brought into bounds.
+enum class Bounds { Clamped, Exact };
+} // namespace
+
+static Index limit(const Index &coordinate, const Index &extent, Bounds bounds) {
+  return bounds == Bounds::Exact ? coordinate : clamp(coordinate, 0, extent - 1);
+}
 
 static void require(Source &source, const Index &condition) {
   if (condition.getRange().min < 0)
@@ -21,11 +31,11 @@ static bool isImpossible(const Source &source) {
 
 /// The coordinate in a dimension of `extent` elements, `spacing` apart, that lies at `position`.
 static Index locateInPadded(Source &source, const Index &position, const Index &extent,
-                            int64_t spacing) {
+                            int64_t spacing, Bounds bounds = Bounds::Clamped) {
   require(source, position);
   require(source, (extent - 1) * spacing - position);
   require(source, mod(position, spacing) * -1);
-  return clamp(floorDiv(position, spacing), 0, extent - 1);
+  return limit(floorDiv(position, spacing), extent, bounds);
 }
 
 static Indices mapView(Operation *op, ArrayRef<Index> index, IndexContext &context) {
@@ -48,17 +58,18 @@ static Indices mapView(Operation *op, ArrayRef<Index> index, IndexContext &conte
   return mapped;
 }
 
-static Sources mapPad(PadOp op, ArrayRef<Index> index, IndexContext &context) {
+static Sources mapPad(PadOp op, ArrayRef<Index> index, IndexContext &context, Bounds bounds) {
   Source inside{op.getOperand()}, padding{op.getPaddingValue()};
   for (auto [dim, extent] : llvm::enumerate(context.shapeOf(op.getOperand())))
     inside.index.push_back(locateInPadded(inside, index[dim] - op.getEdgePaddingLow()[dim], extent,
-                                          op.getInteriorPadding()[dim] + 1));
+                                          op.getInteriorPadding()[dim] + 1, bounds));
   if (isImpossible(inside))
     return {padding};
   return inside.conditions.empty() ? Sources{inside} : Sources{inside, padding};
 }
 
-static Sources mapConcatenate(ConcatenateOp op, ArrayRef<Index> index, IndexContext &context) {
+static Sources mapConcatenate(ConcatenateOp op, ArrayRef<Index> index, IndexContext &context,
+                              Bounds bounds) {
   size_t dim = op.getDimension();
   Sources sources;
   Index position = index[dim];
@@ -67,7 +78,7 @@ static Sources mapConcatenate(ConcatenateOp op, ArrayRef<Index> index, IndexCont
     Source source{input, Indices(index)};
     require(source, extent - 1 - position);
     if (!isImpossible(source)) {
-      source.index[dim] = clamp(position, 0, extent - 1);
+      source.index[dim] = limit(position, extent, bounds);
       sources.push_back(source);
       if (source.conditions.empty())
         break;
@@ -183,16 +194,25 @@ bool tenon::movesData(Operation *op) {
   return isView(op) || isa<PadOp, ConcatenateOp, DynamicSliceOp, GatherOp>(op);
 }
 
-Sources tenon::getSources(Operation *op, ArrayRef<Index> index, IndexContext &context) {
+static Sources mapSources(Operation *op, ArrayRef<Index> index, IndexContext &context,
+                          Bounds bounds) {
   if (auto pad = dyn_cast<PadOp>(op))
-    return mapPad(pad, index, context);
+    return mapPad(pad, index, context, bounds);
   if (auto concatenate = dyn_cast<ConcatenateOp>(op))
-    return mapConcatenate(concatenate, index, context);
+    return mapConcatenate(concatenate, index, context, bounds);
   if (auto gather = dyn_cast<GatherOp>(op))
     return {mapGather(gather, index, context)};
   if (auto slice = dyn_cast<DynamicSliceOp>(op))
     return {placeWindow(slice.getOperand(), slice, slice.getStartIndices(), index, context)};
   return {Source{op->getOperand(0), mapView(op, index, context)}};
+}
+
+Sources tenon::getSources(Operation *op, ArrayRef<Index> index, IndexContext &context) {
+  return mapSources(op, index, context, Bounds::Clamped);
+}
+
+Sources tenon::getExactSources(Operation *op, ArrayRef<Index> index, IndexContext &context) {
+  return mapSources(op, index, context, Bounds::Exact);
 }
 
 ArrayRef<Index> tenon::getOperandIndex(Value operand, ArrayRef<Index> index) {
@@ -304,11 +324,11 @@ static Sources mapConvolution(ConvolutionOp op, ArrayRef<Index> index, ArrayRef<
 }
 
 static Source mapWindow(const Window &window, Value input, ArrayRef<Index> index,
-                        ArrayRef<Index> point, IndexContext &context) {
+                        ArrayRef<Index> point, IndexContext &context, Bounds bounds) {
   Source source{input};
   for (auto [dim, axis, extent] : llvm::enumerate(window.axes, context.shapeOf(input)))
-    source.index.push_back(
-        locateInPadded(source, axis.locate(index[dim], point[dim]), extent, axis.baseDilation));
+    source.index.push_back(locateInPadded(source, axis.locate(index[dim], point[dim]), extent,
+                                          axis.baseDilation, bounds));
   return source;
 }
 
@@ -324,8 +344,15 @@ Sources tenon::getTerm(Operation *op, ArrayRef<Index> index, ArrayRef<Index> poi
       ArrayRef<Index> kept = index;
       inputs.push_back(interleave(input, getSortedDims(reduce), point, kept));
     } else {
-      inputs.push_back(mapWindow(Window::of(op), input, index, point, context));
+      inputs.push_back(mapWindow(Window::of(op), input, index, point, context, Bounds::Clamped));
     }
   }
   return inputs;
+}
+
+Sources tenon::getExactTerm(ReduceWindowOp op, ArrayRef<Index> index, ArrayRef<Index> point,
+                            IndexContext &context) {
+  return llvm::map_to_vector<2>(op.getInputs(), [&](Value input) {
+    return mapWindow(Window::of(op), input, index, point, context, Bounds::Exact);
+  });
 }

@@ -39,7 +39,7 @@ void Trace::read(Value tensor, ArrayRef<Index> index) {
   noteType(tensor);
   if (!isStored(tensor))
     return readResult(tensor.getDefiningOp(), index);
-  accesses.push_back({place, repeats, /*isWrite=*/false});
+  accesses.push_back({place, repeats, /*isWrite=*/false, share});
   compute(place.offset);
 }
 
@@ -51,16 +51,31 @@ void Trace::read(const Source &source) {
   read(source.tensor, source.index);
 }
 
+void Trace::charge(double instructions) {
+  cost += repeats * instructions;
+  spared += repeats * instructions * (1 - share);
+}
+
+void Trace::readSources(Operation *op, ArrayRef<Index> index) {
+  SmallVector<Source, 2> sources = getSources(op, index, context);
+  auto weigh = [&](const Source &source) { return estimate(context.sizeOf(source.tensor)); };
+  double total =
+      isa<stablehlo::ConcatenateOp>(op) ? llvm::sum_of(llvm::map_range(sources, weigh)) : 0;
+  for (const Source &source : sources) {
+    llvm::SaveAndRestore part(share, total > 0 ? share * weigh(source) / total : share);
+    read(source);
+  }
+}
+
 void Trace::readResult(Operation *op, ArrayRef<Index> index) {
   if (stablehlo::isElementOp(op)) {
-    cost += repeats * getElementOpCost(op);
+    charge(getElementOpCost(op));
     for (Value operand : op->getOperands())
       read(operand, getOperandIndex(operand, index));
   } else if (movesData(op)) {
-    for (const Source &source : getSources(op, index, context))
-      read(source);
+    readSources(op, index);
   } else if (auto iota = dyn_cast<stablehlo::IotaOp>(op)) {
-    cost += repeats;
+    charge(1);
     compute(index[iota.getIotaDimension()]);
   } else if (accumulates(op)) {
     Indices shape = getTermShape(op, context);
@@ -72,7 +87,7 @@ void Trace::readResult(Operation *op, ArrayRef<Index> index) {
     llvm::SaveAndRestore perTerm(repeats, repeats * estimate(product(shape)));
     for (const Source &source : getTerm(op, index, context.counters(shape), context))
       read(source);
-    cost += repeats;
+    charge(1);
     for (Region &reducer : op->getRegions())
       apply(reducer);
   }
@@ -81,7 +96,7 @@ void Trace::readResult(Operation *op, ArrayRef<Index> index) {
 void Trace::write(Value tensor, ArrayRef<Index> index) {
   noteType(tensor);
   Place place = getPlace(tensor, index);
-  accesses.push_back({place, repeats, /*isWrite=*/true});
+  accesses.push_back({place, repeats, /*isWrite=*/true, share});
   compute(place.offset);
 }
 
@@ -96,6 +111,6 @@ void Trace::apply(Region &body) {
   for (Operation &op : body.front().without_terminator()) {
     noteType(op.getResult(0));
     if (stablehlo::isElementOp(&op))
-      cost += repeats * getElementOpCost(&op);
+      charge(getElementOpCost(&op));
   }
 }

@@ -30,6 +30,8 @@ public:
     Place place;
     double repeats;
     bool isWrite;
+    /// The part of the points that make it, which is less than all under a concatenate.
+    double share;
   };
   llvm::SmallVector<Access> accesses;
   /// What decides between the sources of a pad or concatenate, or between a window and padding.
@@ -39,11 +41,15 @@ public:
   Indices computed;
   /// Instructions, apart from the accesses.
   double cost = 0;
+  /// How many of those the average point spares, by taking one source of each concatenate.
+  double spared = 0;
   /// How often what is traced next runs.
   double repeats = 1;
 
 private:
   void readResult(mlir::Operation *op, llvm::ArrayRef<Index> index);
+  void readSources(mlir::Operation *op, llvm::ArrayRef<Index> index);
+  void charge(double instructions);
   void compute(const Index &index);
   void noteType(mlir::Value tensor);
   Place getPlace(mlir::Value tensor, llvm::ArrayRef<Index> index);
@@ -51,6 +57,7 @@ private:
   IndexContext &context;
   std::function<bool(mlir::Value)> isStored;
   std::unordered_set<Place, Place::Hash> seen;
+  double share = 1;
   /// By how many the 64-bit elements outnumber the others.
   int64_t wideMajority = 0;
 };

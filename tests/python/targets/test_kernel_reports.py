@@ -5,24 +5,21 @@ import re
 import jax
 import jax.numpy as jnp
 import pytest
-from jax import lax
 
-import tenon
 from tests.support.commands import run
 from tests.support.decisions import (
-    CPU,
     array,
     case,
-    concatenation,
     convolution,
     decide,
+    flatten_padded,
+    flattened_pad,
     inspect,
     kernels_of,
     negation,
     product,
     symbolic,
     total,
-    transposition,
     weighted_product,
 )
 
@@ -100,45 +97,22 @@ def test_tiles_blocks_and_packing(program, expected):
 
 
 def test_lane_by_lane_accesses_are_counted_and_weighed():
-    kernel = only(case(transposition, 64, 64))
+    kernel = only(case(kernels_of, lambda x: x[::20], array(20 * 64)))
     assert (kernel.lane_loads, kernel.lane_stores, kernel.lane_share) == (1, 0, 0.5)
     assert not kernel.is_slow
 
 
-@pytest.mark.parametrize("length", [100, 1000, 1001, 1 << 16, 100_001])
-def test_a_concatenate_is_slow_from_17_arrays_on(length):
-    fast, slow = (only(case(concatenation, count, length)) for count in (16, 17))
+def test_bounds_at_irregular_places_are_slow():
+    fast, slow = (only(case(flattened_pad, skipped)) for skipped in (106, 1))
     assert (fast.is_slow, fast.lane_loads) == (False, 0)
-    assert slow.is_slow and slow.lane_loads >= 16 and slow.lane_share > 0.5
+    assert slow.is_slow and slow.lane_loads >= 1 and slow.lane_share > 0.4
 
 
-def test_the_text_says_why_a_concatenate_is_slow():
-    fast, slow = (str(inspect(lambda *x: jnp.concatenate(x), *[array(1000)] * n)) for n in (16, 17))
+def test_the_text_says_why_a_pad_is_slow():
+    fast, slow = (str(inspect(lambda x, n=n: flatten_padded(x, n), array(9, 94))) for n in (100, 1))
     assert "slow" not in fast and "lane" not in fast
-    assert re.search("slow: bounds tested per element: .* nests them for more than 16 arrays", slow)
-    assert "lane-by-lane loads" in slow
-
-
-def test_the_advice_for_a_slow_concatenate_works():
-    def join(*parts):
-        whole = jnp.zeros(17_000)
-        for number, part in enumerate(parts):
-            whole = lax.dynamic_update_slice(whole, part, (1000 * number,))
-        return whole
-
-    assert not any(kernel.lane_loads for kernel in kernels_of(join, *[array(1000)] * 17))
-
-
-def test_a_single_concatenate_of_many_parts_is_fast():
-    names = [f"%x{n}" for n in range(40)]
-    arguments = ", ".join(f"{name}: tensor<1000xf32>" for name in names)
-    source = f"""func.func @main({arguments}) -> tensor<40000xf32> {{
-      %0 = stablehlo.concatenate {", ".join(names)}, dim = 0
-        : ({", ".join(["tensor<1000xf32>"] * 40)}) -> tensor<40000xf32>
-      return %0 : tensor<40000xf32>
-    }}"""
-    (kernel,) = tenon.inspect(source, cpu=CPU).kernels
-    assert (kernel.is_slow, kernel.lane_loads) == (False, 0)
+    assert re.search("slow: bounds tested per element: .* at irregular places", slow)
+    assert "lane-by-lane load" in slow
 
 
 def test_a_reason_names_the_neighbour_or_the_op():
@@ -149,15 +123,15 @@ def test_a_reason_names_the_neighbour_or_the_op():
 
 
 def test_a_large_report_is_short_and_leads_with_what_is_slow():
-    def model(parts, vectors, matrices):
-        return [-x for x in vectors], [x @ x for x in matrices], jnp.concatenate(parts)
+    def model(rows, vectors, matrices):
+        return [-x for x in vectors], [x @ x for x in matrices], flatten_padded(rows, 1)
 
     vectors = [array(1024 + n) for n in range(30)]
     matrices = [array(8 * n, 8 * n) for n in range(1, 26)]
-    inspection = inspect(model, [array(100)] * 17, vectors, matrices)
+    inspection = inspect(model, array(17, 94), vectors, matrices)
     assert [kernel.is_slow for kernel in inspection.kernels] == [True] + [False] * 55
     text = str(inspection)
-    assert re.search(r"^named ops   0\n\nkernel loop.* -> \(1700xf32\)", text, re.M)
+    assert re.search(r"^named ops   0\n\nkernel loop.* -> \(1699xf32\)", text, re.M)
     assert len(re.findall("^kernel ", text, re.M)) == 20
     assert re.search(r"^and \d+ more kernels; --json lists them all$", text, re.M)
 

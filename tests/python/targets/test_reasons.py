@@ -15,9 +15,9 @@ from tests.support.decisions import (
     array,
     batched_product,
     case,
-    concatenation,
     convolution,
     decide,
+    flattened_pad,
     kernels_of,
     negation,
     normalization,
@@ -137,10 +137,6 @@ def layers_of_rows(shape):
 
 def fold(combine):
     return of(lambda x: lax.reduce(x, 0.0, combine, (0,)), VECTOR)
-
-
-def padded(interior=0, x=VECTOR):
-    return of(lambda x: lax.pad(x, 0.0, [(3, 3, interior)]), x)
 
 
 def strided(stride):
@@ -288,15 +284,13 @@ REASONS = {
     "no-gain": (update(1), update(16)),
     "long-sort": (case(sort, 33), case(sort, 32)),
     # Cuts and lanes.
-    "nested-concatenate": (case(concatenation, 17), case(concatenation, 16)),
-    "irregular-bounds": (padded(interior=1), padded()),
-    "moving-bounds": (padded(x=symbolic("n")), padded()),
-    "clamped-address": (case(concatenation, 17), case(concatenation, 16)),
+    "irregular-bounds": (case(flattened_pad, 1), case(flattened_pad, 106)),
+    "clamped-address": (case(flattened_pad, 1), case(flattened_pad, 106)),
     "looked-up-address": (
         of(lambda x, i: x[i], VECTOR, array(1024, dtype="int32")),
         of(lambda x, i: x[i], MATRIX, array(1024, dtype="int32")),
     ),
-    "strided-address": (strided(5), strided(4)),
+    "strided-address": (strided(11), strided(10)),
     # Tasks.
     "little-work": (case(negation, 1 << 15), case(negation, 1 << 17)),
     "quick-product": (case(product, 64, 64, 64), case(product, 64, 128, 64)),

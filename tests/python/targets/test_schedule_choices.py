@@ -35,7 +35,7 @@ THRESHOLDS = {
     "vector-loop: optimisation": (case(negation, 1 << 15), case(negation, 1 << 15, optimize=False)),
     "vector-loop: the axis that is kept": (case(total, 64, 64, 0), case(total, 64, 64, 1)),
     "vector-reduction: the axis summed": (case(total, 64, 64, 1), case(total, 64, 64, 0)),
-    "tiled-loop: lines": (case(transposition, 64, 16), case(transposition, 63, 16)),
+    "tiled-loop: lines": (case(transposition, 17, 64), case(transposition, 16, 64)),
     "tiled-loop: a tile's side": (case(transposition, 64, 16), case(transposition, 64, 15)),
     "blocked-sum: terms": (case(total, 65, 64, 0), case(total, 64, 64, 0)),
     "blocked-sum: rounding": (case(total, 65, 64, 0), case(total, 65, 64, 0, "int32")),

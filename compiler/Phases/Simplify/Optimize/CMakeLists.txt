@@ -1,3 +1,2 @@
-tenon_sources(Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NarrowToSlices.cpp
-  NegativeZeros.cpp Peephole.cpp
-  SparseSums.cpp UnrollLoops.cpp)
+tenon_sources(Argmax.cpp Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NarrowToSlices.cpp
+  NegativeZeros.cpp Peephole.cpp SparseSums.cpp UnrollLoops.cpp)

@@ -1,1 +1,2 @@
-tenon_sources(LoopStage.cpp Nest.cpp ScanStage.cpp ScatterStage.cpp Schedule.cpp Vectors.cpp)
+tenon_sources(ConcatenateStage.cpp LoopStage.cpp Nest.cpp ScanStage.cpp ScatterStage.cpp
+              Schedule.cpp Vectors.cpp)

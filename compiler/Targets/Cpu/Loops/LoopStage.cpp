@@ -5,6 +5,7 @@ using namespace mlir;
 using namespace tenon;
 
 static void storeOutputsAtEachPoint(Evaluator &b, const Stage &stage, Nest &nest) {
+  nest.onlyStores = true;
   nest.visit = [&](ArrayRef<Index> index) { stage.storeOutputs(b, nest.shape, index); };
   nest.trace = [&](Trace &trace, ArrayRef<Index> index) {
     stage.traceOutputs(b, trace, nest.shape, index);
@@ -13,6 +14,8 @@ static void storeOutputsAtEachPoint(Evaluator &b, const Stage &stage, Nest &nest
 }
 
 void tenon::emitLoopStage(Evaluator &b, const Stage &stage) {
+  if (succeeded(emitByOperands(b, stage)))
+    return;
   Nest nest(b.indices.shapeOf(stage.outputs.front().tensor));
   storeOutputsAtEachPoint(b, stage, nest);
 }

@@ -1,6 +1,7 @@
 // Writes out the tasks, loops and accumulators of a schedule.
 #include "Targets/Cpu/Loops/Nest.h"
 
+#include "Codegen/Kernel/Shuffles.h"
 #include "Codegen/Kernel/Sums.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/ElementOps.h"
@@ -9,6 +10,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/bit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <set>
 
@@ -18,6 +20,9 @@ using namespace tenon;
 static constexpr Reason kNoFreeLoop{Reason::Tasks, "no-independent-loop",
                                     "the steps of its loops must run in order, as those of one "
                                     "reduction or of a scatter whose updates may collide"};
+
+/// A nest of fewer points may be read again at once, which a masked store would delay.
+static constexpr double kMinMaskedPoints = 256;
 
 Indices Nest::keep(ArrayRef<Index> index) const {
   Indices kept;
@@ -66,21 +71,25 @@ public:
     b.note("vector-loop", schedule.vectorLoop && !reducesLanes());
     b.note("vector-reduction", reducesLanes());
     b.note("tiled-loop", schedule.tiledLoop.has_value());
-  }
-
-  void emit() {
     // A row kernel has made the tasks already.
-    SmallVector<Share> shares = stage.rows ? SmallVector<Share>() : shareOut();
-    Indices counts = llvm::map_to_vector<4>(shares, [](const Share &s) { return s.count; });
+    if (!stage.rows && nest.mayMakeTasks)
+      shares = shareOut();
+    counts = llvm::map_to_vector<4>(shares, [](const Share &share) { return share.count; });
     if (b.observer)
       explain(product(counts));
-    b.tasks(product(counts), [&](const Index &task) {
-      for (auto [share, number] : llvm::zip_equal(shares, delinearize(task, counts))) {
-        Index begin = b.assume(number, {0, (share.count - 1).getRange().max}) * share.size;
-        ranges[share.loop] = {begin, min(begin + share.size, schedule.loops[share.loop].extent)};
-      }
-      emitKeptLoops(schedule.order);
-    });
+  }
+
+  Index getTaskCount() const { return product(counts); }
+  double countInstructions() const { return schedule.cost * estimate(product(nest.shape)); }
+
+  void emit(const Index &task) {
+    llvm::SaveAndRestore masks(b.masksEdges, !nest.mayMakeTasks ||
+                                                 estimate(product(nest.shape)) >= kMinMaskedPoints);
+    for (auto [share, number] : llvm::zip_equal(shares, delinearize(task, counts))) {
+      Index begin = b.assume(number, {0, (share.count - 1).getRange().max}) * share.size;
+      ranges[share.loop] = {begin, min(begin + share.size, schedule.loops[share.loop].extent)};
+    }
+    emitKeptLoops(schedule.order);
   }
 
 private:
@@ -94,9 +103,7 @@ private:
   bool isReduced(unsigned loop) const { return schedule.loops[loop].role == Role::Reduced; }
   bool reducesLanes() const { return schedule.vectorLoop && isReduced(*schedule.vectorLoop); }
 
-  int64_t countWantedTasks() const {
-    return countTasks(schedule.cost * estimate(product(nest.shape)));
-  }
+  int64_t countWantedTasks() const { return countTasks(countInstructions()); }
 
   void explain(const Index &tasks) const {
     bool isLarge = countWantedTasks() > 1;
@@ -106,7 +113,7 @@ private:
       b.decline(*schedule.whyScalar, /*isSlow=*/isLarge);
     if (schedule.whyUncut)
       b.decline(*schedule.whyUncut);
-    if (isLarge && tasks == 1 && !stage.rows)
+    if (isLarge && tasks == 1 && !stage.rows && nest.mayMakeTasks)
       b.decline(llvm::all_of(nest.roles, [](Role role) { return role == Role::Parallel; })
                     ? contraction::kOnePiece
                     : kNoFreeLoop);
@@ -233,10 +240,56 @@ private:
     auto [begin, end] = ranges[tiled];
     b.loop(0, ceilDiv(end - begin, Schedule::kTile), [&](const Index &tile) {
       Index first = begin + tile * Schedule::kTile;
-      ranges[tiled] = {first, min(first + Schedule::kTile, end)};
-      emitKeptLoops({vector, tiled});
+      Index last = mod(schedule.loops[tiled].extent, Schedule::kTile) == 0
+                       ? first + Schedule::kTile
+                       : min(first + Schedule::kTile, end);
+      emitLoop({vector}, {}, [&](int64_t lanes, ValueRange) {
+        Index squares =
+            schedule.transposes && lanes == schedule.width ? floorDiv(last - first, lanes) : 0;
+        b.loop(0, squares, [&](const Index &square) { emitSquare(tiled, first + square * lanes); });
+        ranges[tiled] = {first + squares * lanes, last};
+        emitKeptLoops({tiled}, lanes);
+        return Values();
+      });
     });
     ranges[tiled] = {begin, end};
+  }
+
+  /// Emits as many trips of the `tiled` loop as there are lanes. What is contiguous along that loop
+  /// is loaded along it, and transposed.
+  void emitSquare(unsigned tiled, const Index &first) {
+    int64_t side = schedule.width;
+    Index lanes = b.indices.lanes(side), trip = b.indices.counter(side);
+    counters[tiled] = first + trip;
+    Trace trace(b.indices, [&](Value tensor) { return b.isBound(tensor); });
+    nest.trace(trace, schedule.getIndex(counters));
+    for (const Trace::Access &access : trace.accesses) {
+      const auto &[tensor, offset] = access.place;
+      int64_t step = offset.getStride(trip).value_or(0);
+      std::optional<int64_t> stride = offset.getStride(lanes);
+      if (access.isWrite || std::abs(step) != 1 || (stride && std::abs(*stride) <= 1))
+        continue;
+      Indices shape = b.indices.shapeOf(tensor);
+      Index lowest = offset.substitute(trip, step > 0 ? 0 : side - 1);
+      Values rows;
+      for (int64_t lane : llvm::seq(side))
+        rows.push_back(
+            b.evaluate(tensor, delinearize(lowest.substitute(lanes, lane) + lanes, shape)));
+      for (int64_t column : llvm::seq(side))
+        b.define(tensor, delinearize(lowest + column, shape), deinterleave(b, rows, column));
+    }
+    for (int64_t row : llvm::seq(side)) {
+      counters[tiled] = first + row;
+      emitKeptLoops({}, side);
+    }
+  }
+
+  /// Runs `body` for each copy of the unrolled loops that are not reduced.
+  void unrollKept(function_ref<void(int64_t)> body) {
+    if (nest.onlyStores)
+      b.joinStores([&] { unroll(unrolledKept, body); });
+    else
+      unroll(unrolledKept, body);
   }
 
   void emitKeptLoops(ArrayRef<unsigned> loops, int64_t width = 1) {
@@ -269,8 +322,7 @@ private:
       if (isReduced(loop))
         counter = 0;
     size_t perCopy = totalWidths.size() * totalsPerSet;
-    unroll(unrolledKept,
-           [&](int64_t copy) { finish(ArrayRef(totals).slice(copy * perCopy, perCopy)); });
+    unrollKept([&](int64_t copy) { finish(ArrayRef(totals).slice(copy * perCopy, perCopy)); });
   }
 
   void startTotals(int64_t width, Values &totals, SmallVectorImpl<Type> &sums) {
@@ -291,7 +343,7 @@ private:
         return emitReducedLoops(loops.drop_front(), std::max(width, lanes), carried);
       });
     size_t set = llvm::find(totalWidths, width) - totalWidths.begin();
-    unroll(unrolledKept, [&](int64_t copy) {
+    unrollKept([&](int64_t copy) {
       Value *own = totals.begin() + (copy * totalWidths.size() + set) * totalsPerSet;
       unroll(unrolledReduced, [&](int64_t) { visit({own, totalsPerSet}); });
     });
@@ -328,9 +380,11 @@ private:
 
   Evaluator &b;
   const Stage &stage;
-  const Nest &nest;
+  Nest nest;
   Schedule schedule;
   SmallVector<Piece> pieces;
+  SmallVector<Share> shares;
+  Indices counts;
   SmallVector<unsigned> unrolledKept, unrolledReduced;
   size_t totalsPerSet = 0;
 
@@ -342,6 +396,44 @@ private:
 };
 } // namespace
 
+Job tenon::planNest(Evaluator &b, const Stage &stage, const Nest &nest) {
+  auto emitter = std::make_shared<NestEmitter>(b, stage, nest);
+  return {emitter->getTaskCount(), emitter->countInstructions(),
+          [emitter](const Index &task) { emitter->emit(task); }};
+}
+
+static Index sumTasks(ArrayRef<Job> jobs) {
+  Index tasks;
+  for (const Job &job : jobs)
+    tasks = tasks + job.tasks;
+  return tasks;
+}
+
+/// Finds the job of `task` by bisection.
+static void emitTask(Evaluator &b, ArrayRef<Job> jobs, const Index &task) {
+  if (jobs.size() == 1)
+    return jobs.front().emit(b.assume(task, {0, (jobs.front().tasks - 1).getRange().max}));
+  ArrayRef<Job> front = jobs.take_front(jobs.size() / 2);
+  Index rest = task - sumTasks(front);
+  auto side = [&b](ArrayRef<Job> part, const Index &number) {
+    return [=, &b] {
+      emitTask(b, part, number);
+      return Values();
+    };
+  };
+  b.branch(b.emitConditions(rest), {}, side(jobs.drop_front(front.size()), rest),
+           side(front, task));
+}
+
+void tenon::emitJobs(Evaluator &b, ArrayRef<Job> jobs) {
+  double instructions = llvm::sum_of(llvm::map_range(jobs, std::mem_fn(&Job::instructions)));
+  if (countTasks(instructions) > 1 || !sumTasks(jobs).getConstant())
+    return b.tasks(sumTasks(jobs), [&](const Index &task) { emitTask(b, jobs, task); });
+  for (const Job &job : jobs)
+    b.loop(0, job.tasks, job.emit);
+}
+
 void tenon::emitNest(Evaluator &b, const Stage &stage, const Nest &nest) {
-  NestEmitter(b, stage, nest).emit();
+  Job job = planNest(b, stage, nest);
+  b.tasks(job.tasks, job.emit);
 }

@@ -30,7 +30,24 @@ struct Nest {
   /// are stored.
   llvm::SmallVector<stablehlo::ReduceOp> reductions;
   bool mayVectorize = true;
+  /// Whether the dry run leaves out what vectors gain, so that any loop is better than none.
+  bool prefersVectors = false;
+  /// Whether `visit` reads nothing that it stores, so that its stores may wait for each other.
+  bool onlyStores = false;
+  /// Off where the nest is part of a task.
+  bool mayMakeTasks = true;
 };
+
+/// Work that is cut into tasks, which have yet to be emitted.
+struct Job {
+  Index tasks;
+  double instructions;
+  std::function<void(const Index &task)> emit;
+};
+
+Job planNest(Evaluator &b, const Stage &stage, const Nest &nest);
+/// Runs independent jobs side by side.
+void emitJobs(Evaluator &b, llvm::ArrayRef<Job> jobs);
 
 void emitNest(Evaluator &b, const Stage &stage, const Nest &nest);
 

@@ -1,24 +1,36 @@
 // Chooses a nest's loops and its vector axis from a dry run of its body.
 #include "Targets/Cpu/Loops/Schedule.h"
 
+#include "Codegen/Kernel/Shuffles.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
+#include "Dialect/Tenon/Extents.h"
 #include "Targets/Cpu/Loops/Vectors.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/bit.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace tenon;
 
 /// Loops this short are unrolled inside the vector loop, up to so many copies of the body.
 static constexpr int64_t kMaxUnrolledExtent = 4, kMaxCopies = 8;
-/// A load with a stride of up to this many elements is whole vectors and a shuffle.
-static constexpr int64_t kMaxShuffledStride = 4;
-/// The instructions for each vector of such a load, and for each lane of any other access.
-static constexpr double kShuffleCost = 2, kLaneCost = 2;
+/// A body with few instructions gets more copies, up to so many of both.
+static constexpr int64_t kMaxShortCopies = 16;
+static constexpr double kMaxUnrolledInstructions = 320;
+/// The instructions for a shuffle, and for each lane of an access that goes lane by lane.
+static constexpr double kShuffleCost = 1, kLaneCost = 2;
+/// Addresses that repeat their pattern after no more points than this are shuffled loads.
+static constexpr int64_t kMaxPeriod = 16;
 /// A step of more instructions than the first takes one register of points. One of no more than
 /// the second takes four if it accumulates, and any other step two.
 static constexpr double kLongStep = 40, kShortStep = 16;
+/// A longer step, up to the first number, takes more registers again if it has so many instructions
+/// for each access, and the nest is worth so many tasks.
+static constexpr double kMaxInterleavedStep = 448, kArithmeticPerAccess = 8;
+static constexpr int64_t kMuchWork = 8;
 /// A window of this many terms is a loop, which is short if it makes no more accesses than this.
 static constexpr double kLongWindow = 32, kFewAccesses = 3;
 
@@ -38,16 +50,9 @@ static constexpr Reason kNoGain{
     "the loops are too short, or their elements too scattered, for vectors to gain"};
 
 // Why the vector loop is not cut where a pad or concatenate changes its source.
-static constexpr Reason kNestedChoice{
-    Reason::Cuts, "nested-concatenate",
-    "one concatenate or pad reads another, and JAX nests them for more than 16 arrays; write the "
-    "parts into one array with dynamic_update_slice, or in StableHLO use a single concatenate"};
 static constexpr Reason kIrregularChoice{Reason::Cuts, "irregular-bounds",
-                                         "a pad, concatenate or window changes its source at no "
-                                         "fixed place, as with interior padding or after a gather"};
-static constexpr Reason kMovingChoice{Reason::Cuts, "moving-bounds",
-                                      "where a pad, concatenate or window changes its source "
-                                      "depends on a dynamic dimension, an index or another loop"};
+                                         "a pad, concatenate or window changes its source at "
+                                         "irregular places, as after a gather or a reshape"};
 
 Indices Schedule::getIndex(ArrayRef<Index> counters) const {
   Indices positions(runs.size()), index;
@@ -63,6 +68,44 @@ int64_t tenon::countTasks(double instructions) {
   constexpr double kInstructionsPerTask = 16384;
   return llvm::bit_floor(
       uint64_t(std::clamp(instructions / kInstructionsPerTask, 1.0, contraction::kMaxTasks)));
+}
+
+/// What `index` is along `counter`, away from the edges at which it is clamped.
+static Index dropClamps(const Index &index, const Index &counter) {
+  Index result = index.getConstantTerm();
+  for (auto [atom, factor] : index.getTerms()) {
+    Index term(atom);
+    if (!atom->operands.empty() && term.dependsOn(counter) && atom->kind != Atom::Lookup &&
+        atom->kind != Atom::Product && !atom->operands[1].dependsOn(counter)) {
+      term = dropClamps(atom->operands[0], counter);
+      if (atom->kind == Atom::Quotient)
+        term = floorDiv(term, atom->operands[1]);
+    }
+    result = result + term * factor;
+  }
+  return result;
+}
+
+static std::optional<int64_t> getTypicalStride(const Index &offset, const Index &counter) {
+  return dropClamps(offset, counter).getStride(counter);
+}
+
+/// After how many steps of `counter` the quotients in `index` repeat their pattern, if soon.
+static std::optional<int64_t> getPeriod(const Index &index, const Index &counter) {
+  int64_t period = 1;
+  Index typical = dropClamps(index, counter);
+  for (auto [atom, factor] : typical.getTerms()) {
+    if (Index(atom).getStride(counter))
+      continue;
+    std::optional<int64_t> divisor =
+        atom->kind == Atom::Quotient ? atom->operands[1].getConstant() : std::nullopt;
+    std::optional<int64_t> stride = divisor ? atom->operands[0].getStride(counter) : std::nullopt;
+    if (!stride || *divisor > kMaxPeriod ||
+        !mod(atom->operands[0] - counter * *stride, *divisor).getConstant())
+      return std::nullopt;
+    period = std::lcm(period, *divisor / std::gcd(*divisor, *stride));
+  }
+  return period <= kMaxPeriod ? std::optional(period) : std::nullopt;
 }
 
 namespace {
@@ -85,6 +128,9 @@ public:
     } else {
       schedule.whyScalar = &kPlainCode;
     }
+    if (schedule.vectorLoop)
+      schedule.unrolled = findUnrolled(*schedule.vectorLoop);
+    copies = countCopies(schedule.unrolled);
     chooseTiledLoop();
     arrangeLoops();
     if (schedule.vectorLoop) {
@@ -219,19 +265,106 @@ private:
     retrace();
   }
 
-  /// The stride of an access along a loop, away from the edges at which it is clamped.
-  std::optional<int64_t> getTypicalStride(const Index &offset, const Index &counter) const {
-    std::optional<int64_t> total = 0;
-    for (auto [atom, factor] : offset.getTerms()) {
-      bool isClamp = (atom->kind == Atom::Min || atom->kind == Atom::Max) &&
-                     !atom->operands[1].dependsOn(counter);
-      std::optional<int64_t> stride =
-          isClamp ? getTypicalStride(atom->operands[0], counter) : Index(atom).getStride(counter);
-      if (!stride)
-        return std::nullopt;
-      *total += *stride * factor;
+  int64_t countCopies(ArrayRef<unsigned> loops) const {
+    int64_t count = 1;
+    for (unsigned loop : loops)
+      count *= *schedule.loops[loop].extent.getConstant();
+    return count;
+  }
+
+  /// The instructions in the code of one point, however rarely they run.
+  double countCode() const {
+    double instructions = trace->cost;
+    for (const Trace::Access &access : trace->accesses)
+      instructions += access.repeats;
+    return instructions;
+  }
+
+  /// The short loops that become straight code if vectors run along `vector`: those inside it, and
+  /// one outside that takes an access through the components which lie between its lanes.
+  SmallVector<unsigned> findUnrolled(unsigned vector) const {
+    SmallVector<unsigned> unrolled;
+    int64_t lanes = trace->getLanes(b.target.vectorBytes);
+    auto tryToUnroll = [&](unsigned number) {
+      const Loop &loop = schedule.loops[number];
+      int64_t extent = loop.extent.getConstant().value_or(INT32_MAX);
+      int64_t count = countCopies(unrolled) * extent;
+      // Each copy takes only its own source of a concatenate along the loop.
+      double code = isCutAlong(number) ? countCode() + extent * (countCode() - countSpared())
+                                       : extent * countCode();
+      bool fits = (extent <= kMaxUnrolledExtent && count <= kMaxCopies) ||
+                  (count <= std::min(kMaxShortCopies, 2 * lanes) &&
+                   code * countCopies(unrolled) <= kMaxUnrolledInstructions);
+      if (loop.role == Role::Ordered || !fits)
+        return false;
+      unrolled.insert(unrolled.begin(), number);
+      return true;
+    };
+    unsigned end = schedule.loops.size();
+    while (end - 1 > vector && tryToUnroll(end - 1))
+      --end;
+    for (unsigned number : llvm::reverse(llvm::seq(vector))) {
+      const Loop &loop = schedule.loops[number];
+      auto isBetweenLanes = [&](const Trace::Access &access) {
+        int64_t step = getTypicalStride(access.place.offset, counters[number]).value_or(0);
+        int64_t stride = getTypicalStride(access.place.offset, counters[vector]).value_or(0);
+        return step != 0 && std::abs(step) < std::abs(stride) &&
+               isShuffledStride(b.target, stride, getElementTypeOrSelf(access.place.tensor), lanes);
+      };
+      if (nest.onlyStores && loop.role == Role::Parallel && !loop.origin &&
+          llvm::any_of(trace->accesses, isBetweenLanes))
+        tryToUnroll(number);
     }
-    return total;
+    return unrolled;
+  }
+
+  bool isCutAlong(unsigned loop) const {
+    return llvm::any_of(trace->choices,
+                        [&](const Index &choice) { return choice.dependsOn(counters[loop]); });
+  }
+
+  double countSpared() const {
+    double spared = trace->spared;
+    for (const Trace::Access &access : trace->accesses)
+      spared += access.repeats * (1 - access.share);
+    return spared;
+  }
+
+  /// The instructions for one vector of `access` along `loop`. Nothing if it goes lane by lane.
+  std::optional<double> estimateAccess(const Trace::Access &access, unsigned loop,
+                                       ArrayRef<unsigned> unrolled, int64_t lanes) const {
+    const Index &offset = access.place.offset, &counter = counters[loop];
+    std::optional<int64_t> stride = getTypicalStride(offset, counter);
+    if (!stride) {
+      std::optional<int64_t> period = getPeriod(offset, counter);
+      if (access.isWrite || !period || schedule.loops[loop].role != Role::Parallel)
+        return std::nullopt;
+      Index typical = dropClamps(offset, counter);
+      std::optional<int64_t> advance =
+          (typical.substitute(counter, *period) - typical.substitute(counter, 0)).getConstant();
+      return advance && std::abs(*advance) <= 2 * *period ? std::optional(2 + 2 * kShuffleCost)
+                                                          : std::nullopt;
+    }
+    int64_t count = std::abs(*stride);
+    if (count <= 1)
+      return 1;
+    // The copies that take their turn at the elements between two lanes.
+    int64_t sharers = 1;
+    for (unsigned other : unrolled)
+      if (int64_t step = getTypicalStride(offset, counters[other]).value_or(0);
+          step != 0 && std::abs(step) < count)
+        sharers *= countCopies(other);
+    double together = 1 + kShuffleCost * countShuffles(count);
+    if (access.isWrite)
+      return nest.onlyStores && sharers == *stride ? std::optional(together) : std::nullopt;
+    if (!isShuffledStride(b.target, count, getElementTypeOrSelf(access.place.tensor), lanes))
+      return std::nullopt;
+    auto isSibling = [&](const Trace::Access &other) {
+      std::optional<int64_t> distance = (other.place.offset - offset).getConstant();
+      return other.place.tensor == access.place.tensor && distance && std::abs(*distance) < count;
+    };
+    sharers *= llvm::count_if(trace->accesses, isSibling) * std::max(int64_t(access.repeats), 1L);
+    return std::max(together, (count + kShuffleCost * (count - 1)) / sharers);
   }
 
   /// Instructions per point with vectors along `loop`: those of one step, shared by its lanes, and
@@ -239,16 +372,15 @@ private:
   double estimateCost(std::optional<unsigned> loop) const {
     double extent = loop ? estimate(schedule.loops[*loop].extent) : 1;
     double lanes = std::min<double>(extent, trace->getLanes(b.target.vectorBytes));
-    double cost = trace->cost + 1;
+    SmallVector<unsigned> unrolled = loop ? findUnrolled(*loop) : SmallVector<unsigned>();
+    // Each source of a concatenate along the vectors has one that it shares with the next.
+    double straddling = loop && isCutAlong(*loop) ? lanes / extent : 0;
+    double cost = trace->cost - trace->spared * (1 - straddling) + 1;
     for (const Trace::Access &access : trace->accesses) {
-      std::optional<int64_t> stride =
-          loop ? getTypicalStride(access.place.offset, counters[*loop]) : 1;
-      double each = kLaneCost * lanes;
-      if (stride && std::abs(*stride) <= 1)
-        each = 1;
-      else if (stride && std::abs(*stride) <= kMaxShuffledStride && !access.isWrite)
-        each = kShuffleCost * std::abs(*stride);
-      cost += each * access.repeats;
+      double each =
+          loop ? estimateAccess(access, *loop, unrolled, int64_t(lanes)).value_or(kLaneCost * lanes)
+               : 1;
+      cost += each * access.repeats * std::min(access.share + straddling, 1.0);
     }
     cost *= std::ceil(extent / lanes) / extent;
     if (loop && schedule.loops[*loop].role == Role::Reduced)
@@ -277,7 +409,7 @@ private:
     for (unsigned loop : llvm::reverse(llvm::seq<unsigned>(schedule.loops.size()))) {
       const Reason *obstacle = findObstacle(loop);
       double cost = obstacle ? schedule.cost : estimateCost(loop);
-      if (cost < schedule.cost) {
+      if (cost < schedule.cost || (!obstacle && nest.prefersVectors && !schedule.vectorLoop)) {
         schedule.cost = cost;
         schedule.vectorLoop = loop;
       }
@@ -290,12 +422,10 @@ private:
   }
 
   void chooseTiledLoop() {
-    // Fewer lines than this stay in the cache until the outer loop comes back to them.
-    constexpr double kManyLines = 64;
     auto isParallel = [](const Loop &loop) { return loop.role == Role::Parallel; };
     if (!schedule.vectorLoop || !llvm::all_of(schedule.loops, isParallel) ||
         !nest.reductions.empty() ||
-        estimate(schedule.loops[*schedule.vectorLoop].extent) < kManyLines)
+        estimate(schedule.loops[*schedule.vectorLoop].extent) < Schedule::kTile)
       return;
     for (const Trace::Access &access : trace->accesses) {
       auto getStride = [&](unsigned loop) {
@@ -308,22 +438,20 @@ private:
       if (getStride(*schedule.vectorLoop) < Schedule::kTile)
         continue;
       for (auto [number, loop] : llvm::enumerate(schedule.loops))
-        if (getStride(number) == 1 && estimate(loop.extent) >= Schedule::kTile)
+        if (getStride(number) == 1 && estimate(loop.extent) >= Schedule::kTile &&
+            !llvm::is_contained(schedule.unrolled, number))
           schedule.tiledLoop = number;
     }
+    auto isOnce = [](const Trace::Access &access) { return access.repeats == 1; };
+    schedule.transposes = schedule.tiledLoop && nest.onlyStores && copies == 1 &&
+                          trace->choices.empty() && llvm::all_of(trace->accesses, isOnce) &&
+                          Schedule::kTile * countCode() <= kMaxUnrolledInstructions;
   }
 
   void arrangeLoops() {
-    unsigned end = schedule.loops.size();
-    for (; schedule.vectorLoop && end - 1 > *schedule.vectorLoop; --end) {
-      const Loop &loop = schedule.loops[end - 1];
-      int64_t extent = loop.extent.getConstant().value_or(INT32_MAX);
-      if (loop.role == Role::Ordered || extent > kMaxUnrolledExtent || copies * extent > kMaxCopies)
-        break;
-      copies *= extent;
-      schedule.unrolled.insert(schedule.unrolled.begin(), end - 1);
-    }
-    llvm::append_range(schedule.order, llvm::seq(end));
+    for (unsigned loop : llvm::seq<unsigned>(schedule.loops.size()))
+      if (!llvm::is_contained(schedule.unrolled, loop))
+        schedule.order.push_back(loop);
     llvm::sort(schedule.order, [&](unsigned x, unsigned y) {
       auto key = [&](unsigned loop) {
         return std::tuple(schedule.loops[loop].role == Role::Reduced, loop == schedule.vectorLoop,
@@ -333,38 +461,36 @@ private:
     });
   }
 
-  /// Why `choice`, which changes along `counter`, gives no cut.
-  static const Reason &explainUncut(const Index &choice, const Index &counter) {
-    if (choice.getStride(counter))
-      return kMovingChoice;
-    bool isClamped = false, isLookedUp = false;
-    choice.walk([&](const Atom &atom) {
-      isClamped |=
-          (atom.kind == Atom::Min || atom.kind == Atom::Max) && Index(&atom).dependsOn(counter);
-      isLookedUp |= atom.kind == Atom::Lookup && Index(&atom).dependsOn(counter);
-    });
-    return isClamped && !isLookedUp ? kNestedChoice : kIrregularChoice;
-  }
-
+  /// Between the least and the greatest place at which a choice can change, each vector tests it.
   void findCuts() {
     const Index &counter = counters[*schedule.vectorLoop];
     for (const Index &choice : trace->choices) {
-      int64_t stride = choice.getStride(counter).value_or(0);
-      Index rest = choice - counter * stride;
-      // The other counters matter little when they are those of a window.
-      constexpr int64_t kMaxSpread = 64;
-      Interval range = rest.getRange();
-      bool isCut = stride != 0 && __int128(range.max) - range.min <= kMaxSpread;
-      // The emitter cuts only a loop of a constant length.
-      if (b.observer && !schedule.whyUncut && choice.dependsOn(counter) &&
-          !(isCut && schedule.loops[*schedule.vectorLoop].extent.getConstant()))
-        schedule.whyUncut = &explainUncut(choice, counter);
-      if (!isCut)
+      Index typical = dropClamps(choice, counter);
+      std::optional<int64_t> stride = typical.getStride(counter);
+      if (!stride && !getPeriod(choice, counter))
+        schedule.whyUncut = &kIrregularChoice;
+      if (stride.value_or(0) == 0)
         continue;
+      Interval range = (typical - counter * *stride).getRange();
       for (int64_t bound : {range.min, range.max})
-        schedule.cuts.push_back(stride > 0 ? llvm::divideCeilSigned(-bound, stride)
-                                           : llvm::divideFloorSigned(bound, -stride) + 1);
+        if (bound != Interval().min && bound != Interval().max)
+          schedule.cuts.push_back(*stride > 0 ? llvm::divideCeilSigned(-bound, *stride)
+                                              : llvm::divideFloorSigned(bound, -*stride) + 1);
     }
+  }
+
+  /// How many times more lanes than usual a register has, if all that is moved is narrow and
+  /// nothing is computed in floats.
+  int64_t getNarrowness() const {
+    constexpr int64_t kUsualBytes = 4;
+    int64_t bytes = 1;
+    for (const Trace::Access &access : trace->accesses) {
+      Type element = getElementTypeOrSelf(access.place.tensor);
+      if (!element.isInteger() && trace->cost > 0)
+        return 1;
+      bytes = std::max(bytes, getElementBytes(element));
+    }
+    return std::max<int64_t>(kUsualBytes / bytes, 1);
   }
 
   void chooseWidth() {
@@ -379,15 +505,44 @@ private:
     int64_t registers = instructions > kLongStep                         ? 1
                         : instructions > kShortStep || accumulators == 0 ? 2
                                                                          : 4;
+    // So is long arithmetic, until one step has enough to do; more code needs enough work.
+    int64_t tasks = countTasks(schedule.cost * estimate(product(nest.shape)));
+    if (instructions > kLongStep && instructions <= kMaxInterleavedStep && tasks >= kMuchWork &&
+        trace->cost >= kArithmeticPerAccess * trace->accesses.size())
+      registers = instructions <= kMaxInterleavedStep / 2 && tasks >= 2 * kMuchWork ? 4 : 2;
     // So is a long window, which is a short loop of its own.
     auto isInLongLoop = [](const Trace::Access &access) { return access.repeats >= kLongWindow; };
     if (trace->accesses.size() <= kFewAccesses && llvm::any_of(trace->accesses, isInLongLoop))
       registers = 4;
+    auto isWhole = [&](const Trace::Access &access) {
+      return estimateAccess(access, *schedule.vectorLoop, schedule.unrolled, lanes).has_value();
+    };
     int64_t extent = loop.extent.getConstant().value_or(lanes);
+    if (schedule.transposes)
+      registers = 1;
+    else if (countCode() - countSpared() <= kShortStep && llvm::all_of(trace->accesses, isWhole))
+      for (int64_t more = getNarrowness(); more > 1 && 2 * lanes <= extent; more /= 2)
+        lanes *= 2;
     while (registers > 1 &&
            (registers * lanes > extent || registers * accumulators > b.target.vectorRegisters / 2))
       registers /= 2;
     schedule.width = registers * lanes;
+    if (loop.role == Role::Parallel && !schedule.transposes)
+      fitPeriod(lanes);
+  }
+
+  /// Lanes have the same pattern of addresses in each step only if it takes whole periods.
+  void fitPeriod(int64_t lanes) {
+    constexpr int64_t kMaxRegisters = 3;
+    int64_t period = 1;
+    for (const Index &index : trace->computed)
+      period = std::lcm(period, getPeriod(index, counters[*schedule.vectorLoop]).value_or(1));
+    if (period > kMaxPeriod || schedule.width % period == 0)
+      return;
+    int64_t both = std::lcm(period, lanes);
+    schedule.width = both <= kMaxRegisters * lanes
+                         ? both
+                         : std::max<int64_t>(schedule.width / period, 1) * period;
   }
 
   Evaluator &b;

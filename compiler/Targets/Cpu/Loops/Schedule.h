@@ -26,7 +26,7 @@ struct Schedule {
   llvm::SmallVector<Loop> loops;
   /// Positions in `loops`, outermost first: those that are not reduced, then those that are.
   llvm::SmallVector<unsigned> order;
-  /// Short innermost loops, which become straight code and are not in `order`.
+  /// Short loops, which become straight code and are not in `order`.
   llvm::SmallVector<unsigned> unrolled;
 
   std::optional<unsigned> vectorLoop;
@@ -34,6 +34,8 @@ struct Schedule {
   /// a transpose. It comes just before the vector loop, and each tile of it runs inside that loop.
   std::optional<unsigned> tiledLoop;
   static constexpr int64_t kTile = 16;
+  /// Whether squares of `width` points a side are unrolled, and such accesses turned in registers.
+  bool transposes = false;
   /// Points per trip of the vector loop. Several registers' worth hides latency.
   int64_t width = 1;
   /// Positions along the vector loop at which a pad or concatenate changes its source.

@@ -8,6 +8,10 @@ namespace tenon {
 /// Computes each output, all of one size, element by element.
 void emitLoopStage(Evaluator &b, const Stage &stage);
 
+/// The same, operand by operand of a concatenate that the outputs read in order. Fails, and emits
+/// nothing, where one nest does as well.
+mlir::LogicalResult emitByOperands(Evaluator &b, const Stage &stage);
+
 /// Runs reductions of one shape in one pass. Outputs have the size of their inputs or results.
 void emitReduceStage(Evaluator &b, const Stage &stage);
 

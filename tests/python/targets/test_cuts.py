@@ -1,0 +1,171 @@
+"""Concatenates, pads and interleaved components: which code they get, and their values."""
+
+import jax
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+from jax import lax
+from jax.flatten_util import ravel_pytree
+
+import tenon
+from tests.support.decisions import CPU, array, concatenation, inspect, kernels_of, symbolic
+
+CPUS = ["native", CPU]
+
+
+def numbers(*shape, dtype=np.float32, seed=0):
+    """Small integers, whose sums are exact in any order."""
+    values = np.random.default_rng([seed, *shape]).integers(-9, 10, shape)
+    return (values + 1j * values[::-1] if dtype == np.complex64 else values).astype(dtype)
+
+
+def check(function, *arguments, shapes=None, cpu="native"):
+    """`function(xp, ...)` gives what it does with NumPy, on one thread and on two."""
+    traced = jax.jit(lambda *xs: tuple(function(jnp, *xs)), keep_unused=True)
+    exported = jax.export.export(traced)(*(shapes or arguments))
+    for threads in 1, 2:
+        results = tenon.compile(exported, cpu=cpu, threads=threads)(*arguments)
+        results = results if isinstance(results, tuple | list) else [results]
+        for got, want in zip(results, function(np, *arguments), strict=True):
+            np.testing.assert_array_equal(got, want)
+
+
+def has_whole_vectors(kernels):
+    return all(k.vector_width > 1 and not k.lane_loads and not k.lane_stores for k in kernels)
+
+
+@pytest.mark.parametrize("count", [16, 17, 100])
+def test_a_concatenate_of_any_width_is_one_kernel_of_whole_vectors(count):
+    kernels = concatenation(count, 1001)
+    assert len(kernels) == 1 and has_whole_vectors(kernels)
+
+
+def test_operands_in_memory_add_no_loops(tmp_path):
+    def count_loops(count):
+        inputs = [array(300 + n) for n in range(count)]
+        exported = jax.export.export(jax.jit(lambda *x: 2 * jnp.concatenate(x)))(*inputs)
+        tenon.compile(exported, cpu=CPU, dump=tmp_path / str(count))
+        (emitted,) = (tmp_path / str(count)).glob("*emit*")
+        return emitted.read_text().count("scf.for")
+
+    assert 0 < count_loops(80) <= count_loops(20) + 1
+
+
+def test_parts_that_are_joined_and_taken_apart_again_are_never_joined():
+    def update(params, steps):
+        flat, unravel = ravel_pytree(params)
+        return unravel(flat - 2 * ravel_pytree(steps)[0])
+
+    leaves = [array(20, 30), array(30)] * 10
+    assert len(kernels_of(update, leaves, leaves)) == 2
+    values = [numbers(*leaf.shape, seed=n) for n, leaf in enumerate(leaves * 2)]
+    check(
+        lambda xp, *x: (
+            update(x[:20], x[20:])
+            if xp is jnp
+            else [p - 2 * s for p, s in zip(x[:20], x[20:], strict=True)]
+        ),
+        *values,
+    )
+
+
+WHOLE = {
+    "a roll by a run-time shift": (jnp.roll, array(4096), array(dtype="int32")),
+    "a pad of a dynamic length": (lambda x: jnp.pad(x, 3), symbolic("n")),
+    "a pad of a pad": (lambda x: jnp.pad(jnp.pad(x, 5, "reflect"), 7), array(4096)),
+    "interior padding": (lambda x: lax.pad(x, 0.0, [(1, 1, 2)]), array(4096)),
+    "a wide padded window": (
+        lambda x: lax.reduce_window(x, 1.0, lambda a, b: a * b + b, (131,), (1,), "SAME"),
+        array(4096),
+    ),
+    "three components": (jnp.cross, array(1024, 3), array(1024, 3)),
+    "a scale for each group": (lambda x, a: x * a[:, None], array(1024, 3), array(1024)),
+    "planes to pixels": (jnp.transpose, array(6, 1024)),
+    "pixels to planes": (jnp.transpose, array(1024, 6)),
+    "a square transpose": (lambda x: x.T + x, array(64, 64)),
+    "bits": (jnp.packbits, array(8192, dtype="bool")),
+}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_nothing_goes_lane_by_lane(name):
+    assert has_whole_vectors(kernels_of(*WHOLE[name]))
+
+
+def test_a_long_argmax_has_vectors_along_its_axis():
+    def schedules(length):
+        return inspect(lambda x: x.argmax(1), array(64, length)).kernels[0].schedules
+
+    assert "vector-reduction" in schedules(32) and "vector-reduction" not in schedules(31)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.complex64])
+def test_wide_concatenates(dtype):
+    def join(xp, scale, *parts):
+        vectors, columns, blocks = parts[:20], parts[20:41], parts[41:]
+        mixed = [x + x if n == 3 else x[1:] if n % 2 else x for n, x in enumerate(vectors)]
+        return (
+            xp.concatenate(mixed) * 2,
+            xp.stack(columns, 1) + xp.stack(columns[::-1], 1),
+            xp.concatenate(blocks, 1) * scale,
+            xp.concatenate([x[:, :, 1] for x in blocks], 1),
+        )
+
+    shapes = [(2 + 37 * n * n,) for n in range(20)] + [(277,)] * 21
+    shapes += [(133, 1 + n % 7, 3) for n in range(18)]
+    parts = [numbers(*shape, dtype=dtype, seed=n) for n, shape in enumerate(shapes)]
+    check(join, numbers(3, dtype=dtype), *parts)
+
+
+@pytest.mark.parametrize("rows", [1, 700])
+def test_a_wide_concatenate_of_a_dynamic_batch(rows):
+    widths = [1] * 9 + [2, 40, 3] * 4
+    (n,) = jax.export.symbolic_shape("n")
+    parts = [numbers(rows, width, seed=k) for k, width in enumerate(widths)]
+    check(lambda xp, *x: [-xp.concatenate(x, 1)], *parts, shapes=[array(n, w) for w in widths])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16, np.complex64])
+def test_rolls_by_run_time_shifts(cpu, dtype):
+    def roll(x, shift):
+        return jnp.roll(x, shift, 1), jnp.roll(x + x, -shift, 1)[:, ::-1]
+
+    x = numbers(3, 131, dtype=dtype)
+    run = tenon.compile(jax.jit(roll).lower(x, np.int32(0)), cpu=cpu)
+    for shift in [*range(-2, 70), 130, 131, 1000]:
+        plain, computed = run(x, np.int32(shift))
+        np.testing.assert_array_equal(plain, np.roll(x, shift, 1))
+        np.testing.assert_array_equal(computed, np.roll(x + x, -shift, 1)[:, ::-1])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(
+    ("count", "dtype"),
+    [(2, np.complex64), (3, np.int8), (5, np.float32), (6, ml_dtypes.bfloat16), (8, np.int32)],
+)
+def test_interleaved_components(cpu, count, dtype):
+    def components(xp, x, planes):
+        turned = xp.stack([x[:, (n + 1) % count] - x[::-1, n] for n in range(count)], 1)
+        return turned, x.T, planes.T + x, x * planes[0, :, None], x.ravel()[1:-1:count]
+
+    check(components, numbers(203, count, dtype=dtype), numbers(count, 203, dtype=dtype), cpu=cpu)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_transposes_in_registers(cpu):
+    def turn(xp, x, z, small):
+        return x.T, x[::-1, ::-1].T - x.T, z.T, small.swapaxes(1, 2)
+
+    z, small = numbers(35, 50, dtype=np.complex64), numbers(3, 48, 33, dtype=np.int8)
+    check(turn, numbers(301, 215), z, small, cpu=cpu)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16, np.int8])
+def test_a_long_argmax_finds_the_first_nan_or_else_the_first_best(dtype):
+    x = numbers(6, 4099, dtype=dtype)
+    x[1] = 0
+    if dtype != np.int8:
+        x[1, 1::2], x[2, [77, 78, 4098]], x[3], x[4] = -0.0, np.nan, -np.inf, np.inf
+    check(lambda xp, x: (x.argmax(1), x.argmin(1), x.ravel().argmax(), x.T.argmin(0)), x)
