@@ -106,6 +106,8 @@ namespace {
 /// LLVM's backend, without the passes that cost time and gain nothing on Tenon's code.
 class ShortBackend : public legacy::PassManagerBase {
 public:
+  explicit ShortBackend(const Triple &triple) : isX86(triple.isX86()) {}
+
   void add(Pass *pass) override {
     // Processors that reorder instructions do not need the first, which takes the longest.
     static constexpr StringLiteral kOmitted[] = {"post-RA-sched",
@@ -117,8 +119,11 @@ public:
                                                  "x86-lvi-load",
                                                  "shrink-wrap",
                                                  "livedebugvalues"};
+    // An address on x86 has a scaled index and an offset, so reducing strength gains nothing.
+    static constexpr StringLiteral kOmittedOnX86[] = {"canon-freeze", "loop-reduce"};
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
-    if (info && is_contained(kOmitted, info->getPassArgument()))
+    StringRef name = info ? info->getPassArgument() : "";
+    if (is_contained(kOmitted, name) || (isX86 && is_contained(kOmittedOnX86, name)))
       delete pass;
     else
       passes.add(pass);
@@ -126,6 +131,7 @@ public:
   void run(Module &module) { passes.run(module); }
 
 private:
+  bool isX86;
   legacy::PassManager passes;
 };
 } // namespace
@@ -133,7 +139,7 @@ private:
 static SmallString<0> generate(Module &module, TargetMachine &machine, CodeGenFileType type) {
   SmallString<0> contents;
   raw_svector_ostream stream(contents);
-  ShortBackend passes;
+  ShortBackend passes(machine.getTargetTriple());
   machine.addPassesToEmitFile(passes, stream, nullptr, type);
   passes.run(module);
   return contents;

@@ -2,6 +2,7 @@
 
 #include "Codegen/Link/Architecture.h"
 #include "Codegen/Math/Passes.h"
+#include "Targets/Cpu/Contraction/Traits.h"
 #include "Targets/Cpu/Foreign/Passes.h"
 #include "Targets/Cpu/Passes.h"
 #include "Targets/Cpu/Tuning.h"
@@ -47,10 +48,15 @@ public:
             features,
             std::to_string(vectorBytes),
             std::to_string(vectorRegisters),
-            std::to_string(hasFma)};
+            std::to_string(hasFma),
+            std::to_string(contraction::emulatesDots())};
   }
 
-  void addLayoutPasses(OpPassManager &pm) const override { pm.addPass(createChannelsLastPass()); }
+  void addLayoutPasses(OpPassManager &pm) const override {
+    pm.addPass(createChannelsLastPass());
+    if (processor.hasFma)
+      pm.addPass(createFusePolynomialsPass());
+  }
 
   void addEmitPasses(OpPassManager &pm, EmitOptions options) const override {
     pm.addPass(createLowerForeignPass());
@@ -62,7 +68,8 @@ public:
 
   void addLowerPasses(OpPassManager &pm) const override {
     pm.addPass(createExpandComplexPass());
-    pm.addPass(createExpandMathPass({.fma = processor.hasFma}));
+    pm.addPass(
+        createExpandMathPass({.fma = processor.hasFma, .avx512 = processor.vectorBytes == 64}));
     pm.addPass(createEmulateNarrowFloatsPass({.nativeHalf = processor.convertsHalves()}));
   }
 

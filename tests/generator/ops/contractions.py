@@ -14,6 +14,7 @@ from .reductions import Window, padding_attribute, taps
 
 # The additions that a term of a blocked product meets: in its block, across blocks and across parts.
 _BLOCKED_CHAIN = 1200
+_TINY = float(np.finfo(np.float32).smallest_normal)
 
 
 def _limit_work(b: Builder, multiplications: int) -> None:
@@ -31,13 +32,21 @@ def _contract(
     x: Bounds,
     y: Bounds,
     window_dims: Sequence[int] = (),
+    flushes: bool = False,
 ) -> Bounds:
-    """`window_dims` are those of `y` that Winograd's F(2x2, 3x3) may mix."""
+    """`window_dims` are those of `y` that Winograd's F(2x2, 3x3) may mix.
+
+    With `flushes`, subnormal factors and sums may count as zero.
+    """
     if element.kind in BITS:
         return Bounds.exactly(element.fit(product(x.exact, y.exact)))
     centre = np.asarray(product(x.low, y.low))
     if not all(np.isfinite(end).all() for end in x.ends + y.ends):
         require(element.kind == FLOAT and x.is_exact and y.is_exact)
+        require(
+            not flushes
+            or not any(((m > 0) & (m < _TINY)).any() for m in (x.magnitude, y.magnitude))
+        )
         x, y = _finite_part(x), _finite_part(y)
     weights, step = y.magnitude, quantum(x) * quantum(y)
     if window_dims:
@@ -46,6 +55,9 @@ def _contract(
         step /= 4
     total = product(x.magnitude, weights)
     error = summation_error(element.working, total, 2 * depth, step, _BLOCKED_CHAIN)
+    if flushes and step == 0:
+        lost_x, lost_y = np.minimum(x.magnitude, _TINY), np.minimum(y.magnitude, _TINY)
+        error = error + product(lost_x, weights) + product(x.magnitude, lost_y) + depth * _TINY
     if not (x.is_exact and y.is_exact):
         require(element.kind == FLOAT)
         error = error + product(x.high - x.low, y.magnitude) + product(x.magnitude, y.high - y.low)
@@ -110,7 +122,9 @@ def multiply(
         "dot_general",
         [lhs, rhs],
         Type(tuple(extents[k] for k in output), element),
-        lambda p, q: _contract(product, element, depth, p, q),
+        lambda p, q: _contract(
+            product, element, depth, p, q, flushes=lhs.element == ELEMENTS["bf16"]
+        ),
         f"dot_dimension_numbers = {numbers}",
     )
 

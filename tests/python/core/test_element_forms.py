@@ -77,6 +77,14 @@ def test_avx512_changes_no_bit(op, dtype):
     assert_same(run(op, x), run(op, x, optimize=False))
 
 
+@on_x86
+def test_avx512_scales_and_splits_floats(tmp_path):
+    exported = jax.export.export(jax.jit(lambda x: jnp.log(x) + jnp.exp(x)))(np.ones(64, "f4"))
+    tenon.build(exported, tmp_path / "wide.so", cpu="x86-64-v4", dump=tmp_path / "dump")
+    code = read_dump(tmp_path / "dump", "*.s")
+    assert "vscalefps" in code and "vgetmantps" in code
+
+
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32])
 def test_integers_are_divided_as_floats(dtype, tmp_path):
     info, random = np.iinfo(dtype), np.random.default_rng(0)
@@ -145,3 +153,21 @@ def test_a_rare_lane_does_not_change_its_neighbours(op):
     x = np.linspace(0.1, 30, 64)
     f, mixed = compile_op(op, [x]), np.where(np.arange(64) % 5 == 0, -x, x)
     assert_same(f(mixed)[mixed > 0], f(x)[mixed > 0])
+
+
+@on_x86
+@pytest.mark.parametrize(
+    ("steps", "cpu", "is_fused"),
+    [(4, "x86-64-v3", True), (3, "x86-64-v3", False), (4, "x86-64", False)],
+)
+def test_horners_rule_is_fused(steps, cpu, is_fused, tmp_path):
+    def f(x, y):
+        for k in range(steps):
+            y = y * x + (k + 0.1)
+        return y
+
+    x, y = np.random.default_rng(0).uniform(0.1, 1, (2, 500)).astype(np.float32)
+    got = tenon.compile(jax.jit(f).lower(x, y), cpu=cpu, dump=tmp_path)(x, y)
+    assert ("llvm.fma" in read_dump(tmp_path, "*.ll")) == is_fused
+    assert np.array_equal(got, f(x, y)) != is_fused
+    np.testing.assert_allclose(got, f(widened(x), widened(y)), rtol=3e-7)

@@ -59,7 +59,7 @@ def test_vector_width(program, width):
         (case(negation, 1 << 22), 128),
         (case(negation, 1 << 24), 128),
         (case(product, 64, 64, 64), 1),
-        (case(product, 64, 128, 64), 4),
+        (case(product, 64, 128, 64), 6),
         (case(kernels_of, jnp.negative, symbolic("n")), None),
     ],
 )
@@ -75,8 +75,8 @@ def test_tasks(program, tasks):
             dict(tile_rows=6, tile_columns=16, lhs="in_place", rhs="packed"),
         ),
         (case(product, 96, 1024, 64), dict(tile_rows=4, tile_columns=24)),
-        (case(product, 64, 256, 64), dict(depth_block=128)),
-        (case(product, 65, 256, 64), dict(depth_block=256)),
+        (case(product, 64, 192, 64), dict(depth_block=96)),
+        (case(product, 65, 192, 64), dict(depth_block=192)),
         (case(product, 1, 256, 96), dict(tile_rows=1, tile_columns=96, rhs="streamed")),
         (
             case(product, 64, 64, 64),
@@ -87,6 +87,8 @@ def test_tasks(program, tasks):
         (case(product, 128, 9, 64, "dm,dn"), dict(lhs="in_place")),
         (case(product, 64, 64, 4), dict(is_transposed=True)),
         (case(product, 64, 64, 5), dict(is_transposed=False)),
+        (case(product, 64, 256, 6), dict(is_transposed=True)),
+        (case(product, 64, 255, 6), dict(is_transposed=False)),
         (case(weighted_product, 128, 64), dict(rhs="prepacked")),
         (case(convolution, 64, 64), dict(tile_columns=16, column_block=16, depth_block=64)),
     ],

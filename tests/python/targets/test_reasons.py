@@ -297,7 +297,7 @@ REASONS = {
     "one-piece": (case(running_total, 1, 1 << 17, 1), case(running_total, 2, 1 << 17, 1)),
     "no-independent-loop": (scattered(1 << 16), scattered(64)),
     # Products.
-    "element-type": (typed_product("complex64"), typed_product("float32")),
+    "element-type": (typed_product("bool"), typed_product("complex64")),
     "tiny-product": (case(batched_product, 4), case(batched_product, 5)),
     "interleaved-batch": (dots("db"), dots("bd")),
     "out-of-proportion": (dilated(65), dilated(2)),

@@ -75,7 +75,7 @@ THRESHOLDS = {
     "along-depth: rows": (case(product, 12, 32, 32, "md,nd"), case(product, 13, 32, 32, "md,nd")),
     "along-depth: depth": (case(product, 2, 4, 32, "md,nd"), case(product, 2, 3, 32, "md,nd")),
     "split-depth: depth": (case(product, 4, 1 << 15, 16), case(product, 4, 512, 16)),
-    "blocked-depth: blocks": (case(product, 1024, 16385, 1024), case(product, 1024, 16384, 1024)),
+    "blocked-depth: blocks": (case(product, 1024, 12289, 1024), case(product, 1024, 12287, 1024)),
     "masked-tiles: a known mask": (case(masked_product, True), case(masked_product, False)),
     "products-in-rows: bytes passed": (
         case(two_products, 32, 32, 2048),

@@ -88,6 +88,21 @@ def test_products(arm, dtype):
         np.testing.assert_array_equal(got, want.astype(dtype), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_dot_instructions_are_exact(arm, dtype):
+    rng = np.random.default_rng(0)
+    x, y, z = (
+        rng.choice([0, 1, 127, 128, 255], shape).astype(element)
+        for shape, element in [((67, 300), np.int8), ((300, 45), dtype), ((299, 50), dtype)]
+    )
+
+    def products(x, y, z):
+        pairs = (x, y), (z.T, y[1:])
+        return [jnp.dot(*pair, preferred_element_type=np.int32) for pair in pairs]
+
+    assert_same_as_here(arm, products, x, y, z, options=("--cpu", "neoverse-n1"))
+
+
 def convolve(x, w, stride=1, groups=1):
     layout = ("NHWC", "HWIO", "NHWC")
     return lax.conv_general_dilated(

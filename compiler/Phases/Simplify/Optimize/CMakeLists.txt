@@ -1,2 +1,3 @@
-tenon_sources(Argmax.cpp Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NarrowToSlices.cpp
+tenon_sources(Argmax.cpp ComplexProducts.cpp
+  Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NarrowToSlices.cpp
   NegativeZeros.cpp Peephole.cpp SparseSums.cpp UnrollLoops.cpp)

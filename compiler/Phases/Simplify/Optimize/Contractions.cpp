@@ -39,35 +39,6 @@ static LogicalResult multiplyWithoutSum(DotGeneralOp op, PatternRewriter &rewrit
   return replace(rewriter, op, b.apply<MulOp>(factors[0], factors[1]));
 }
 
-/// Only real products have register tiles. Splitting copies the operands, which pays once each
-/// element is used several times.
-static LogicalResult splitComplexProduct(DotGeneralOp op, PatternRewriter &rewriter,
-                                         int64_t leastUses) {
-  auto element = dyn_cast<ComplexType>(getElementType(op.getResult()));
-  if (!element || getElementType(op.getLhs()) != element)
-    return failure();
-  DotDims dims(op);
-  for (auto [side, operand] : llvm::enumerate(op->getOperands())) {
-    Dims free = pick(getSizes(operand), dims.getFree(side, getRank(operand)));
-    if (!ShapedType::isDynamicShape(free) && computeProduct(free) < leastUses)
-      return failure();
-  }
-
-  TensorBuilder b(rewriter, op);
-  Type part = element.getElementType();
-  auto split = [&](Value z) {
-    return std::pair(b.applyAs<RealOp>(part, z), b.applyAs<ImagOp>(part, z));
-  };
-  auto multiply = [&](Value x, Value y) {
-    return b.dot(x, y, dims, part, op.getPrecisionConfigAttr());
-  };
-  auto [p, q] = split(op.getLhs());
-  auto [r, s] = split(op.getRhs());
-  Value real = b.apply<SubtractOp>(multiply(p, r), multiply(q, s));
-  Value imaginary = b.apply<AddOp>(multiply(p, s), multiply(q, r));
-  return replace(rewriter, op, b.applyAs<ComplexOp>(element, {real, imaginary}));
-}
-
 static LogicalResult foldOperandTranspose(DotGeneralOp op, PatternRewriter &rewriter) {
   DotDims dims(op);
   SmallVector<Value> operands(op->getOperands());
@@ -228,23 +199,10 @@ static LogicalResult foldOutputTranspose(TransposeOp op, PatternRewriter &rewrit
   return replace(rewriter, op, moved->getResults());
 }
 
-namespace {
-struct SplitComplexProduct : OpRewritePattern<DotGeneralOp> {
-  SplitComplexProduct(MLIRContext *context, int64_t leastUses)
-      : OpRewritePattern(context), leastUses(leastUses) {}
-
-  LogicalResult matchAndRewrite(DotGeneralOp op, PatternRewriter &rewriter) const override {
-    return splitComplexProduct(op, rewriter, leastUses);
-  }
-
-  int64_t leastUses;
-};
-} // namespace
-
 void populateContractionPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
   patterns.add(multiplyWithoutSum).add(foldOperandTranspose).add(foldOperandMerge);
   patterns.add(foldSharedRhs);
-  patterns.add<SplitComplexProduct>(patterns.getContext(), tuning.memory.usesPerCopy);
+  populateComplexProductPatterns(patterns, tuning);
   patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
 }
 

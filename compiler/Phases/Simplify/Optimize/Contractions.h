@@ -9,4 +9,7 @@ namespace tenon {
 /// Folds transposes and reshapes into the dimension numbers of products and convolutions.
 void populateContractionPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
+/// Writes complex products as real ones. The patterns above include these.
+void populateComplexProductPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
+
 } // namespace tenon

@@ -2,16 +2,21 @@
 //
 //   for each task, a block of the result
 //     for each block of the depth
-//       pack rhs, which stays in the second-level cache
-//       for each strip of rows, which stays in the first
-//         for each tile: add to the sums
-//         after the last block, run the rest of the stage on the strip
+//       pack lhs, which stays in the second-level cache
+//       for each group of columns
+//         pack rhs, which stays in the first
+//         for each strip of rows
+//           for each tile: add to the sums, and ask for the next group's rhs
+//           after the last block, run the rest of the stage on the strip
 #include "Codegen/Kernel/Sums.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
 #include "Targets/Cpu/Contraction/Mask.h"
 #include "Targets/Cpu/Contraction/Pack.h"
+#include "Targets/Cpu/Contraction/Prefetch.h"
 #include "Targets/Cpu/Contraction/Tile.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
@@ -24,11 +29,10 @@ constexpr int64_t kHeightStep = 2;
 /// The sums of each part of the depth, as [part][batch][row][column].
 struct PartialSums {
   Value pointer;
-  int64_t pitch = 0;
+  int64_t rows = 0, pitch = 0;
 
   Index offsetOf(const Product &p, const Index &part, const Point &point) const {
-    return ((part * p.batch.size() + point.batch) * p.rows.size() + point.row) * pitch +
-           point.column;
+    return ((part * p.batch.size() + point.batch) * rows + point.row) * pitch + point.column;
   }
 };
 
@@ -50,25 +54,24 @@ class TaskEmitter {
 public:
   TaskEmitter(const Product &p, const Schedule &s, const PartialSums &partial, const Task &task,
               const Task &next)
-      : b(p.b), p(p), s(s), partial(partial), part(task.part), next(next),
-        rows(cutRows(p, s, task.rowBlock).first),
-        columns(p.columns.size(), s.columnBlock, task.columnBlock), depth(p.depth.size()), mask(p) {
+      : b(p.b), p(p), s(s), partial(partial), part(task.part), columnBlock(task.columnBlock),
+        next(next), rows(cutRows(p, s, task.rowBlock).first), columns(p.columns.size()),
+        depth(p.depth.size()), mask(p), words(ceilDiv(p.depth.size(), s.unit.steps)) {
     noteSchedule();
     // An empty depth still has a block, which makes the sums zero.
-    blocks = max(ceilDiv(p.depth.size(), s.depthBlock), 1);
+    blocks = max(ceilDiv(words, s.depthBlock), 1);
     if (s.parts > 1)
       blocks = Span(blocks, s.blocksPerPart, part).count;
     if (s.lhs != Schedule::InPlace)
       packedLhs.emplace(p, s.rowBlock, s.depthBlock, s.lhs == Schedule::Rows ? 1 : s.tileRows);
     if (s.rhs != Schedule::InPlace)
-      packedRhs.emplace(p, s.columnBlock, s.depthBlock, s.tileColumns);
+      packedRhs.emplace(p, s.groupColumns, s.depthBlock, s.tileColumns);
+    if (s.unit.shiftsLhs)
+      shiftSums = b.scratch(s.groupColumns * getBytes(p.element));
     if (s.prefetchesEpilogue)
-      for (const Operand &access : p.epilogue.accesses)
-        if (isStream(access))
-          streams.push_back(access);
-    int64_t keptRows = blocks == 1 ? s.tileRows : s.rowBlock;
-    sums =
-        s.parts > 1 ? partial.pointer : b.scratch(keptRows * s.columnBlock * getBytes(p.element));
+      streams = findStreams(p);
+    int64_t kept = blocks == 1 ? s.tileRows * s.groupColumns : s.rowBlock * s.columnBlock;
+    sums = s.parts > 1 ? partial.pointer : b.scratch(kept * getBytes(p.element));
     if (!p.element.isInteger() && countTrips(blocks) > kMaxChain)
       totals = b.scratch(s.rowBlock * s.columnBlock * getBytes(p.element));
     b.note("blocked-depth", bool(totals));
@@ -78,11 +81,11 @@ public:
     batch = member;
     b.loop(0, blocks, [&](const Index &number) {
       block = number;
-      depth = Span(p.depth.size(), s.depthBlock, part * s.blocksPerPart + block);
-      pack();
-      if (s.prefetchesRhs && s.sharesRhsBlocks)
-        upcoming = findUpcomingBlock();
-      b.loop(0, ceilDiv(rows.count, s.tileRows), [&](const Index &strip) { emitStrip(strip); });
+      depth = Span(words, s.depthBlock, getBlockNumber());
+      if (packedLhs)
+        pack(DotUnit::Lhs, *packedLhs, rows, s.lhs == Schedule::Rows);
+      groups = ceilDiv(Span(p.columns.size(), s.columnBlock, columnBlock).count, s.groupColumns);
+      b.loop(0, groups, [&](const Index &number) { emitGroup(number); });
     });
   }
 
@@ -97,53 +100,86 @@ private:
     b.note("split-depth", s.parts > 1);
   }
 
-  /// The point at a distance from the corner of the current block.
+  Index getBlockNumber() const { return part * s.blocksPerPart + block; }
+
+  void emitGroup(const Index &number) {
+    group = number;
+    columns = Span(p.columns.size(), s.groupColumns,
+                   columnBlock * (s.columnBlock / s.groupColumns) + group);
+    if (packedRhs)
+      pack(DotUnit::Rhs, *packedRhs, columns,
+           p.depth.isContiguous(b.indices, p.rhs.offset) &&
+               !p.columns.isContiguous(b.indices, p.rhs.offset));
+    if (shiftSums)
+      multiplyShift();
+    Index strips = ceilDiv(rows.count, s.tileRows);
+    Index asking = hasLowStrip() ? floorDiv(rows.count, s.tileRows) : strips;
+    if (s.prefetchesRhs && s.sharesRhsBlocks)
+      upcoming.emplace(p, s, findUpcomingGroup(), asking * countTiles() * countPieces());
+    b.loop(0, strips, [&](const Index &strip) { emitStrip(strip); });
+  }
+
+  /// Whether the rows end in a strip with code of its own, which is kept short by not prefetching.
+  bool hasLowStrip() const { return !s.padsRows && rows.getRemainder(s.tileRows).value_or(0) != 0; }
+  Index countTiles() const { return ceilDiv(columns.count, s.tileColumns); }
+  int64_t countPieces() const { return llvm::divideCeilSigned(s.depthBlock, s.depthPiece); }
+
+  /// The point at a distance from the corner of the current group. Its depth counts words.
   Point at(const Index &row, const Index &column, const Index &step) const {
     return {batch, rows.begin + row, columns.begin + column, depth.begin + step};
   }
 
-  bool isContiguous(const Axes &axes, const Operand &operand) const {
-    std::optional<Axes::Run> run = axes.findRun(b.indices, operand.offset);
-    return run && run->stride == 1;
-  }
-
-  /// Whether each row has a run of its own in `access`, at an address that is cheap to compute.
-  bool isStream(const Operand &access) const {
-    // A variable without a value counts the terms of a reduction in the epilogue.
-    bool isPlain = true;
-    p.at(access.offset, {}).walk([&](const Atom &atom) {
-      isPlain &= atom.kind != Atom::Variable || atom.value;
+  void pack(DotUnit::Side side, const PackedPanels &panels, const Span &members, bool alongDepth) {
+    auto locate = [&](const Index &member, const Index &step) {
+      return side == DotUnit::Lhs ? at(member, 0, step) : at(0, member, step);
+    };
+    Index wholeWords = floorDiv(p.depth.size(), s.unit.steps);
+    Span whole(wholeWords, s.depthBlock, getBlockNumber());
+    auto read = [&](const Index &member, const Index &step, int64_t width) {
+      Point point = locate(member, 0);
+      point.depth = whole.begin + step;
+      return s.unit.read(p, side, point, width);
+    };
+    auto copyWhole = [&] {
+      alongDepth
+          ? panels.copyTransposed({members, whole, read, side == DotUnit::Rhs && s.padsColumns})
+          : panels.copy({members, whole, read});
+    };
+    if (wholeWords == words)
+      return copyWhole();
+    b.when({wholeWords - depth.begin - 1}, copyWhole);
+    b.when({depth.begin + depth.count - wholeWords - 1}, [&] {
+      panels.copyStep(members.count, depth.count - 1, [&](const Index &member) {
+        return s.unit.readLastWord(p, side, locate(member, 0));
+      });
     });
-    access.offset.walk([&](const Atom &atom) { isPlain &= atom.kind != Atom::Lookup; });
-    return isPlain && !isa<ComplexType>(access.element) && isContiguous(p.columns, access) &&
-           p.rows.findStride(b.indices, access.offset) != 0;
   }
 
-  void pack() {
-    auto readLhs = [&](const Index &row, const Index &step, int64_t width) {
-      return p.read(p.lhs, at(row, 0, step), width);
-    };
-    auto readRhs = [&](const Index &column, const Index &step, int64_t width) {
-      return p.read(p.rhs, at(0, column, step), width);
-    };
-    if (s.lhs == Schedule::Rows)
-      packedLhs->copyTransposed({rows, depth, readLhs});
-    else if (s.lhs == Schedule::Panels)
-      packedLhs->copy({rows, depth, readLhs});
-    if (!packedRhs)
-      return;
-    if (isContiguous(p.depth, p.rhs) && !isContiguous(p.columns, p.rhs))
-      packedRhs->copyTransposed({columns, depth, readRhs});
-    else
-      packedRhs->copy({columns, depth, readRhs});
+  /// Sums what the shift of lhs adds to each column of the group.
+  void multiplyShift() {
+    Schedule oneRow = s;
+    oneRow.lhsLanes = Schedule::Scalars;
+    b.loop(0, countTiles(), [&](const Index &tile) {
+      auto readLhs = [&](const Index &, const Index &, const Index &) {
+        return s.unit.emitShift(b);
+      };
+      auto readRhs = [&](const Index &column, const Index &, const Index &step) {
+        return packedRhs->load(tile, column, step);
+      };
+      emitTile(p, oneRow,
+               {1, s.tileColumns, depth, readLhs, readRhs, shiftSums, tile * s.tileColumns, 0, 0});
+    });
   }
 
-  int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.columnBlock; }
+  int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.groupColumns; }
+
+  /// Where a row of the group is in the task's own sums or totals.
+  Index offsetOfRow(const Index &row) const { return (group * s.rowBlock + row) * s.groupColumns; }
 
   Index offsetOfSums(const Index &strip) const {
     if (s.parts > 1)
       return partial.offsetOf(p, part, at(strip * s.tileRows, 0, 0));
-    return blocks == 1 ? 0 : strip * s.tileRows * getPitch();
+    return blocks == 1 ? 0 : offsetOfRow(strip * s.tileRows);
   }
 
   void emitStrip(const Index &strip) {
@@ -156,7 +192,7 @@ private:
           fits.push_back(height - left);
         b.when(fits, [&] { emitTiles(strip, height); });
       }
-    } else if (*edge == 0) {
+    } else if (*edge == 0 || s.padsRows) {
       emitTiles(strip, s.tileRows);
     } else {
       b.when({left - s.tileRows}, [&] { emitTiles(strip, s.tileRows); });
@@ -187,7 +223,7 @@ private:
   void settleStrip(const Index &strip, const Index &height) {
     forSums(
         strip, height, p.width, [&](const Index &row, const Index &column, const Index &offset) {
-          Index place = row * s.columnBlock + column;
+          Index place = offsetOfRow(row) + column;
           Value total = b.select(b.emitConditions(block - kMaxChain),
                                  b.load(totals, place, p.element), emitEmptySum(b, p.element, 1));
           Value recent = b.load(sums, offset, p.element), sum = emitAdd(b, total, recent);
@@ -199,29 +235,31 @@ private:
   }
 
   void finishStrip(const Index &strip, const Index &height) {
-    forSums(strip, height, p.epilogue.width,
+    forSums(strip, height, columns.getRemainder(p.epilogue.width) ? p.epilogue.width : p.width,
             [&](const Index &row, const Index &column, const Index &offset) {
               p.finish(at(row, column, 0), b.load(sums, offset, p.element));
             });
   }
 
-  /// Row `row` of a strip. Where the edge is known only at run time, a row past it repeats the
-  /// last.
+  /// Row `row` of a strip. Where a tile is padded, a row past the edge repeats the last.
   Index rowOf(const Index &strip, const Index &row, int64_t height) const {
     Index position = strip * s.tileRows + row;
-    bool isInside = rows.getRemainder(s.tileRows) || row.getRange().max <= height - kHeightStep;
+    std::optional<int64_t> edge = rows.getRemainder(s.tileRows);
+    bool isInside = !edge ? row.getRange().max <= height - kHeightStep
+                          : !s.padsRows || row.getRange().max < *edge;
     return isInside ? position : min(position, rows.count - 1);
   }
 
-  /// Where the rows of a strip begin. Rows a constant distance apart share a pointer.
+  /// Where the rows of a strip enter the block. Rows a constant distance apart share a pointer.
   SmallVector<Evaluator::Address> locateRows(const Index &strip, int64_t height) {
     SmallVector<Evaluator::Address> addresses;
     Value pointer;
     Index anchor;
     for (int64_t row = 0; row < height; ++row) {
-      Index offset = p.at(p.lhs.offset, {batch, rows.begin + rowOf(strip, row, height), 0, 0});
+      Index offset = p.at(p.lhs.offset, {batch, rows.begin + rowOf(strip, row, height), 0,
+                                         depth.begin * s.unit.steps});
       if (!pointer || !(offset - anchor).getConstant()) {
-        pointer = advance(b, p.lhs.pointer, offset, p.element);
+        pointer = advance(b, p.lhs.pointer, offset, p.lhs.element);
         anchor = offset;
       }
       addresses.push_back({pointer, offset - anchor});
@@ -238,34 +276,49 @@ private:
         return packedLhs->load(strip, row, segment + step);
       if (s.lhs == Schedule::Rows)
         return packedLhs->load(rowOf(strip, row, height), 0, segment + step);
+      const Evaluator::Address &address = addresses[*row.getConstant()];
+      if (s.unit.steps > 1)
+        return s.unit.load(p, address.pointer, address.offset, segment + step);
       Index distance = p.at(p.lhs.offset, {batch, 0, 0, depth.begin + segment}) -
-                       p.at(p.lhs.offset, {batch, 0, 0, 0}) +
+                       p.at(p.lhs.offset, {batch, 0, 0, depth.begin}) +
                        step * ensure(p.depth.findRun(b.indices, p.lhs.offset), b.getLoc(),
                                      "even steps through a factor that is read in place")
                                   .stride;
-      const Evaluator::Address &address = addresses[*row.getConstant()];
       return b.load(address.pointer, address.offset + distance, p.element);
     };
     forTiles([&](const Index &start, int64_t width) {
+      Index number = floorDiv(start, s.tileColumns);
       auto readRhs = [&](const Index &column, const Index &segment, const Index &step) {
         if (packedRhs)
-          return packedRhs->load(floorDiv(start, s.tileColumns), mod(start, s.tileColumns) + column,
-                                 segment + step);
+          return packedRhs->load(number, mod(start, s.tileColumns) + column, segment + step);
         Point point = at(0, start + column, segment + step);
-        if (s.prefetchesRhs && !s.sharesRhsBlocks)
-          prefetchInPlace(point, column);
+        if (s.prefetchesRhs && !s.sharesRhsBlocks &&
+            (s.alongDepth || column.getConstantTerm() * getBytes(p.rhs.element) % kCacheLine == 0))
+          prefetchInPlace(p, s, point);
         return p.read(p.rhs, point);
       };
-      if (s.prefetchesRhs && s.sharesRhsBlocks)
-        prefetchNextBlock(strip * (s.columnBlock / s.tileColumns) + floorDiv(start, s.tileColumns));
-      if (!streams.empty())
-        b.when({block + 1 - blocks}, [&] { prefetchEpilogue(strip, height, start, width); });
-      Index corner = offsetOfSums(strip) + start;
-      auto multiply = [&] {
-        emitTile(p, s, {height, width, depth, readLhs, readRhs, sums, corner, getPitch(), block});
+      auto undoShift = [&](const Index &column) -> Value {
+        return arith::SubIOp::create(b, emitZero(b, p.element, p.width),
+                                     b.load(shiftSums, start + column, p.element));
       };
-      mask.choose(at(strip * s.tileRows, start, 0), height, width, multiply,
-                  [&] { clearTile(corner, height, width); });
+      auto askAhead = [&](const Index &piece) {
+        if (upcoming)
+          upcoming->emit((strip * countTiles() + number) * countPieces() + piece);
+        if (!streams.empty())
+          prefetchEpilogue(strip, height, start, width, piece);
+      };
+      Index corner = offsetOfSums(strip) + start;
+      Tile tile{height, width, depth, readLhs, readRhs, sums, corner, getPitch(), block};
+      if (shiftSums)
+        tile.start = undoShift;
+      bool asks = (upcoming || !streams.empty()) && (height == s.tileRows || !hasLowStrip());
+      if (asks && countPieces() == 1)
+        askAhead(0);
+      else if (asks)
+        tile.beforePiece = askAhead;
+      mask.choose(
+          at(strip * s.tileRows, start, 0), height, width, [&] { emitTile(p, s, tile); },
+          [&] { clearTile(corner, height, width); });
     });
   }
 
@@ -277,20 +330,24 @@ private:
     });
   }
 
-  /// Fetches what the epilogue needs for a tile while the tile is being computed.
-  void prefetchEpilogue(const Index &strip, int64_t height, const Index &start, int64_t width) {
-    b.loop(0, height, [&](const Index &row) {
-      for (const Operand &stream : streams) {
-        Index offset = p.at(stream.offset, at(rowOf(strip, row, height), start, 0));
-        for (int64_t column = 0; column < width; column += kCacheLine / getBytes(stream.element))
-          prefetch(b, stream.pointer, offset + column, stream.element);
-      }
+  /// Asks for one piece's share of the rows that the epilogue needs for a tile.
+  void prefetchEpilogue(const Index &strip, int64_t height, const Index &start, int64_t width,
+                        const Index &piece) {
+    int64_t share = llvm::divideCeilSigned(height, countPieces());
+    b.when({block + 1 - blocks, Index(height - 1) - piece * share}, [&] {
+      b.loop(0, share, [&](const Index &i) {
+        prefetchStreams(p, streams, at(strip * s.tileRows + piece * share + i, start, 0), width);
+      });
     });
   }
 
   /// Packed panels are filled up, so their tiles need no partial vector.
   void forTiles(function_ref<void(const Index &, int64_t)> body) {
-    if (packedRhs && !columns.getRemainder(s.tileColumns)) {
+    std::optional<int64_t> edge = columns.getRemainder(s.tileColumns);
+    if (packedRhs && edge && (s.padsColumns || *edge > s.tileColumns - p.width))
+      return b.loop(0, countTiles(),
+                    [&](const Index &tile) { body(tile * s.tileColumns, s.tileColumns); });
+    if (packedRhs && !edge) {
       // A run-time edge takes one vector at a time.
       int64_t across = s.tileColumns / p.width;
       Index vectors = ceilDiv(columns.count, p.width), whole = floorDiv(vectors, across);
@@ -304,83 +361,40 @@ private:
     });
   }
 
-  int64_t strideOf(const Axes &axes) const {
-    return ensure(axes.findStride(b.indices, p.rhs.offset), b.getLoc(),
-                  "even strides in what is prefetched");
-  }
-
-  /// Asks for what will be read in place of `point` one tile or one block of the depth later.
-  void prefetchInPlace(const Point &point, const Index &column) {
-    if (!s.alongDepth && column.getConstantTerm() * getBytes(p.rhs.element) % kCacheLine != 0)
-      return;
-    Index offset = p.at(p.rhs.offset, point);
-    if (int64_t width = offset.getWidth(); width > 1)
-      offset = offset.substitute(b.indices.lanes(width), 0);
-    int64_t ahead = s.alongDepth ? s.tileColumns * strideOf(p.columns)
-                                 : std::min<int64_t>(s.depthBlock, 16) * strideOf(p.depth);
-    prefetch(b, p.rhs.pointer, offset + ahead, p.rhs.element);
-  }
-
-  /// The block of rhs that this thread is likely to pack next: the next in depth, or else the first
-  /// of the next task.
-  Index findUpcomingBlock() {
-    Index below = p.at(p.rhs.offset, at(0, 0, 0)) + s.depthBlock * strideOf(p.depth);
-    Index first =
-        p.at(p.rhs.offset, {next.batchBlock * s.batchBlock, 0, next.columnBlock * s.columnBlock,
-                            next.part * s.blocksPerPart * s.depthBlock});
-    Value isLast = b.emitConditions({block + 1 - blocks});
-    return b.indices.variable({}, b.select(isLast, b.emit(first), b.emit(below)));
-  }
-
-  /// Asks for one tile's share of the upcoming block.
-  void prefetchNextBlock(const Index &tile) {
-    int64_t down = strideOf(p.depth);
-    if (s.panelStride) {
-      constexpr int64_t kSteps = 8;
-      int64_t pieces = llvm::divideCeilSigned(s.depthBlock, kSteps);
-      int64_t panels = llvm::divideCeilSigned(s.columnBlock, p.getPanelWidth());
-      return prefetchShare(tile, panels * pieces, kSteps * down, [&](const Index &run) {
-        return floorDiv(run, pieces) * s.panelStride + mod(run, pieces) * (kSteps * down);
-      });
-    }
-    if (int64_t across = strideOf(p.columns); across == 1)
-      prefetchShare(tile, s.depthBlock, s.columnBlock,
-                    [&](const Index &run) { return run * down; });
-    else if (down == 1)
-      prefetchShare(tile, s.columnBlock, s.depthBlock,
-                    [&](const Index &run) { return run * across; });
-  }
-
-  /// The upcoming block is `runs` runs of `length` elements.
-  void prefetchShare(const Index &tile, int64_t runs, int64_t length,
-                     function_ref<Index(const Index &run)> locate) {
-    Index strips = p.rows.size().getConstant() ? Index(s.rowBlock / s.tileRows)
-                                               : max(ceilDiv(rows.count, s.tileRows), 1);
-    Index tiles = strips * (s.columnBlock / s.tileColumns), share = ceilDiv(runs, tiles);
-    // The last tiles do the asking, so that the lines are still there when they are wanted.
-    Index first = (tile - tiles) * share + runs;
-    b.loop(max(first, 0), first + share, [&](const Index &run) {
-      prefetchRun(b, p.rhs.pointer, upcoming + locate(run), length, p.rhs.element);
-    });
+  /// The offset in rhs of the group that this thread is likely to want next: the one beside it, or
+  /// else the first that is deeper, or else the first of the next task.
+  Index findUpcomingGroup() {
+    auto locate = [&](const Index &member, const Index &column, const Index &word) {
+      return b.emit(p.at(p.rhs.offset, {member, 0, column, word * s.unit.steps}));
+    };
+    Value beside = locate(batch, columns.begin + s.groupColumns, depth.begin);
+    Value below = locate(batch, columnBlock * s.columnBlock, depth.begin + s.depthBlock);
+    Value first = locate(next.batchBlock * s.batchBlock, next.columnBlock * s.columnBlock,
+                         next.part * s.blocksPerPart * s.depthBlock);
+    Value later = b.select(b.emitConditions({block + 1 - blocks}), first, below);
+    return b.indices.variable({}, b.select(b.emitConditions({group + 1 - groups}), later, beside));
   }
 
   Evaluator &b;
   const Product &p;
   const Schedule &s;
   const PartialSums &partial;
-  Index part;
+  Index part, columnBlock;
   /// The task that the same thread is likely to run afterwards.
   Task next;
   Span rows, columns, depth;
   Mask mask;
+  /// The whole depth, in words.
+  Index words;
   Index batch;
-  /// The number of this task's blocks in depth, and the current one.
-  Index blocks, block;
-  /// The offset in rhs of the block to prefetch.
-  Index upcoming;
+  /// The number of this task's blocks in depth, and the current one. Then the same for groups.
+  Index blocks, block, groups, group;
+  std::optional<RhsPrefetcher> upcoming;
   std::optional<PackedPanels> packedLhs, packedRhs;
   /// The sums of the latest blocks, and if there may be many, those of the earlier ones.
   Value sums, totals;
+  /// What a shifted lhs adds to each column of the group.
+  Value shiftSums;
   /// The epilogue's accesses that are prefetched.
   std::vector<Operand> streams;
 };
@@ -408,7 +422,11 @@ void emitTasks(const Product &p, const Schedule &s) {
   PartialSums partial;
   if (s.parts > 1) {
     int64_t bytes = getBytes(p.element);
-    partial.pitch = llvm::alignTo(*p.columns.size().getConstant(), kCacheLine / bytes);
+    // Padded tiles need room too.
+    partial.rows = llvm::alignTo(*p.rows.size().getConstant(), s.padsRows ? s.tileRows : 1);
+    partial.pitch = llvm::alignTo(
+        llvm::alignTo(*p.columns.size().getConstant(), s.padsColumns ? s.tileColumns : 1),
+        kCacheLine / bytes);
     partial.pointer = b.scratch(partial.offsetOf(p, s.parts, {}) * bytes);
   }
   Indices grid = {ceilDiv(p.batch.size(), s.batchBlock), s.parts, cutRows(p, s, 0).second,

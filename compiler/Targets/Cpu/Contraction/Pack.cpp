@@ -34,30 +34,48 @@ void PackedPanels::copy(const OperandBlock &block) const {
       body(b.indices.lanes(width) + first, width);
     }
   };
-  b.loop(0, block.depth.count, [&](const Index &depth) {
-    if (block.members.getRemainder(panelWidth) != 0)
-      forVectors(panelWidth, [&](const Index &member, int64_t width) {
-        store(emitZero(b, product.element, width), floorDiv(block.members.count - 1, panelWidth),
-              member, depth);
-      });
-    forChunks(b, block.members, panelWidth, [&](const Index &start, int64_t count) {
-      forVectors(count, [&](const Index &member, int64_t width) {
-        store(block.read(start + member, depth, width), floorDiv(start, panelWidth),
-              mod(start, panelWidth) + member, depth);
+  const Index &members = block.members.count;
+  if (block.members.getRemainder(panelWidth) != 0)
+    b.when({mod(members, panelWidth) - 1}, [&] {
+      b.loop(0, block.depth.count, [&](const Index &depth) {
+        forVectors(panelWidth, [&](const Index &member, int64_t width) {
+          store(emitZero(b, product.element, width), floorDiv(members, panelWidth), member, depth);
+        });
       });
     });
+  auto copyChunk = [&](const Index &start, int64_t count, const Index &depth) {
+    forVectors(count, [&](const Index &member, int64_t width) {
+      store(block.read(start + member, depth, width), floorDiv(start, panelWidth),
+            mod(start, panelWidth) + member, depth);
+    });
+  };
+  if (members.getRange().max <= panelWidth)
+    return forChunks(b, block.members, panelWidth, [&](const Index &start, int64_t count) {
+      b.loop(0, block.depth.count, [&](const Index &depth) { copyChunk(start, count, depth); });
+    });
+  b.loop(0, block.depth.count, [&](const Index &depth) {
+    forChunks(b, block.members, panelWidth,
+              [&](const Index &start, int64_t count) { copyChunk(start, count, depth); });
+  });
+}
+
+void PackedPanels::copyStep(const Index &members, const Index &depth,
+                            function_ref<Value(const Index &)> read) const {
+  product.b.loop(0, members, [&](const Index &member) {
+    store(read(member), floorDiv(member, panelWidth), mod(member, panelWidth), depth);
   });
 }
 
 void PackedPanels::copyTransposed(const OperandBlock &block) const {
   Evaluator &b = product.b;
   int64_t width = product.width, side = std::min(panelWidth, width);
-  bool isRagged = block.members.getRemainder(side) != 0;
-  Index groups = ceilDiv(block.members.count, side);
+  int64_t unit = block.fillsPanels ? panelWidth : side;
+  bool isRagged = block.members.getRemainder(unit) != 0;
+  Index groups = ceilDiv(block.members.count, unit) * (unit / side);
   b.loop(0, groups, [&](const Index &group) {
     Index panel = floorDiv(group, panelWidth / side);
     Index lanes = mod(group, panelWidth / side) * side + b.indices.lanes(side);
-    forChunks(b, block.depth, width, [&](const Index &start, int64_t count) {
+    auto copyChunk = [&](const Index &start, int64_t count) {
       Index depth = start + b.indices.lanes(count);
       if (side == 1)
         return store(block.read(group, depth, count), panel, 0, depth);
@@ -70,7 +88,13 @@ void PackedPanels::copyTransposed(const OperandBlock &block) const {
       transpose(b, square);
       for (int64_t step = 0; step < count; ++step)
         store(square[step], panel, lanes, start + step);
-    });
+    };
+    // A last chunk that overlaps the one before it needs no code of its own.
+    const Index &depth = block.depth.count;
+    if (depth.getRange().min < width || block.depth.getRemainder(width) == 0)
+      return forChunks(b, block.depth, width, copyChunk);
+    b.loop(0, ceilDiv(depth, width),
+           [&](const Index &chunk) { copyChunk(min(chunk * width, depth - width), width); });
   });
 }
 

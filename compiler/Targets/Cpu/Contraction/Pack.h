@@ -11,6 +11,8 @@ struct OperandBlock {
   Span depth;
   /// Reads `width` lanes, at a member and a depth that count from the block's corner.
   llvm::function_ref<mlir::Value(const Index &member, const Index &depth, int64_t width)> read;
+  /// Whether tiles read all of the last panel, and not just the vectors that have a member.
+  bool fillsPanels = false;
 };
 
 /// Scratch memory laid out as [panel][depth][member of the panel].
@@ -23,6 +25,10 @@ public:
   /// Copies with vectors along the depth, and transposes them. Panels are whole vectors wide, or
   /// one member. The last vector is filled up by repeating a member.
   void copyTransposed(const OperandBlock &block) const;
+
+  /// Copies one step in depth, a member at a time.
+  void copyStep(const Index &members, const Index &depth,
+                llvm::function_ref<mlir::Value(const Index &member)> read) const;
 
   mlir::Value load(const Index &panel, const Index &member, const Index &depth) const;
 

@@ -72,6 +72,11 @@ std::optional<int64_t> Axes::findStride(IndexContext &context, const Index &offs
   return run && run->isWhole ? std::optional(run->stride) : std::nullopt;
 }
 
+bool Axes::isContiguous(IndexContext &context, const Index &offset) const {
+  std::optional<Run> run = findRun(context, offset);
+  return run && run->stride == 1;
+}
+
 std::optional<int64_t> Axes::findPanelStride(IndexContext &context, const Index &offset,
                                              int64_t width) const {
   std::optional<int64_t> count = size().getConstant();
@@ -141,16 +146,26 @@ static Value convert(Evaluator &b, Value value, Type from, Type to) {
 }
 
 Value Product::read(const Operand &operand, const Point &point, int64_t width) const {
+  return readAs(element, operand, point, width);
+}
+
+Value Product::readAs(Type type, const Operand &operand, const Point &point, int64_t width) const {
   Value value = operand.pointer
                     ? b.load(operand.pointer, at(operand.offset, point), operand.element)
                     : b.evaluate(operand.tensor, allAt(*this, operand.index, point));
-  return b.splat(convert(b, value, operand.element, element), width);
+  return b.splat(convert(b, value, operand.element, type), width);
 }
 
 void Product::finish(const Point &point, Value sums) const {
   Indices index = allAt(*this, resultIndex, point);
   b.define(result, index, convert(b, sums, element, getElementTypeOrSelf(result)));
   stage.storeOutputs(b, b.indices.shapeOf(result), index);
+}
+
+bool hasDefaultPrecision(ArrayAttr precisions) {
+  return !precisions || llvm::all_of(precisions, [](Attribute precision) {
+    return cast<stablehlo::PrecisionAttr>(precision).getValue() == stablehlo::Precision::DEFAULT;
+  });
 }
 
 } // namespace tenon::contraction

@@ -28,6 +28,8 @@ public:
   std::optional<Run> findRun(IndexContext &context, const Index &offset) const;
   /// The stride in `offset`, if all the dimensions make one run.
   std::optional<int64_t> findStride(IndexContext &context, const Index &offset) const;
+  /// Whether the innermost of these dimensions has a stride of 1 in `offset`.
+  bool isContiguous(IndexContext &context, const Index &offset) const;
   /// If `offset` has these dimensions in separate runs of `width` elements, their distance.
   std::optional<int64_t> findPanelStride(IndexContext &context, const Index &offset,
                                          int64_t width) const;
@@ -84,6 +86,8 @@ struct Product {
   Index at(const Index &index, const Point &point) const;
   /// The operand's elements at `point` as `width` lanes of the type of the sums.
   mlir::Value read(const Operand &operand, const Point &point, int64_t width = 1) const;
+  mlir::Value readAs(mlir::Type type, const Operand &operand, const Point &point,
+                     int64_t width) const;
   /// Takes `sums` as the result at `point`, and computes and stores the stage's outputs there.
   void finish(const Point &point, mlir::Value sums) const;
 
@@ -101,6 +105,9 @@ struct Product {
   Indices resultIndex;
   Epilogue epilogue;
 };
+
+/// Whether a product or convolution with this `precision_config` may trade accuracy for speed.
+bool hasDefaultPrecision(mlir::ArrayAttr precisions);
 
 /// Emits `product` as tiles of registers, with vectors along its columns or its depth.
 void emitProduct(Product product);

@@ -4,9 +4,12 @@
 
 #include "Core/Ops/Prepacking.h"
 #include "Core/Ops/Steering.h"
+#include "Targets/Cpu/Contraction/Traits.h"
 
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <numeric>
 
 using namespace mlir;
 
@@ -15,13 +18,23 @@ namespace {
 
 /// With this few rows, copying rhs costs more than it saves.
 constexpr int64_t kFewRows = 12;
+/// A dot instruction for integers gains so much that this many rows repay the copy.
+constexpr int64_t kMinIntegerDotRows = 4;
+/// A shorter depth leaves too much of its last word empty.
+constexpr int64_t kMinDotDepth = 8;
 /// Each row of a tile may need an address register.
 constexpr int64_t kMaxTileRows = 8;
 constexpr int64_t kFirstLevelBytes = 32 << 10;
-/// A task's sums and packed blocks have to share the second-level cache.
-constexpr int64_t kMaxRowBlock = 528;
-constexpr int64_t kMaxPackedColumns = 512;
-constexpr int64_t kPackedVectors = 4096;
+/// A task's sums and its block of lhs have to share the second-level cache, which is larger in
+/// processors with wider vectors.
+constexpr int64_t kMaxRowBlock = 528, kMaxColumnBlock = 512, kMaxSumVectors = 8192;
+/// What the narrowest group of rhs may fill, with 64-byte vectors and with shorter ones. That sets
+/// the depth of a block, and so the order of a sum, which must not follow the size of a cache.
+constexpr int64_t kWideGroupBytes = 36 << 10, kNarrowGroupBytes = 24 << 10;
+/// The steps of a tile between two turns of prefetching, and the sums that a tile needs for that.
+constexpr int64_t kDepthPiece = 16, kMinSumsForPieces = 8;
+/// Vectors along the depth read this many columns again for each strip, from the second level.
+constexpr int64_t kMaxRereadColumns = 32;
 /// Partial sums have to stay in the last-level cache.
 constexpr int64_t kMaxPartialBytes = 4 << 20;
 constexpr int64_t kMaxParts = 64;
@@ -52,10 +65,10 @@ constexpr double kSumLatency = 4;
 /// A load of lhs, and one of rhs, which misses more often.
 constexpr double kLhsLoad = 0.1, kRhsLoad = 0.35;
 /// An edge tile is more code to compile, so it must gain these factors.
-constexpr double kRowEdgePenalty = 1.005, kColumnEdgePenalty = 1.015;
+constexpr double kRowEdgePenalty = 1.015, kColumnEdgePenalty = 1.015;
 
 // The model of a task, in rough cycles for each vector from the caches beyond the first.
-constexpr double kReadLhs = 2, kPackLhs = 7;
+constexpr double kReadLhs = 1, kPackLhs = 7;
 constexpr double kReadRhs = 1, kReadPanels = 3, kPackRhs = 4;
 constexpr double kStoreSums = 2, kStorePartialSums = 14;
 /// Cycles to start a new stream in memory, when rhs is streamed and when it is not.
@@ -95,27 +108,48 @@ public:
         asked(TileSizes::of(p.result.getDefiningOp())) {}
 
   Schedule run() {
+    chooseUnit();
     chooseRhsAccess();
     s.alongDepth ? chooseDepthTile() : chooseColumnTile();
     s.sharesRhsBlocks = s.rhs == Schedule::Panels || (s.panelStride && rows > s.tileRows);
+    chooseColumnUnit();
     chooseLhsAccess();
     chooseLhsLanes();
     chooseDepthBlock();
-    if (p.stage.rows) {
-      followRowKernel();
-      return s;
-    }
-    chooseTasks();
+    p.stage.rows ? followRowKernel() : chooseTasks();
+    chooseGroup();
     // Only a large result is outside the cache, and only a long tile hides its fetching.
-    s.prefetchesEpilogue = s.parts == 1 && !hasFewRows() && depth >= kLongDepth &&
+    s.prefetchesEpilogue = !p.stage.rows && s.parts == 1 && !hasFewRows() && depth >= kLongDepth &&
                            double(batch) * rows * columns * bytes >= kFarResultBytes;
     return s;
   }
 
 private:
   static bool isStatic(const Axes &axes) { return axes.size().getConstant().has_value(); }
-  bool hasFewRows() const { return isStatic(p.rows) && rows <= kFewRows; }
+  bool hasFewRows() const { return isStatic(p.rows) && rows <= kFewRows && s.unit.steps == 1; }
   double rhsBytes() const { return double(columns) * depth * bytes; }
+
+  /// Whether a vector of words along the depth is at even steps in `operand`.
+  bool hasEvenWords(const Operand &operand, const DotUnit &unit) const {
+    std::optional<Axes::Run> run = p.depth.findRun(context, operand.offset);
+    return run && (run->isWhole || mod(run->extent, p.width * unit.steps) == 0);
+  }
+
+  /// A dot instruction needs rhs packed into words.
+  void chooseUnit() {
+    bool repaysPacking = rows > kFewRows || (p.element.isInteger() && rows >= kMinIntegerDotRows &&
+                                             columns >= p.width);
+    std::optional<DotUnit> unit = DotUnit::find(p);
+    if (!unit || asked || !repaysPacking || depth < kMinDotDepth || !hasEvenWords(p.lhs, *unit) ||
+        !hasEvenWords(p.rhs, *unit))
+      return;
+    s.unit = *unit;
+    depth = divideUp(depth, unit->steps);
+  }
+
+  bool usesLanes() const {
+    return multipliesByLane(p) || (p.b.target.isAArch64() && s.unit.steps > 1);
+  }
 
   void chooseRhsAccess() {
     std::optional<int64_t> across = p.columns.findStride(context, p.rhs.offset);
@@ -126,7 +160,8 @@ private:
         p.rhs.pointer && (across || s.panelStride) && down && batch * rhsBytes() >= kFarRhsBytes;
     s.alongDepth = hasFewRows() && down == 1 && depth >= p.width / 2;
     bool isContiguous = down && isStatic(p.columns) && (across == 1 || columns == 1);
-    bool isSmall = isContiguous && isStatic(p.depth) && p.rhs.element == p.element &&
+    bool isSmall = isContiguous && s.unit.steps == 1 && isStatic(p.depth) &&
+                   p.rhs.element == p.element &&
                    double(depth) * std::abs(*down) * bytes <= kResidentBytes;
     s.streamsRhs = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
     // Many rows would convert each element many times.
@@ -144,7 +179,8 @@ private:
   }
 
   void chooseDepthTile() {
-    s.tileRows = divideUp(rows, divideUp(rows, 3));
+    int64_t maxRows = p.b.target.vectorRegisters >= 32 ? 6 : 3;
+    s.tileRows = divideUp(rows, divideUp(rows, maxRows));
     while (!dividesBlock(s.tileRows))
       --s.tileRows;
     s.tileColumns = std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), p.width, columns});
@@ -158,14 +194,16 @@ private:
            kRhsLoad * vectors;
   }
 
-  double tilingCycles(int64_t height, int64_t vectors) const {
-    int64_t across = divideUp(columns, p.width);
-    int64_t edgeRows = rows % height, edgeVectors = across % vectors;
+  double tilingCycles(const Schedule &plan) const {
+    int64_t height = plan.tileRows, vectors = plan.tileColumns / p.width;
+    int64_t down = plan.padsRows ? roundUp(rows, height) : rows;
+    int64_t across = roundUp(divideUp(columns, p.width), plan.padsColumns ? vectors : 1);
+    int64_t edgeRows = down % height, edgeVectors = across % vectors;
     auto strip = [&](int64_t stripRows) {
       int64_t whole = across / vectors;
       return whole * tileCycles(stripRows, vectors) + tileCycles(stripRows, edgeVectors);
     };
-    int64_t strips = rows / height;
+    int64_t strips = down / height;
     return (strips * strip(height) + strip(edgeRows)) * (edgeRows ? kRowEdgePenalty : 1) *
            (edgeVectors ? kColumnEdgePenalty : 1);
   }
@@ -175,7 +213,8 @@ private:
   bool rowsShareCacheSets() const {
     constexpr int64_t kPageBytes = 4096;
     int64_t stride = p.rows.findStride(context, p.lhs.offset).value_or(0);
-    return !hasFewRows() && p.lhs.pointer && stride != 0 && stride * bytes % kPageBytes == 0;
+    return !hasFewRows() && p.lhs.pointer && stride != 0 &&
+           stride * getBytes(p.lhs.element) % kPageBytes == 0;
   }
 
   /// Whether tiles of `size` fill the blocks that were asked for. One block may end in an edge.
@@ -189,7 +228,8 @@ private:
   }
 
   void chooseColumnTile() {
-    bool fuses = p.b.target.hasFma && isa<FloatType>(p.element);
+    bool fuses =
+        s.unit.steps > 1 ? s.unit.accumulates : p.b.target.hasFma && isa<FloatType>(p.element);
     int64_t registers = p.b.target.vectorRegisters - (fuses ? 1 : 2);
     int64_t maxRows = isStatic(p.rows) ? std::min(rows, kMaxTileRows) : kMaxTileRows;
     if (rowsShareCacheSets())
@@ -201,15 +241,34 @@ private:
     double best = std::numeric_limits<double>::infinity();
     for (int64_t height = 1; height <= maxRows; ++height)
       for (int64_t vectors = unit; vectors <= maxVectors && dividesBlock(height); vectors += unit) {
-        double cycles = tilingCycles(height, vectors);
-        int64_t held = multipliesByLane(p) ? height : std::min(height, vectors);
-        if (height * vectors + held > registers || cycles >= best ||
+        int64_t held = usesLanes() ? height : std::min(height, vectors);
+        if (height * vectors + held > registers ||
             !fillsBlock(vectors * p.width, asked.columns, p.columns))
           continue;
-        best = cycles;
-        s.tileRows = height;
-        s.tileColumns = vectors * p.width;
+        Schedule plan = s;
+        plan.tileRows = height;
+        plan.tileColumns = vectors * p.width;
+        for (auto [padsRows, padsColumns] :
+             {std::pair(false, false), {true, false}, {false, true}, {true, true}}) {
+          plan.padsRows = padsRows && isStatic(p.rows) && rows % height != 0;
+          plan.padsColumns = padsColumns && isStatic(p.columns) && s.rhs == Schedule::Panels &&
+                             columns % plan.tileColumns != 0;
+          if (double cycles = tilingCycles(plan); cycles < best) {
+            best = cycles;
+            s = plan;
+          }
+        }
       }
+  }
+
+  /// A group of columns should hold whole steps of the epilogue too, and a pair of cache lines.
+  void chooseColumnUnit() {
+    int64_t both = std::lcm(s.tileColumns, p.epilogue.width);
+    while (both * bytes < 2 * kCacheLine)
+      both *= 2;
+    columnUnit = s.sharesRhsBlocks && columns > s.tileColumns && asked.columns % both == 0
+                     ? both
+                     : s.tileColumns;
   }
 
   int64_t maxDepthBlock() const {
@@ -224,7 +283,10 @@ private:
     if (s.streamsRhs && columns > s.tileColumns)
       return rows == 1 ? kStreamsForOneRow : kStreams;
     // With few rows to share each block of rhs, fetching it matters more than reloading the sums.
-    return rows <= kSomeRows ? kShallowBlock : kDeepBlock;
+    int64_t limit = rows <= kSomeRows ? kShallowBlock : kDeepBlock;
+    int64_t groupBytes = p.b.target.vectorBytes == 64 ? kWideGroupBytes : kNarrowGroupBytes;
+    int64_t fitting = groupBytes / bytes / columnUnit / kDepthPiece * kDepthPiece;
+    return s.sharesRhsBlocks ? std::clamp(fitting, kDepthPiece, limit) : limit;
   }
 
   /// Whether the offset is one part for the row plus one for the depth.
@@ -248,10 +310,11 @@ private:
     std::optional<Axes::Run> down = p.depth.findRun(context, p.lhs.offset);
     std::optional<Axes::Run> across = p.rows.findRun(context, p.lhs.offset);
     s.lhs = !s.alongDepth && across && across->stride == 1 ? Schedule::Panels : Schedule::Rows;
-    if (!p.lhs.pointer || p.lhs.element != p.element || !down || !isSeparable(p.lhs.offset))
+    if (!p.lhs.pointer || p.lhs.element != (s.unit.lhs ? s.unit.lhs : p.element) || !down ||
+        !isSeparable(p.lhs.offset))
       return;
-    if (s.alongDepth) {
-      if (down->isWhole && down->stride == 1)
+    if (s.alongDepth || s.unit.steps > 1) {
+      if (down->isWhole && down->stride == 1 && mod(p.depth.size(), s.unit.steps) == 0)
         s.lhs = Schedule::InPlace;
       return;
     }
@@ -265,7 +328,7 @@ private:
   }
 
   void chooseLhsLanes() {
-    if (!multipliesByLane(p) || s.alongDepth)
+    if (!usesLanes() || s.alongDepth)
       return;
     if (s.lhs == Schedule::Panels)
       s.lhsLanes = Schedule::LanesInRows;
@@ -283,10 +346,17 @@ private:
   }
 
   void chooseDepthBlock() {
-    int64_t unit = s.segment ? s.segment : s.alongDepth ? 8 * p.width : s.streamsRhs ? 4 : p.width;
-    s.depthBlock = isStatic(p.depth) || asked.depth != 0
-                       ? listBlocks(asked.depth, p.depth, unit, maxDepthBlock()).front()
-                       : roundUp(maxDepthBlock(), unit);
+    int64_t unit = s.segment      ? s.segment
+                   : s.alongDepth ? 8 * p.width
+                   : s.streamsRhs ? 4
+                                  : kDepthPiece;
+    s.depthBlock = asked.depth != 0    ? listBlocks(asked.depth, p.depth, unit, 0).front()
+                   : isStatic(p.depth) ? evenBlocks(depth, unit, maxDepthBlock()).front()
+                                       : roundUp(maxDepthBlock(), unit);
+    bool hasPieces = !s.alongDepth && s.depthBlock <= kDeepBlock &&
+                     s.tileRows * s.tileColumns >= kMinSumsForPieces * p.width &&
+                     (s.segment == 0 || s.segment >= kDepthPiece);
+    s.depthPiece = !hasPieces ? s.depthBlock : s.segment ? s.segment : kDepthPiece;
   }
 
   /// The cycles of one task of `plan` for one member of the batch.
@@ -301,9 +371,10 @@ private:
                                                                  : kReadRhs);
     double sums = m * n * (kStoreSums + (plan.parts > 1 ? kStorePartialSums : p.epilogue.cost / 2));
     // Each broken row of rhs or of the result starts a new stream.
-    double breaks = n < columns && !s.alongDepth ? (m + (s.panelStride ? 0 : k)) *
-                                                       (s.streamsRhs ? kRestartStream : kRestartRun)
-                                                 : 0;
+    double breaks = n < columns && !s.alongDepth
+                        ? (m + (s.panelStride || s.sharesRhsBlocks ? 0 : k)) *
+                              (s.streamsRhs ? kRestartStream : kRestartRun)
+                        : 0;
     return (multiply + fetchLhs + fetchRhs + sums) / p.width + breaks + kStartMember;
   }
 
@@ -324,19 +395,44 @@ private:
     return cycles;
   }
 
-  int64_t maxColumnBlock() const {
+  /// A part of the first-level cache is left to lhs and the sums.
+  int64_t maxGroupColumns() const {
+    int64_t fitting =
+        getFirstLevelBytes(p.b.target) * 3 / 4 / bytes / std::min(s.depthBlock, depth);
+    return std::max<int64_t>(std::min(fitting, kMaxColumnBlock) / columnUnit, 1) * columnUnit;
+  }
+
+  /// The widths of a block to choose among, the largest first.
+  SmallVector<int64_t> listWidths() const {
     if (!s.sharesRhsBlocks)
-      return kResidentBytes / bytes / std::min(rows, kFewRows);
-    // Processors with wider vectors have larger second-level caches.
-    int64_t packedBytes = std::max<int64_t>(p.b.target.vectorBytes, 32) * kPackedVectors;
-    return std::min<int64_t>(packedBytes / bytes / s.depthBlock, kMaxPackedColumns);
+      return listBlocks(asked.columns, p.columns, columnUnit,
+                        s.alongDepth && rows > s.tileRows
+                            ? kMaxRereadColumns
+                            : kResidentBytes / bytes / std::min(rows, kFewRows));
+    int64_t group = maxGroupColumns();
+    SmallVector<int64_t> widths;
+    if (asked.columns == 0 && columns > group)
+      widths = evenBlocks(columns, group, kMaxColumnBlock);
+    widths.append(listBlocks(asked.columns, p.columns, columnUnit, group));
+    return widths;
+  }
+
+  void chooseGroup() {
+    s.groupColumns = s.sharesRhsBlocks ? std::min(s.columnBlock, maxGroupColumns()) : s.columnBlock;
+    while (s.columnBlock % s.groupColumns != 0)
+      s.groupColumns -= columnUnit;
+  }
+
+  bool fitsSums(int64_t height, int64_t width) const {
+    return asked || depth <= s.depthBlock || width <= maxGroupColumns() ||
+           height * width * bytes <= std::max<int64_t>(p.b.target.vectorBytes, 32) * kMaxSumVectors;
   }
 
   /// The row kernel has made the tasks.
   void followRowKernel() {
     s.blocksPerPart = divideUp(depth, s.depthBlock);
     s.rowBlock = chooseRowBlock(rows);
-    s.columnBlock = evenBlocks(columns, s.tileColumns, maxColumnBlock()).front();
+    s.columnBlock = listWidths().front();
   }
 
   /// Takes the blocks that lose least, in proportion, over few rows and many.
@@ -362,7 +458,7 @@ private:
           even.rowBlock = *plan.countStripsPerBlock(count).getConstant() * s.tileRows;
           loss += std::log(weigh(even));
         }
-        if (loss < best) {
+        if (loss < best && fitsSums(height, width)) {
           best = loss;
           s = plan;
         }
@@ -373,8 +469,7 @@ private:
     int64_t blocks = divideUp(depth, s.depthBlock);
     s.blocksPerPart = blocks;
     SmallVector<int64_t> heights = listBlocks(asked.rows, p.rows, s.tileRows, kMaxRowBlock);
-    SmallVector<int64_t> widths =
-        listBlocks(asked.columns, p.columns, s.tileColumns, maxColumnBlock());
+    SmallVector<int64_t> widths = listWidths();
     s.rowBlock = heights.front();
     s.columnBlock = widths.front();
     if (!isStatic(p.rows) && asked.rows == 0)
@@ -400,7 +495,7 @@ private:
           plan.parts = divideUp(blocks, plan.blocksPerPart);
           plan.rowBlock = height;
           plan.columnBlock = width;
-          if (double cycles = weigh(plan); cycles < best) {
+          if (double cycles = weigh(plan); cycles < best && fitsSums(height, width)) {
             best = cycles;
             s = plan;
           }
@@ -411,6 +506,8 @@ private:
   IndexContext &context;
   int64_t bytes, batch, rows, columns, depth;
   TileSizes asked;
+  /// Blocks and groups of columns are multiples of this.
+  int64_t columnUnit = 1;
   Schedule s;
 };
 
@@ -447,8 +544,11 @@ void orient(Product &p) {
   // The result is contiguous along the columns, so they keep the vectors unless they are few.
   std::optional<int64_t> columns = p.columns.size().getConstant();
   TileSizes asked = TileSizes::of(p.result.getDefiningOp());
-  if (!p.stage.rows && asked.rows == 0 && asked.columns == 0 && columns &&
-      *columns <= p.width / 2 && typicalSize(p.rows) > (*columns == 1 ? 1 : 2 * p.width)) {
+  // A long depth repays results that are stored one by one, and so may fill more of a vector.
+  bool isDeep = typicalSize(p.depth) >= kDeepBlock && !DotUnit::find(p);
+  int64_t few = isDeep ? std::min(p.width * 3 / 4, kFewRows) : p.width / 2;
+  if (!p.stage.rows && asked.rows == 0 && asked.columns == 0 && columns && *columns <= few &&
+      typicalSize(p.rows) > (*columns == 1 ? 1 : 2 * p.width)) {
     std::swap(p.rows, p.columns);
     std::swap(p.lhs, p.rhs);
     p.isTransposed = true;
@@ -475,7 +575,7 @@ void describe(const Product &p, const Schedule &s) {
                                 s.tileColumns,
                                 s.rowBlock,
                                 s.columnBlock,
-                                s.depthBlock,
+                                s.depthBlock * s.unit.steps,
                                 s.parts,
                                 s.lhs == Schedule::InPlace ? "in_place" : "packed",
                                 rhs,

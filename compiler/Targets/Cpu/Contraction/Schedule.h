@@ -1,17 +1,22 @@
 #pragma once
 
-#include "Targets/Cpu/Contraction/Product.h"
+#include "Targets/Cpu/Contraction/DotUnit.h"
 
 namespace tenon::contraction {
 
 /// How a product is cut into tasks, cache blocks and register tiles. It follows from shapes,
 /// layouts and the target alone, so the order of every sum is the same on any number of threads.
 struct Schedule {
+  /// Depths in a schedule count the words of this unit.
+  DotUnit unit;
   /// Whether vectors run along the depth, to be summed across their lanes at the end. Otherwise
   /// they run along the columns, and each is multiplied by one element of lhs.
   bool alongDepth = false;
   int64_t tileRows = 1;
   int64_t tileColumns = 1;
+  /// Whether the last tile is as large as the others, and wastes a few sums. An exact one would be
+  /// more code to compile.
+  bool padsRows = false, padsColumns = false;
 
   enum Packing {
     InPlace,
@@ -41,6 +46,11 @@ struct Schedule {
   int64_t rowBlock = 1;
   int64_t columnBlock = 1;
   int64_t depthBlock = 1;
+  /// The columns of a block that all its strips pass before the next: a part of rhs that stays in
+  /// the first-level cache. It divides `columnBlock`.
+  int64_t groupColumns = 1;
+  /// A tile stops to prefetch after each piece of this much depth.
+  int64_t depthPiece = 1;
   /// The depth is shared out in this many parts, whose sums are added in a second pass.
   int64_t parts = 1;
   int64_t blocksPerPart = 0;

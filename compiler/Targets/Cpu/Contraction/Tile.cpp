@@ -14,8 +14,12 @@ class TileEmitter {
 public:
   TileEmitter(const Product &p, const Schedule &schedule, const Tile &tile)
       : b(p.b), p(p), schedule(schedule), tile(tile) {
+    // A last vector that overlaps the one before it takes one load, and an odd width several.
+    bool overlaps = tile.columns > p.width && !schedule.panelStride;
     for (int64_t first = 0; first < tile.columns; first += p.width)
-      vectors.push_back(b.indices.lanes(std::min(p.width, tile.columns - first)) + first);
+      vectors.push_back(overlaps
+                            ? b.indices.lanes(p.width) + std::min(first, tile.columns - p.width)
+                            : b.indices.lanes(std::min(p.width, tile.columns - first)) + first);
     for (int64_t row = 0; row < tile.rows; ++row)
       for (const Index &vector : vectors)
         places.push_back(tile.offset + row * tile.pitch + vector);
@@ -41,9 +45,13 @@ private:
   /// Adds to `sums` the terms of `count` steps in depth, from `step` on.
   using AddTerms = function_ref<void(const Index &step, int64_t count, MutableArrayRef<Value>)>;
 
-  Values zeros() {
-    return llvm::map_to_vector(
-        places, [&](const Index &place) { return emitZero(b, p.element, place.getWidth()); });
+  Values startSums() {
+    Values row, sums;
+    for (const Index &vector : vectors)
+      row.push_back(tile.start ? tile.start(vector) : emitZero(b, p.element, vector.getWidth()));
+    for (int64_t i = 0; i < tile.rows; ++i)
+      sums.append(row);
+    return sums;
   }
 
   /// Walks the depth `stride` steps at a time. A tile with few sums keeps several sets of them,
@@ -81,7 +89,8 @@ private:
       Value passing = holdsRhs ? readLhs(i) : readRhs(i);
       for (auto [j, other] : llvm::enumerate(held)) {
         Value &sum = sums[holdsRhs ? i * across + j : j * across + i];
-        sum = emitMultiplyAdd(b, passing, other, sum);
+        sum = schedule.unit.multiplyAdd(b, holdsRhs ? passing : other, holdsRhs ? other : passing,
+                                        sum);
       }
     }
   }
@@ -104,7 +113,7 @@ private:
         Value passing = tile.rhs(vector, segment, first + step);
         for (int64_t row = 0; row < tile.rows; ++row) {
           Value &sum = sums[row * vectors.size() + i];
-          sum = emitMultiplyAdd(b, passing, factors[row * count + step], sum);
+          sum = schedule.unit.multiplyAdd(b, factors[row * count + step], passing, sum);
         }
       }
   }
@@ -119,20 +128,31 @@ private:
           [&](int64_t vector) { return tile.rhs(vectors[vector], segment, step); }, sums);
     };
     int64_t stride = schedule.lhsLanes == Schedule::LanesInDepth ? p.width : 1;
-    int64_t length = schedule.segment;
+    int64_t length = tile.beforePiece ? schedule.depthPiece : schedule.segment;
     if (length == 0)
-      return sumInTurns(zeros(), stride, [&](const Index &step, int64_t count, auto sums) {
+      return sumInTurns(startSums(), stride, [&](const Index &step, int64_t count, auto sums) {
         addSteps(0, step, count, sums);
       });
-    return b.loop(0, floorDiv(tile.depth.count, length), zeros(),
-                  [&](const Index &segment, ValueRange outer) {
-                    return forChunks(b, Span(length), stride, outer,
-                                     [&](const Index &step, int64_t count, ValueRange carried) {
-                                       Values sums(carried);
-                                       addSteps(segment * length, step, count, sums);
-                                       return sums;
-                                     });
-                  });
+    auto addPiece = [&](const Index &piece, ValueRange outer) {
+      if (tile.beforePiece)
+        tile.beforePiece(piece);
+      Span steps = schedule.segment ? Span(length) : Span(tile.depth.count, length, piece);
+      // One counter serves both operands as it is.
+      if (!schedule.segment && stride == 1)
+        return b.loop(steps.begin, steps.begin + steps.count, outer,
+                      [&](const Index &step, ValueRange carried) {
+                        Values sums(carried);
+                        addSteps(0, step, 1, sums);
+                        return sums;
+                      });
+      return forChunks(b, steps, stride, outer,
+                       [&](const Index &step, int64_t count, ValueRange carried) {
+                         Values sums(carried);
+                         addSteps(piece * length, step, count, sums);
+                         return sums;
+                       });
+    };
+    return b.loop(0, ceilDiv(tile.depth.count, length), startSums(), addPiece);
   }
 
   Values sumAlongDepth() {

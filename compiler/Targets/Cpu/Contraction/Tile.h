@@ -26,6 +26,11 @@ struct Tile {
   int64_t pitch;
   /// How many blocks have already been added to that memory.
   Index earlierBlocks;
+
+  /// If given, what the sums of some columns start from in every row, in place of zero.
+  llvm::function_ref<mlir::Value(const Index &columns)> start = nullptr;
+  /// If given, runs before each of the schedule's pieces of the depth.
+  llvm::function_ref<void(const Index &piece)> beforePiece = nullptr;
 };
 
 void emitTile(const Product &product, const Schedule &schedule, const Tile &tile);
