@@ -168,7 +168,7 @@ def narrow_weight(rows):
 
 def dilated(dilation):
     def convolve(x, w):
-        return lax.conv_general_dilated(x, w, (1,), [(0, 0)], lhs_dilation=(dilation,))
+        return lax.conv_general_dilated(x, w, (1,), [(0, 0)], (dilation,), (2,))
 
     return of(convolve, array(1, 8, 4), array(8, 8, 3))
 
@@ -179,7 +179,8 @@ def image(shape):
             x, w, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
         )
 
-    return of(convolve, symbolic(shape), array(3, 3, 64, 64))
+    x = symbolic(shape)
+    return of(convolve, x, array(3, 3, x.shape[-1], 64))
 
 
 def sorted_by(comparison):
@@ -311,8 +312,7 @@ REASONS = {
     "small-operand": (case(product, 64, 64, 64), case(product, 64, 65, 64)),
     "other-window": (case(convolution, 64, 64, window=(3, 2)), case(convolution, 64, 64)),
     "precision": (case(convolution, 64, 64, precision="highest"), case(convolution, 64, 64)),
-    "dynamic-image": (image("1, n, 16, 64"), image("n, 16, 16, 64")),
-    "odd-features": (case(convolution, 63, 64), case(convolution, 64, 64)),
+    "dynamic-features": (image("1, 16, 16, n"), image("n, h, w, 64")),
     "small-image": (case(convolution, 8, 16, side=6), case(convolution, 64, 64)),
     # Sorts.
     "opaque-comparator": (case(sorted_by, "%gap, %zero"), case(sorted_by, "%a, %b")),

@@ -107,7 +107,8 @@ THRESHOLDS = {
         case(convolution, 40, 8, groups=8),
     ),
     "winograd: work saved": (case(convolution, 64, 64), case(convolution, 8, 16, side=6)),
-    "winograd: whole vectors": (case(convolution, 64, 64), case(convolution, 63, 64)),
+    "narrow-convolution: output features": (case(convolution, 8, 6), case(convolution, 8, 7)),
+    "narrow-convolution: pixels": (case(convolution, 8, 2, 4), case(convolution, 8, 2, 3)),
     "winograd: precision": (
         case(convolution, 64, 64),
         case(convolution, 64, 64, precision="highest"),

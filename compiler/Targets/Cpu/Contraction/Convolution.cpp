@@ -2,12 +2,14 @@
 // its depth is the window and the input's features, and its groups are the product's batch.
 //
 // With a dilated input, each output pixel meets real elements under only some of the filter's
-// taps, in a pattern that repeats. Each phase of that pattern is a dense convolution.
+// taps, in a pattern that repeats. Each phase of that pattern is a dense convolution, and phases of
+// one shape are a batch.
 #include "Targets/Cpu/Contraction/Convolution.h"
 
 #include "Core/Ops/Steering.h"
 #include "Dialect/StableHLO/Window.h"
-#include "Targets/Cpu/Contraction/Pack.h"
+#include "Targets/Cpu/Contraction/Narrow.h"
+#include "Targets/Cpu/Contraction/PaddedCopy.h"
 #include "Targets/Cpu/Contraction/Winograd.h"
 
 #include <numeric>
@@ -17,8 +19,10 @@ using namespace mlir;
 namespace tenon::contraction {
 namespace {
 
-/// Each phase has code of its own.
-constexpr int64_t kMaxPhases = 64;
+/// Each batch of phases has code of its own. Finding them takes a step for each phase.
+constexpr int64_t kMaxBatches = 64, kMaxPhases = 1 << 16;
+/// With fewer pixels, a product's tiles do better on few output features.
+constexpr double kMinNarrowPixels = 16;
 /// The padded input may have this many times the elements of the operands and the result.
 constexpr double kMaxPaddedRatio = 8;
 /// Winograd's time as a part of the direct sums'. The estimate is rough, so it must be clearly
@@ -34,13 +38,16 @@ constexpr Reason kOtherWindow{Reason::Winograd, "other-window",
                               "that needs a 3x3 window without strides, dilations or groups"};
 constexpr Reason kExactSums{Reason::Winograd, "precision",
                             "that needs sums in f32 at the default precision"};
-constexpr Reason kDynamicImage{Reason::Winograd, "dynamic-image",
-                               "that needs a static height, width and number of features"};
-constexpr Reason kOddFeatures{
-    Reason::Winograd, "odd-features",
-    "the input features must fill whole vectors, and the output features pairs of vectors"};
+constexpr Reason kDynamicFeatures{Reason::Winograd, "dynamic-features",
+                                  "that needs static numbers of features"};
 constexpr Reason kSmallImage{Reason::Winograd, "small-image",
                              "there are too few pixels or features to repay the transforms"};
+
+/// Consecutive phases, which may wrap around, with equally many taps and pixels.
+struct Phases {
+  int64_t first, count;
+  Index taps, pixels;
+};
 
 /// One axis of the window, with the dimension that it is of each tensor.
 struct SpatialAxis : stablehlo::Window::Axis {
@@ -48,11 +55,41 @@ struct SpatialAxis : stablehlo::Window::Axis {
 
   int64_t getPhases() const { return baseDilation / std::gcd(stride, baseDilation); }
   int64_t getTapStep() const { return baseDilation / std::gcd(dilation, baseDilation); }
-  std::optional<int64_t> findFirstTap(int64_t phase) const {
+  /// The distance in the input between the neighbouring pixels of a phase.
+  int64_t getPixelStep() const { return getPhases() * stride / baseDilation; }
+  /// Whether the first tap is a formula in the phase, so that phases can share their code.
+  bool hasRegularPhases() const { return dilation == 1; }
+  /// `phase` is a constant unless the phases are regular.
+  std::optional<Index> findFirstTap(const Index &phase) const {
+    if (hasRegularPhases())
+      return mod(low - phase * stride, baseDilation);
     for (int64_t tap = 0; tap < getTapStep(); ++tap)
-      if (locate(phase, tap) % baseDilation == 0)
+      if (locate(*phase.getConstant(), tap) % baseDilation == 0)
         return tap;
     return std::nullopt;
+  }
+  /// Stops once there are too many batches.
+  SmallVector<Phases> batchPhases(const Index &taps, const Index &pixels) const {
+    auto isLike = [&](const Phases &x, const Phases &y) {
+      return hasRegularPhases() && x.taps == y.taps && x.pixels == y.pixels;
+    };
+    SmallVector<Phases> batches;
+    int64_t count = std::min(getPhases(), pixels.getRange().max);
+    for (int64_t phase = 0; phase < count && batches.size() <= kMaxBatches; ++phase) {
+      std::optional<Index> first = findFirstTap(phase);
+      Phases own{phase, 1, first ? ceilDiv(taps - *first, getTapStep()) : 0,
+                 ceilDiv(pixels - phase, getPhases())};
+      if (!batches.empty() && isLike(batches.back(), own))
+        ++batches.back().count;
+      else
+        batches.push_back(own);
+    }
+    if (batches.size() > 1 && batches.size() <= kMaxBatches && count == getPhases() &&
+        isLike(batches.front(), batches.back())) {
+      batches.back().count += batches.front().count;
+      batches.erase(batches.begin());
+    }
+    return batches;
   }
   /// The padding in elements of the undilated input.
   PaddedCopy::Dimension getPadding() const {
@@ -83,34 +120,40 @@ public:
                                                      : numbers.getInputFeatureDimension()),
         isDepthwise(hasNarrowGroups() && !TileSizes::of(op)) {}
 
-  bool isProportionate() const {
-    double phases = 1, size = estimate(product(inputShape)), padded = size;
+  /// Fails if the work or the code would be out of proportion.
+  LogicalResult plan() {
+    double count = 1, size = estimate(product(inputShape)), padded = size;
     for (const SpatialAxis &window : windows) {
-      if (window.baseDilation > kMaxPhases)
-        return false;
-      phases *= window.getPhases();
+      if (window.baseDilation > (window.hasRegularPhases() ? kMaxPhases : kMaxBatches))
+        return failure();
+      batches.push_back(window.batchPhases(filterShape[window.filterDimension],
+                                           outputShape[window.outputDimension]));
+      count *= batches.back().size();
       PaddedCopy::Dimension padding = window.getPadding();
       padded *= 1 + (double(padding.low) + padding.high) / estimate(inputShape[padding.number]);
     }
-    return phases <= kMaxPhases &&
-           padded <= kMaxPaddedRatio *
-                         (size + estimate(product(outputShape)) + estimate(product(filterShape)));
+    double data = size + estimate(product(outputShape)) + estimate(product(filterShape));
+    return success(count <= kMaxBatches && padded <= kMaxPaddedRatio * data);
   }
 
   void emit() {
-    if (const Reason *reason = TileSizes::of(op) ? nullptr : chooseWinograd())
-      b.decline(*reason);
+    if (!TileSizes::of(op)) {
+      chooseNarrowForm();
+      if (const Reason *reason = chooseWinograd())
+        b.decline(*reason);
+    }
     copyFilter();
     copyInput();
     b.note("padded-input", inputCopy.has_value());
-    SmallVector<int64_t> phase(windows.size());
-    emitPhases(phase, 0);
+    emitBatches({});
   }
 
 private:
+  int64_t getLanes() const { return b.target.vectorBytes / getBytes(element); }
+
   /// Whether a vector of output features spans several groups, whose inputs lie close together.
   bool hasNarrowGroups() const {
-    int64_t width = b.target.vectorBytes / getBytes(element);
+    int64_t width = getLanes();
     auto inputs = floorDiv(inputShape[groupedDimension], groups).getConstant();
     auto outputs = floorDiv(outputShape[numbers.getOutputFeatureDimension()], groups).getConstant();
     return groups > 1 && inputs && outputs && *outputs < width && width % *outputs == 0 &&
@@ -133,22 +176,83 @@ private:
     });
   }
 
-  /// Whether emitDepthwise can tell the padding from the input by itself.
-  bool canBoundInput() const {
+  /// Whether the input is in memory as the sums' type, at an offset that holds outside it as well.
+  bool isInputPlain() const {
     Operand input = Operand::of(b, op->getOperand(0), b.indices.counters(inputShape));
-    Index depth = filterShape[numbers.getKernelInputFeatureDimension()];
-    for (const SpatialAxis &window : windows)
-      depth = depth * filterShape[window.filterDimension];
-    // An offset with no division in it holds outside the input as well.
     bool isLinear = true;
     input.offset.walk([&](const Atom &atom) {
       isLinear &=
           atom.kind == Atom::Variable || atom.kind == Atom::Symbol || atom.kind == Atom::Product;
     });
-    return input.pointer && isLinear && input.element == element &&
-           inputShape[groupedDimension] == groups &&
+    return input.pointer && isLinear && input.element == element;
+  }
+
+  Index getDepth() const {
+    Index depth = filterShape[numbers.getKernelInputFeatureDimension()];
+    for (const SpatialAxis &window : windows)
+      depth = depth * filterShape[window.filterDimension];
+    return depth;
+  }
+
+  /// Whether emitDepthwise can tell the padding from the input by itself.
+  bool canBoundInput() const {
+    return isInputPlain() && inputShape[groupedDimension] == groups &&
            outputShape[numbers.getOutputFeatureDimension()] == groups &&
-           depth.getConstant().value_or(kMaxUnrolledDepth + 1) <= kMaxUnrolledDepth;
+           getDepth().getConstant().value_or(kMaxUnrolledDepth + 1) <= kMaxUnrolledDepth;
+  }
+
+  /// The innermost dimension of the output, but for its features, that has several pixels.
+  SpatialAxis findLine() const {
+    SpatialAxis found{{}, numbers.getInputBatchDimension(), 0, numbers.getOutputBatchDimension()};
+    for (const SpatialAxis &window : windows)
+      if (outputShape[window.outputDimension] != 1 &&
+          (window.outputDimension > found.outputDimension ||
+           outputShape[found.outputDimension] == 1))
+        found = window;
+    return found;
+  }
+
+  void chooseNarrowForm() {
+    Index features = outputShape[numbers.getOutputFeatureDimension()];
+    std::optional<int64_t> outputs = floorDiv(features, groups).getConstant();
+    if (isDepthwise || !outputs || !NarrowShape::suits(*outputs, getLanes()) ||
+        !getDepth().getConstant())
+      return;
+    // A product's vectors can run along a contiguous batch, as in a filter's gradient.
+    SmallVector<int64_t> strides = findStrides(op.getLhs());
+    int64_t batch = numbers.getInputBatchDimension();
+    if (strides[batch] == 1 && estimate(inputShape[batch]) >= getLanes())
+      return;
+
+    int64_t inputs = *filterShape[numbers.getKernelInputFeatureDimension()].getConstant();
+    int64_t depth = inputs, run = inputs, innermost = -1;
+    double all = estimate(product(outputShape)) / estimate(features), pixels = all;
+    for (const SpatialAxis &window : windows) {
+      int64_t taps = llvm::divideCeilSigned(*filterShape[window.filterDimension].getConstant(),
+                                            window.getTapStep());
+      depth *= taps;
+      pixels /= window.getPhases();
+      if (window.inputDimension > innermost) {
+        innermost = window.inputDimension;
+        run = window.dilation == 1 && groups == 1 ? inputs * taps : inputs;
+      }
+    }
+    if (pixels < kMinNarrowPixels)
+      return;
+    line = findLine();
+    double elements = estimate(product(inputShape)) / groups / all;
+    bool hasFeaturesLast = inputs == 1 || strides[numbers.getInputFeatureDimension()] == 1;
+    double length = std::ceil(estimate(outputShape[line.outputDimension]) / line.getPhases());
+    narrow = NarrowShape{getLanes(),
+                         *outputs,
+                         depth,
+                         run,
+                         line.getPixelStep(),
+                         length,
+                         pixels,
+                         hasFeaturesLast ? 0 : elements,
+                         strides[line.inputDimension] == 1 ? 0 : elements}
+                 .chooseForm();
   }
 
   /// The dimensions of `tensor` as they lie in memory, but for `innermost`.
@@ -167,11 +271,7 @@ private:
 
   /// Winograd's algorithm rounds differently, which only the default precision allows.
   bool mayRoundDifferently() {
-    std::optional<ArrayAttr> precisions = op.getPrecisionConfig();
-    return element.isF32() && (!precisions || llvm::all_of(*precisions, [](Attribute precision) {
-             return cast<stablehlo::PrecisionAttr>(precision).getValue() ==
-                    stablehlo::Precision::DEFAULT;
-           }));
+    return element.isF32() && hasDefaultPrecision(op.getPrecisionConfigAttr());
   }
 
   /// Returns why not, or null.
@@ -179,36 +279,32 @@ private:
     int64_t previous = numbers.getOutputBatchDimension();
     for (const SpatialAxis &window : windows)
       if (filterShape[window.filterDimension] != 3 || window.stride != 1 ||
-          window.baseDilation != 1 || window.dilation != 1 || window.high < 0 ||
+          window.baseDilation != 1 || window.dilation != 1 ||
           std::exchange(previous, window.outputDimension) > window.outputDimension)
         return &kOtherWindow;
     if (windows.size() != 2 || groups != 1)
       return &kOtherWindow;
     if (!mayRoundDifferently())
       return &kExactSums;
-    auto height = outputShape[windows[0].outputDimension].getConstant();
-    auto width = outputShape[windows[1].outputDimension].getConstant();
     auto inputs = filterShape[numbers.getKernelInputFeatureDimension()].getConstant();
     auto outputs = filterShape[numbers.getKernelOutputFeatureDimension()].getConstant();
-    if (!height || !width || !inputs || !outputs)
-      return &kDynamicImage;
-    double best = kMaxWinogradShare;
+    if (!inputs || !outputs)
+      return &kDynamicFeatures;
+    double best = narrow ? 0 : kMaxWinogradShare;
     for (int64_t side : {WinogradShape::kLocalSide, WinogradShape::kInexactSide}) {
-      WinogradShape shape{
-          side, outputShape[numbers.getOutputBatchDimension()], *height, *width, *inputs, *outputs};
-      if (!shape.fillsVectors(b.target.vectorBytes / getBytes(element)))
-        return &kOddFeatures;
-      double share = shape.estimateShare();
+      WinogradShape shape{side,
+                          outputShape[numbers.getOutputBatchDimension()],
+                          outputShape[windows[0].outputDimension],
+                          outputShape[windows[1].outputDimension],
+                          *inputs,
+                          *outputs};
+      double share = shape.estimateShare(getLanes());
       if (share < best && (side == WinogradShape::kLocalSide || stage.inexactConvolutions)) {
         best = share;
         winograd = shape;
       }
     }
-    if (!winograd)
-      return &kSmallImage;
-    windows[0].high += llvm::offsetToAlignment(*height, llvm::Align(winograd->side));
-    windows[1].high += llvm::offsetToAlignment(*width, llvm::Align(winograd->side));
-    return nullptr;
+    return winograd ? nullptr : &kSmallImage;
   }
 
   bool liesInPanels(int64_t outputs) {
@@ -225,65 +321,126 @@ private:
   void copyFilter() {
     SmallVector<int64_t> strides = findStrides(op.getRhs());
     int64_t outputs = numbers.getKernelOutputFeatureDimension();
-    bool isPacked = !isDepthwise && !winograd;
+    bool isPacked = !isDepthwise && !winograd && !narrow;
+    // These read one weight at a time.
+    if (narrow && narrow != NarrowForm::Outputs)
+      return;
     if (strides[outputs] != 1 && filterShape[outputs] != 1 && !liesInPanels(outputs) &&
         !(isPacked && strides[numbers.getKernelInputFeatureDimension()] == 1))
       filterCopy.emplace(b, op.getRhs(), orderOf(op.getRhs(), outputs), element);
   }
 
+  /// The dimension of the input that must be contiguous, if one must.
+  std::optional<int64_t> findVectorDimension() const {
+    if (isDepthwise)
+      return groupedDimension;
+    if (narrow == NarrowForm::Line)
+      return line.inputDimension;
+    if (winograd || narrow == NarrowForm::Depth)
+      return numbers.getInputFeatureDimension();
+    return std::nullopt;
+  }
+
+  /// Vectors along a line of run-time length may pass its end.
+  bool readsPastLines() const {
+    return narrow == NarrowForm::Line && !outputShape[line.outputDimension].getConstant();
+  }
+
+  bool canReadInputInPlace(ArrayRef<int64_t> strides) const {
+    std::optional<int64_t> vectors = findVectorDimension();
+    if (vectors && strides[*vectors] != 1 && (isDepthwise || inputShape[*vectors] != 1))
+      return false;
+    if (winograd)
+      return isInputPlain();
+    if (narrow)
+      return isInputPlain() && !isPadded() && !readsPastLines();
+    return !isPadded() || (isDepthwise && canBoundInput());
+  }
+
   void copyInput() {
     SmallVector<int64_t> strides = findStrides(op.getLhs());
-    bool fits = isDepthwise ? strides[groupedDimension] == 1 && (!isPadded() || canBoundInput())
-                            : !isPadded();
-    if (fits && !winograd)
+    if (canReadInputInPlace(strides))
       return;
     // Tiles want long runs, which features give and windows do not.
-    bool keepsOrder = !isDepthwise && !winograd && strides[numbers.getInputBatchDimension()] == 1;
-    std::optional<int64_t> innermost =
-        isDepthwise ? groupedDimension : numbers.getInputFeatureDimension();
-    auto order = orderOf(op.getLhs(), keepsOrder ? std::nullopt : innermost);
-    for (PaddedCopy::Dimension &dimension : order)
+    std::optional<int64_t> innermost = findVectorDimension();
+    if (!innermost && !narrow && strides[numbers.getInputBatchDimension()] != 1)
+      innermost = numbers.getInputFeatureDimension();
+    if (innermost && inputShape[*innermost] == 1)
+      innermost.reset();
+    auto order = orderOf(op.getLhs(), innermost);
+    for (PaddedCopy::Dimension &dimension : order) {
       for (const SpatialAxis &window : windows)
-        if (window.inputDimension == dimension.number)
+        if (window.inputDimension == dimension.number && !winograd)
           dimension = window.getPadding();
+      if (readsPastLines() && dimension.number == line.inputDimension)
+        dimension.high += getLanes() * line.getPixelStep();
+    }
     inputCopy.emplace(b, op.getLhs(), order, element);
   }
 
-  void emitPhases(MutableArrayRef<int64_t> phase, size_t next) {
-    if (next == windows.size())
-      return emitPhase(phase);
-    int64_t pixels = outputShape[windows[next].outputDimension].getRange().max;
-    for (phase[next] = 0; phase[next] < std::min(windows[next].getPhases(), pixels); ++phase[next])
-      emitPhases(phase, next + 1);
+  Operand readInput(ArrayRef<Index> index) {
+    return inputCopy ? inputCopy->at(index) : Operand::of(b, op.getLhs(), index);
+  }
+
+  void emitWithWinograd(const Product &p) {
+    const SpatialAxis &down = windows[0], &across = windows[1];
+    auto locate = [&](const Index &image, const Index &y, const Index &x) {
+      Indices index(inputShape.size());
+      index[numbers.getInputBatchDimension()] = image;
+      index[down.inputDimension] = y;
+      index[across.inputDimension] = x;
+      return readInput(index).offset;
+    };
+    emitWinograd(p, *winograd,
+                 {p.lhs.pointer, locate, inputShape[down.inputDimension],
+                  inputShape[across.inputDimension], down.low, across.low});
+  }
+
+  /// `chosen` has a batch of phases for each of the first axes.
+  void emitBatches(SmallVector<Phases> chosen) {
+    if (chosen.size() == windows.size())
+      return emitBatch(chosen);
+    ArrayRef<Phases> choices = batches[chosen.size()];
+    chosen.emplace_back();
+    for (const Phases &phases : choices) {
+      chosen.back() = phases;
+      emitBatches(chosen);
+    }
   }
 
   /// Adds the rows, in the order of the output, and returns the output's index without features.
-  Indices addRows(Product &p, ArrayRef<int64_t> phase) const {
+  /// With `lines`, only the pixels of one line are rows.
+  Indices addRows(Product &p, ArrayRef<Phases> phases, Axes *lines) const {
     Indices extents = outputShape, index(extents.size());
-    for (auto [window, first] : llvm::zip_equal(windows, phase))
-      extents[window.outputDimension] =
-          ceilDiv(extents[window.outputDimension] - first, window.getPhases());
+    for (auto [window, own] : llvm::zip_equal(windows, phases))
+      extents[window.outputDimension] = own.pixels;
     for (int64_t number : llvm::seq<int64_t>(extents.size()))
       if (number != numbers.getOutputFeatureDimension())
-        index[number] = p.rows.add(b.indices, extents[number]);
+        index[number] = (lines && number != line.outputDimension ? *lines : p.rows)
+                            .add(b.indices, extents[number]);
     return index;
   }
 
-  void emitPhase(ArrayRef<int64_t> phase) {
+  void emitBatch(ArrayRef<Phases> phases) {
     Product p(b, stage, op.getResult(), element);
-    Indices output = addRows(p, phase), input(output.size()), filter(output.size()), bounds;
-    for (auto [window, first] : llvm::zip_equal(windows, phase)) {
+    bool isNarrow =
+        narrow && llvm::none_of(phases, [](const Phases &own) { return own.taps == 0; });
+    Axes lines;
+    Indices output = addRows(p, phases, isNarrow ? &lines : nullptr);
+    Indices input(output.size()), filter(output.size()), bounds;
+    for (auto [window, own] : llvm::zip_equal(windows, phases)) {
+      Index phase = (isDepthwise ? p.rows : p.batch).add(b.indices, own.count);
+      phase = mod(phase + own.first, window.getPhases());
       Index taps = filterShape[window.filterDimension], pixel = output[window.outputDimension];
-      std::optional<int64_t> firstTap = window.findFirstTap(first);
+      Index firstTap = window.findFirstTap(phase).value_or(0);
       int64_t step = window.getTapStep(), dilation = window.baseDilation;
-      Index tap = p.depth.add(b.indices, firstTap ? ceilDiv(taps - *firstTap, step) : 0);
-      Index source = pixel * (window.getPhases() * window.stride / dilation) +
-                     tap * (step * window.dilation / dilation) +
-                     window.locate(first, firstTap.value_or(0)) / dilation;
-      tap = tap * step + firstTap.value_or(0);
+      Index tap = p.depth.add(b.indices, own.taps);
+      Index source = pixel * window.getPixelStep() + tap * (step * window.dilation / dilation) +
+                     floorDiv(window.locate(phase, firstTap), dilation);
+      tap = tap * step + firstTap;
       input[window.inputDimension] = source;
       filter[window.filterDimension] = window.isReversed ? taps - 1 - tap : tap;
-      output[window.outputDimension] = pixel * window.getPhases() + first;
+      output[window.outputDimension] = pixel * window.getPhases() + phase;
       if (!inputCopy && window.getPadding().low != 0)
         bounds.push_back(source);
       if (!inputCopy && window.getPadding().high != 0)
@@ -307,11 +464,13 @@ private:
     input[groupedDimension] =
         input[groupedDimension] + group * floorDiv(inputShape[groupedDimension], groups);
 
-    p.lhs = inputCopy ? inputCopy->at(input) : Operand::of(b, op.getLhs(), input);
+    p.lhs = readInput(input);
     p.rhs = filterCopy ? filterCopy->at(filter) : Operand::of(b, op.getRhs(), filter);
     p.setResultIndex(output);
     if (winograd)
-      return emitWinograd(p, *winograd);
+      return emitWithWinograd(p);
+    if (isNarrow)
+      return emitNarrow(p, lines, *narrow);
     if (!isDepthwise)
       return emitProduct(p);
     p.depth.sortBy(p.lhs.offset);
@@ -329,7 +488,12 @@ private:
   /// The dimension of the input that the groups divide.
   int64_t groupedDimension;
   bool isDepthwise;
+  /// For each axis of the window.
+  SmallVector<SmallVector<Phases>> batches;
   std::optional<WinogradShape> winograd;
+  std::optional<NarrowForm> narrow;
+  /// The dimension that a narrow convolution's lines run along: one of the window, or the batch.
+  SpatialAxis line{};
   std::optional<PaddedCopy> inputCopy, filterCopy;
 };
 
@@ -338,7 +502,7 @@ private:
 LogicalResult emitConvolution(Evaluator &b, const Stage &stage, stablehlo::ConvolutionOp op,
                               Type element) {
   ConvolutionEmitter emitter(b, stage, op, element);
-  if (!emitter.isProportionate()) {
+  if (failed(emitter.plan())) {
     b.decline(kOutOfProportion, /*isSlow=*/true);
     return failure();
   }

@@ -1,7 +1,5 @@
 #include "Targets/Cpu/Contraction/Pack.h"
 
-#include "mlir/IR/TypeUtilities.h"
-
 using namespace mlir;
 
 namespace tenon::contraction {
@@ -96,114 +94,6 @@ void PackedPanels::copyTransposed(const OperandBlock &block) const {
     b.loop(0, ceilDiv(depth, width),
            [&](const Index &chunk) { copyChunk(min(chunk * width, depth - width), width); });
   });
-}
-
-PaddedCopy::PaddedCopy(Evaluator &b, Value tensor, ArrayRef<Dimension> order, Type element)
-    : order(order), element(element) {
-  Indices extents = b.indices.shapeOf(tensor);
-  // A line of the copy is dimension `split` and those inside it, which have no padding.
-  size_t split = order.size() - 2;
-  if (order.back().low != 0 || order.back().high != 0)
-    ++split;
-  for (const Dimension &dimension : order)
-    shape.push_back(extents[dimension.number] + dimension.low + dimension.high);
-  pointer = b.scratch(product(shape) * getBytes(element));
-  Indices index = b.indices.counters(extents);
-  bool isPadded =
-      llvm::any_of(order, [](auto dimension) { return dimension.low || dimension.high; });
-  if (!isPadded &&
-      Operand::of(b, tensor, index).offset.getStride(index[order.back().number]) != 1) {
-    copyTransposed(b, tensor);
-    return;
-  }
-  double lineBytes = estimate(product(ArrayRef(shape).drop_front(split))) * getBytes(element);
-  forItems(b, product(ArrayRef(shape).take_front(split)), lineBytes / 8 + 10,
-           [&](const Index &line) { copyLine(b, tensor, split, line); });
-}
-
-Value PaddedCopy::read(Evaluator &b, Value tensor, ArrayRef<Index> index, int64_t width) const {
-  Value value = b.evaluate(tensor, index);
-  Type source = getElementTypeOrSelf(tensor);
-  return b.splat(source == element ? value : b.convert(value, source, element), width);
-}
-
-/// Treats the copy as a matrix whose columns are its innermost dimension.
-void PaddedCopy::copyTransposed(Evaluator &b, Value tensor) const {
-  int64_t width = b.target.vectorBytes / getBytes(element);
-  ArrayRef<Index> outer = ArrayRef(shape).drop_back();
-  Index rows = product(outer), columns = shape.back();
-  auto copySquare = [&](const Index &row, int64_t height, const Index &column, int64_t count) {
-    Indices index(order.size());
-    for (auto [dimension, at] : llvm::zip(order, delinearize(row + b.indices.lanes(height), outer)))
-      index[dimension.number] = at;
-    Values square(width, emitZero(b, element, width));
-    for (int64_t i = 0; i < count; ++i) {
-      index[order.back().number] = column + i;
-      square[i] = padWithZeros(b, read(b, tensor, index, height), width);
-    }
-    transpose(b, square);
-    for (int64_t i = 0; i < height; ++i)
-      b.store(b.pickLanes(square[i], llvm::to_vector(llvm::seq(count))), pointer,
-              (row + i) * columns + column + b.indices.lanes(count), element);
-  };
-  // A band of rows is a few cache lines of each column in the tensor.
-  int64_t band = 8 * width;
-  forItems(b, ceilDiv(rows, band), estimate(columns) * band / 2, [&](const Index &number) {
-    Span own(rows, band, number);
-    forChunks(b, Span(columns), width, [&](const Index &column, int64_t count) {
-      forChunks(b, own, width, [&](const Index &row, int64_t height) {
-        copySquare(own.begin + row, height, column, count);
-      });
-    });
-  });
-}
-
-void PaddedCopy::copyLine(Evaluator &b, Value tensor, size_t split, const Index &line) const {
-  int64_t width = b.target.vectorBytes / getBytes(element);
-  Indices extents = b.indices.shapeOf(tensor), index(extents.size()), bounds, lineShape;
-  Indices outer = delinearize(line, ArrayRef(shape).take_front(split));
-  for (auto [dimension, position] : llvm::zip(order, outer)) {
-    Index &source = index[dimension.number] = position - dimension.low;
-    if (dimension.low != 0)
-      bounds.push_back(source);
-    if (dimension.high != 0)
-      bounds.push_back(extents[dimension.number] - 1 - source);
-  }
-  for (const Dimension &dimension : ArrayRef(order).drop_front(split))
-    lineShape.push_back(extents[dimension.number]);
-
-  Index inner = product(ArrayRef(lineShape).drop_front()), length = product(lineShape);
-  Index first = line * shape[split] * inner + inner * order[split].low;
-  auto clear = [&](const Index &begin, const Index &count) {
-    forChunks(b, Span(count), width, [&](const Index &start, int64_t lanes) {
-      b.store(emitZero(b, element, lanes), pointer, begin + start + b.indices.lanes(lanes),
-              element);
-    });
-  };
-  clear(first - inner * order[split].low, inner * order[split].low);
-  clear(first + length, inner * order[split].high);
-  if (!bounds.empty()) {
-    Index least = bounds.front();
-    for (const Index &bound : bounds)
-      least = min(least, bound);
-    b.when({Index(-1) - least}, [&] { clear(first, length); });
-  }
-  b.when(bounds, [&] {
-    forChunks(b, Span(length), width, [&](const Index &start, int64_t lanes) {
-      Index position = start + b.indices.lanes(lanes);
-      for (auto [dimension, at] :
-           llvm::zip_equal(ArrayRef(order).drop_front(split), delinearize(position, lineShape)))
-        index[dimension.number] = at;
-      b.store(read(b, tensor, index, lanes), pointer, first + position, element);
-    });
-  });
-}
-
-Operand PaddedCopy::at(ArrayRef<Index> index) const {
-  Indices inCopy;
-  for (const Dimension &dimension : order)
-    inCopy.push_back(index[dimension.number] + dimension.low);
-  return Operand::in(pointer, linearize(inCopy, shape), element);
 }
 
 } // namespace tenon::contraction

@@ -42,30 +42,4 @@ private:
   mlir::Value pointer;
 };
 
-/// A copy of a whole tensor in scratch memory that all tasks see, with zeros around it.
-struct PaddedCopy {
-  struct Dimension {
-    int64_t number;
-    int64_t low = 0;
-    int64_t high = 0;
-  };
-
-  /// `order` lists the dimensions from the outermost in the copy to the innermost.
-  PaddedCopy(Evaluator &b, mlir::Value tensor, llvm::ArrayRef<Dimension> order, mlir::Type element);
-
-  /// `index` is the tensor's own, and may reach into the padding.
-  Operand at(llvm::ArrayRef<Index> index) const;
-
-private:
-  void copyLine(Evaluator &b, mlir::Value tensor, size_t split, const Index &line) const;
-  void copyTransposed(Evaluator &b, mlir::Value tensor) const;
-  mlir::Value read(Evaluator &b, mlir::Value tensor, llvm::ArrayRef<Index> index,
-                   int64_t width) const;
-
-  llvm::SmallVector<Dimension> order;
-  mlir::Type element;
-  Indices shape;
-  mlir::Value pointer;
-};
-
 } // namespace tenon::contraction

@@ -14,18 +14,24 @@ struct WinogradShape {
 
   /// The side of the squares of output pixels that are computed together.
   int64_t side;
-  Index images;
-  int64_t height, width;
+  Index images, height, width;
   int64_t inputs, outputs;
 
-  /// Whether the features make whole tiles, as the algorithm needs, with vectors of `lanes`.
-  bool fillsVectors(int64_t lanes) const;
-  /// The algorithm's time as a part of the direct sums'.
-  double estimateShare() const;
+  /// The algorithm's time as a part of the direct sums', with vectors of `lanes`.
+  double estimateShare(int64_t lanes) const;
 };
 
-/// `product` has the rows (image, y, x) and the depth (tap y, tap x, input). Its lhs is in memory,
-/// with as much padding as if the output were a whole number of squares.
-void emitWinograd(const Product &product, const WinogradShape &shape);
+/// The input, in memory and without its padding. Its features are contiguous.
+struct WinogradInput {
+  mlir::Value pointer;
+  /// The offset of a pixel, which need be right only inside the image.
+  llvm::function_ref<Index(const Index &image, const Index &y, const Index &x)> locate;
+  Index height, width;
+  /// The padding before it.
+  int64_t top, left;
+};
+
+/// `product` has the rows (image, y, x) and the depth (tap y, tap x, input). Its lhs is not used.
+void emitWinograd(const Product &product, const WinogradShape &shape, const WinogradInput &input);
 
 } // namespace tenon::contraction
