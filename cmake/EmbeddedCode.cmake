@@ -5,24 +5,30 @@ set(tenon_x86_64_options -march=x86-64)
 # Outlined atomics are in libgcc.
 set(tenon_aarch64_options -march=armv8-a -mno-outline-atomics)
 
-# tenon_embedded_code(<name> SOURCES <file>... [OPTIONS <flag>...]) builds the archive
-# <name>-<architecture> for each architecture, whose name replaces ARCH in files and flags.
+# tenon_embedded_archive(<target> <architecture> SOURCES <file>... [OPTIONS <flag>...]) builds one.
 # The code must need only what runtime/stubs/ lists, whatever flags the rest is built with.
+function(tenon_embedded_archive target architecture)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;OPTIONS")
+  add_library(${target} STATIC ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE TenonXlaFfi)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE
+    --target=${architecture}-linux-gnu ${tenon_${architecture}_options}
+    $<$<COMPILE_LANGUAGE:C>:-std=c11>
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
+    -O2 -g0 -fvisibility=hidden -ffunction-sections -fdata-sections
+    -fno-stack-protector -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -D_GNU_SOURCE ${arg_OPTIONS})
+endfunction()
+
+# tenon_embedded_code(<name> SOURCES ...) builds the archive <name>-<architecture> for each
+# architecture, whose name replaces ARCH in files and flags.
 function(tenon_embedded_code name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS")
   foreach(architecture ${TENON_ARCHITECTURES})
-    set(target ${name}-${architecture})
     string(REPLACE ARCH ${architecture} sources "${arg_SOURCES}")
     string(REPLACE ARCH ${architecture} options "${arg_OPTIONS}")
-    add_library(${target} STATIC ${sources})
-    target_link_libraries(${target} PRIVATE TenonXlaFfi)
-    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
-    target_compile_options(${target} PRIVATE
-      --target=${architecture}-linux-gnu ${tenon_${architecture}_options}
-      $<$<COMPILE_LANGUAGE:C>:-std=c11>
-      "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>"
-      -O2 -g0 -fvisibility=hidden -ffunction-sections -fdata-sections
-      -fno-stack-protector -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -D_GNU_SOURCE ${options})
+    tenon_embedded_archive(${name}-${architecture} ${architecture}
+                           SOURCES ${sources} OPTIONS ${options})
   endforeach()
 endfunction()
 

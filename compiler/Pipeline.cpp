@@ -187,7 +187,8 @@ void tenon::addCheckPasses(OpPassManager &pm, const PipelineRequest &request) {
 }
 
 void tenon::addLinalgExportPasses(OpPassManager &pm) {
-  std::unique_ptr<Target> target = createDefaultTarget();
+  // No kernel of linear algebra is built for this processor, so factorizations stay ops.
+  std::unique_ptr<Target> target = llvm::cantFail(resolveTarget("x86-64", "x86_64-linux-gnu"));
   addSpecializePasses(pm);
   addDispatchPasses(pm, *target, {});
   // The optimisations choose layouts for Tenon's emitter; the reader has its own.

@@ -6,11 +6,13 @@ LogicalResult tenon::registerPortableHandlers(TargetRegistry &registry) {
   return success(succeeded(registerAnnotationHandlers(registry)) &&
                  succeeded(registerChloHandlers(registry)) &&
                  succeeded(registerCollectiveHandlers(registry)) &&
-                 succeeded(registerFactorHandlers(registry)) &&
+                 succeeded(registerFactorHandlers(registry, std::nullopt)) &&
                  succeeded(registerSparseHandlers(registry)));
 }
 
-LogicalResult tenon::registerCpuHandlers(TargetRegistry &registry) {
+LogicalResult tenon::registerCpuHandlers(TargetRegistry &registry,
+                                         std::optional<InstructionSet> instructions) {
   return success(succeeded(registerCallbackHandlers(registry)) &&
-                 succeeded(registerLapackHandlers(registry)));
+                 (!instructions || succeeded(registerFactorHandlers(registry, instructions))) &&
+                 succeeded(registerLapackHandlers(registry, instructions)));
 }

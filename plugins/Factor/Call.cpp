@@ -1,7 +1,9 @@
 #include "Factor/Call.h"
 
+#include "Factor/Blocks.h"
 #include "tenon/JaxAttributes.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -155,15 +157,19 @@ struct BatchLoop {
 };
 } // namespace
 
-/// Gives `compute` vectors as matrices of one row, and narrow floats as f32.
+/// Narrow floats are computed in f32.
+static Type widen(Type element) {
+  return isa<FloatType>(element) && !element.isF64() ? Float32Type::get(element.getContext())
+                                                     : element;
+}
+
+/// Gives `compute` vectors as matrices of one row.
 static Tensors computeAsMatrices(Tensors operands, function_ref<Tensors(Tensors)> compute) {
   Tensor first = operands.front();
   for (Tensor &x : operands) {
     SmallVector<int64_t> shape(x.shape());
     shape.insert(shape.end() - 1, first.rank() - x.rank(), 1);
-    x = x.reshape(shape);
-    if (!x.isComplex() && !x.element().isF64())
-      x = x.convert(x.builder().getF32Type());
+    x = x.reshape(shape).convert(widen(x.element()));
   }
   Tensors results = compute(operands);
   for (Tensor &x : results)
@@ -172,7 +178,35 @@ static Tensors computeAsMatrices(Tensors operands, function_ref<Tensors(Tensors)
   return results;
 }
 
-LogicalResult Call::replace(StringRef signature, function_ref<Tensors(Tensors)> compute) {
+dense::Problem Call::describe(Kernel kernel) {
+  using enum dense::Routine;
+  ValueRange operands = getOperands();
+  auto getShape = [](Value x) { return cast<ShapedType>(x.getType()).getShape(); };
+  dense::Problem problem = dense::describe(kernel.routine, operands[0].getType(), kernel.flags);
+  if (kernel.routine == Solve || kernel.routine == MultiplyByQ)
+    problem.sides = getShape(operands.back()).take_back(2)[!problem.has(dense::kFromRight)];
+  if (kernel.routine == FormQ || kernel.routine == MultiplyByQ)
+    problem.reflections = getShape(operands[1]).back();
+  return problem;
+}
+
+LogicalResult Call::callKernel(const dense::Problem &problem, Tensors operands) {
+  auto inputs = llvm::map_to_vector(
+      operands, [](Tensor x) -> Value { return x.convert(widen(x.element())); });
+  auto types = llvm::map_to_vector(op.getResultTypes(), [](Type type) -> Type {
+    return cast<ShapedType>(type).clone(widen(getElementTypeOrSelf(type)));
+  });
+  auto results = dense::createCall(*instructions, problem, op, inputs, types, rewriter);
+  if (failed(results))
+    return failure();
+  for (auto [x, type] : llvm::zip_equal(*results, op.getResultTypes()))
+    x = Tensor(operands.front().builder(), x).convert(getElementTypeOrSelf(type));
+  rewriter.replaceOp(op, *results);
+  return success();
+}
+
+LogicalResult Call::replace(StringRef signature, Kernel kernel,
+                            function_ref<Tensors(Tensors)> compute) {
   // With a vector for each element, larger matrices run out of registers.
   constexpr int64_t kMaxSideInLanes = 4;
   if (failed(check(signature)))
@@ -186,6 +220,12 @@ LogicalResult Call::replace(StringRef signature, function_ref<Tensors(Tensors)> 
   bool fitsLanes = std::max(a.rows(), a.columns()) <= kMaxSideInLanes &&
                    llvm::all_of(getOperands().getTypes(), isStatic) &&
                    llvm::all_of(op.getResultTypes(), isStatic);
+  // Straight code fuses with what is around it, and stays in a loop's registers.
+  bool isStraight = a.batch().empty() ? isSmall(a) : fitsLanes;
+  if (dense::Problem problem = describe(kernel);
+      instructions && !isStraight && dense::canCall(problem, getOperands(), op.getResultTypes()))
+    return callKernel(problem, operands);
+
   SmallVector<Value> results;
   if (a.batch().empty() || fitsLanes)
     for (auto [x, type] : llvm::zip_equal(run(operands), op.getResultTypes()))

@@ -7,5 +7,5 @@ tenon_embedded_kernels(TenonLapackKernels
           # Keep the compiler from calling what libraries are not linked with, such as `__divdc3`.
           -fcomplex-arithmetic=improved -fno-builtin-bcmp)
 
-tenon_plugin_sources(Call.cpp Eigh.cpp Lowering.cpp Targets.cpp)
+tenon_plugin_sources(Call.cpp Eigh.cpp Lowering.cpp OwnKernels.cpp Targets.cpp)
 target_link_libraries(TenonShipped PRIVATE TenonXlaFfi)

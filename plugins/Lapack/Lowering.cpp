@@ -68,7 +68,8 @@ class Lowering {
 public:
   Lowering(CustomCallOp op, PatternRewriter &rewriter) : op(op), rewriter(rewriter) {}
 
-  LogicalResult run(Routine routine, XLA_FFI_DataType type) {
+  LogicalResult run(std::optional<InstructionSet> instructions, Routine routine,
+                    XLA_FFI_DataType type) {
     FailureOr<OperandRange> shapeOperands = getShapeOperands(op, rewriter);
     if (failed(shapeOperands))
       return failure();
@@ -81,6 +82,9 @@ public:
       return decline(message.text);
     if (failed(checkLayouts(call)) || failed(checkAliases(call)))
       return failure();
+    if (instructions)
+      if (std::optional<LogicalResult> result = lowerToOwnKernel(*instructions, call, op, rewriter))
+        return *result;
     shrinkIdleResults(call, *shapeOperands);
     return replaceWithNativeCall(op, getKernel(routine, type), rewriter);
   }
@@ -182,7 +186,7 @@ private:
 };
 } // namespace
 
-LogicalResult lapack::lowerCall(Routine routine, XLA_FFI_DataType type, CustomCallOp op,
-                                PatternRewriter &rewriter) {
-  return Lowering(op, rewriter).run(routine, type);
+LogicalResult lapack::lowerCall(std::optional<InstructionSet> instructions, Routine routine,
+                                XLA_FFI_DataType type, CustomCallOp op, PatternRewriter &rewriter) {
+  return Lowering(op, rewriter).run(instructions, routine, type);
 }

@@ -64,14 +64,16 @@ static LogicalResult lowerPerturbedSolve(stablehlo::CustomCallOp op, PatternRewr
   std::optional<XLA_FFI_DataType> type = getMatrixType(op);
   if (!type)
     return rewriter.notifyMatchFailure(op, kExpectsMatrixType);
-  return lowerCall(Routine::PerturbedGtsv, *type, op, rewriter);
+  return lowerCall(std::nullopt, Routine::PerturbedGtsv, *type, op, rewriter);
 }
 
-LogicalResult tenon::registerLapackHandlers(TargetRegistry &registry) {
+LogicalResult tenon::registerLapackHandlers(TargetRegistry &registry,
+                                            std::optional<InstructionSet> instructions) {
   for (const Names &names : kNames)
     for (XLA_FFI_DataType type : llvm::make_first_range(kLetters))
-      if (failed(registry.addLowering(getTargetName(names.routine, type),
-                                      std::bind_front(lowerCall, names.routine, type))))
+      if (failed(
+              registry.addLowering(getTargetName(names.routine, type),
+                                   std::bind_front(lowerCall, instructions, names.routine, type))))
         return failure();
   return success(
       succeeded(registry.addLowering("tridiagonal_solve_perturbed_ffi", lowerPerturbedSolve)) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Lapack/Call.h"
+#include "Shipped.h"
 #include "tenon/NativeKernel.h"
 #include "tenon/TargetRegistry.h"
 
@@ -29,8 +30,14 @@ mlir::FailureOr<mlir::OperandRange> getShapeOperands(stablehlo::CustomCallOp op,
                                                      mlir::PatternRewriter &rewriter);
 
 /// Calls the kernel of `routine` for `type`, or declines a call that does not suit it.
-mlir::LogicalResult lowerCall(Routine routine, XLA_FFI_DataType type, stablehlo::CustomCallOp op,
+mlir::LogicalResult lowerCall(std::optional<InstructionSet> instructions, Routine routine,
+                              XLA_FFI_DataType type, stablehlo::CustomCallOp op,
                               mlir::PatternRewriter &rewriter);
+
+/// Gives a checked call to a kernel of Dense/. Changes and gives nothing if none suits it.
+std::optional<mlir::LogicalResult> lowerToOwnKernel(InstructionSet instructions, const Call &call,
+                                                    stablehlo::CustomCallOp op,
+                                                    mlir::PatternRewriter &rewriter);
 
 /// Rewrites the `Eigh` of programs that were lowered for TPUs as a call of `syevd` or `heevd`.
 mlir::LogicalResult rewriteEigh(stablehlo::CustomCallOp op, mlir::PatternRewriter &rewriter);

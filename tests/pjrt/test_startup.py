@@ -139,7 +139,7 @@ def test_ctrl_c_stops_a_loop_though_the_first_program_used_lapack():
     script = """
         import os, signal, threading, jax, numpy as np
 
-        jax.jit(jax.numpy.linalg.eigvalsh)(np.eye(8))
+        jax.jit(jax.numpy.linalg.eigvals)(np.eye(8))
         spin = jax.jit(lambda x, end: jax.lax.while_loop(lambda x: x != end, lambda x: x * x % 7, x))
         spin(2, 4)
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -140,6 +140,8 @@ private:
     SmallVector<Attribute> notes;
     for (const auto &[claimant, reason] : record.declines)
       notes.push_back(b.getStringAttr("the " + claimant.str() + " declined: " + reason));
+    // The target's handler and the portable one may check the same things.
+    notes.erase(llvm::unique(notes), notes.end());
     if (std::string near = notes.empty() ? claims.suggest(record.name) : ""; !near.empty())
       notes.push_back(b.getStringAttr("did you mean " + near + "?"));
     return b.getArrayAttr(notes);

@@ -25,11 +25,19 @@ static std::optional<int64_t> choosePanelWidth(const ProductWeight &weight) {
   return width;
 }
 
+static std::optional<InstructionSet> getInstructionSet(const Processor &processor) {
+  if (processor.isAArch64())
+    return InstructionSet::Neon;
+  if (!processor.hasFma || processor.vectorBytes < 32)
+    return std::nullopt;
+  return processor.vectorBytes == 64 ? InstructionSet::Avx512 : InstructionSet::Avx2;
+}
+
 namespace {
 class CpuTarget : public Target {
 public:
   CpuTarget(Processor processor, StringRef name) : processor(std::move(processor)), name(name) {
-    if (failed(registerCpuHandlers(*registry)))
+    if (failed(registerCpuHandlers(*registry, getInstructionSet(this->processor))))
       llvm::reportFatalInternalError("two of the CPU's handlers have one key");
   }
 

@@ -13,7 +13,7 @@ from jax import lax
 import tenon
 from tests.support.programs import for_every_size
 
-# One shape for each way of computing: registers, vector lanes, a loop over the batch, strips, and
+# One shape for each way that generated code computes: registers, vector lanes, a loop over the batch, strips, and
 # padded tiles.
 SQUARES = [
     ("f8", (5, 5)),
@@ -77,7 +77,7 @@ def call(target, results, operands, attributes=""):
 
 
 @pytest.mark.parametrize(("dtype", "shape"), SQUARES)
-def test_solve_inverse_and_determinant(dtype, shape):
+def test_solve_inverse_and_determinant(dtype, shape, old_cpu):
     a, b = random(dtype, shape), random(dtype, (*shape[:-1], 1), seed=1)
     x, inverse, det, (sign, log) = tenon.jit(
         lambda a, b: (
@@ -94,7 +94,7 @@ def test_solve_inverse_and_determinant(dtype, shape):
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [*OBLONGS, ("f8", (150, 131))])
-def test_lu(dtype, shape):
+def test_lu(dtype, shape, old_cpu):
     a = random(dtype, shape)
     lu = jax.vmap(jsl.lu) if a.ndim == 3 else jsl.lu
     (p, lower, upper), (_, pivots, _) = tenon.jit(lambda a: (lu(a), lax.linalg.lu(a)))(a)
@@ -103,7 +103,7 @@ def test_lu(dtype, shape):
 
 
 @pytest.mark.parametrize(("dtype", "shape"), SQUARES)
-def test_cholesky_reads_one_triangle(dtype, shape):
+def test_cholesky_reads_one_triangle(dtype, shape, old_cpu):
     a = definite(dtype, shape)
     spoilt = np.where(np.tri(shape[-1], dtype=bool), a, np.nan)
     factor = tenon.jit(lambda a: jnp.linalg.cholesky(a, symmetrize_input=False))(spoilt)
@@ -112,7 +112,7 @@ def test_cholesky_reads_one_triangle(dtype, shape):
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [*OBLONGS, ("f8", (6, 6)), ("f8", (131, 140))])
-def test_qr(dtype, shape):
+def test_qr(dtype, shape, old_cpu):
     a = random(dtype, shape)
     q, r = tenon.jit(lambda a: jnp.linalg.qr(a, mode="complete"))(a)
     assert_close(q @ r, a)
@@ -121,7 +121,7 @@ def test_qr(dtype, shape):
 
 
 @pytest.mark.parametrize(("dtype", "m", "k"), [("c16", 3, 2), ("c8", 9, 6), ("f8", 20, 11)])
-def test_multiplying_by_q(dtype, m, k):
+def test_multiplying_by_q(dtype, m, k, old_cpu):
     packed, taus = np.linalg.qr(random(dtype, (m, k)), mode="raw")
 
     def multiply(a, taus, c):
@@ -134,7 +134,7 @@ def test_multiplying_by_q(dtype, m, k):
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [("c16", (3, 3)), ("f4", (11, 11))])
-def test_triangular_solves_with_every_flag(dtype, shape):
+def test_triangular_solves_with_every_flag(dtype, shape, old_cpu):
     n = shape[-1]
     a, b = random(dtype, shape) / n + 2 * np.eye(n, dtype=dtype), random(dtype, (n, 2), seed=1)
     forms = ["N", "T", "C"] if dtype[0] == "c" else ["N", "T"]
@@ -160,7 +160,7 @@ def test_triangular_solves_with_every_flag(dtype, shape):
         assert_close(t @ x if left else (x @ t).T, b)
 
 
-def test_tiled_solve_of_a_transpose():
+def test_tiled_solve_of_a_transpose(old_cpu):
     a = np.linalg.cholesky(definite("f8", (133, 133)))
     spoilt, b = np.where(np.tri(133, dtype=bool), a, np.nan), random("f8", (133, 5))
     x = tenon.jit(lambda a, b: jsl.solve_triangular(a, b, trans="T", lower=True))(spoilt, b)
@@ -168,7 +168,7 @@ def test_tiled_solve_of_a_transpose():
 
 
 @pytest.mark.parametrize("n", [3, 12])
-def test_singular_and_indefinite_matrices(n):
+def test_singular_and_indefinite_matrices(n, either_cpu):
     a = np.stack([definite("f8", (n, n))] * 4)
     a[1, :, 1] = a[1, 1] = 0
     a[2] *= -1
@@ -182,7 +182,7 @@ def test_singular_and_indefinite_matrices(n):
 
 
 @pytest.mark.parametrize("n", [3, 12])
-def test_info_and_the_other_triangle(n):
+def test_info_and_the_other_triangle(n, either_cpu):
     matrices, info = f"3x{n}x{n}xf64", "3xi32"
     a = np.stack([definite("f8", (n, n))] * 3)
     a[1, :, 1] = a[1, 1] = 0
@@ -199,7 +199,7 @@ def test_info_and_the_other_triangle(n):
 
 
 @pytest.mark.parametrize("shape", [(4, 3), (21, 10)])
-def test_extreme_values(shape):
+def test_extreme_values(shape, either_cpu):
     factor = tenon.jit(lambda a: (jnp.linalg.qr(a, mode="raw"), lax.linalg.lu(a)))
     a = random("f4", shape)
     taus = factor(a)[0][1]
@@ -267,7 +267,7 @@ def test_exported_files_through_the_command_line(dtype, shape, tmp_path):
     assert_close(exponential, vectors * np.exp(values / 4)[:, None] @ adjoint(vectors))
 
 
-def test_code_does_not_grow_with_the_matrix():
+def test_code_does_not_grow_with_the_matrix(old_cpu):
     def count(n):
         matrix = f"{n}x{n}xf32"
         source = call("lapack_spotrf_ffi", [matrix, "i32"], [matrix], f"uplo = {ord('L')} : ui8")

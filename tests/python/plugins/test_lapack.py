@@ -92,7 +92,7 @@ def check_lstsq(a, b, x):
 
 
 @every_dtype
-def test_eigh_reads_only_its_triangle(dtype):
+def test_eigh_reads_only_its_triangle(dtype, either_cpu):
     def both(a):
         unread = jnp.triu(jnp.full_like(a, np.nan), 1)
         eigh = functools.partial(jnp.linalg.eigh, symmetrize_input=False)
@@ -119,7 +119,7 @@ def test_eig(dtype):
 
 @every_dtype
 @pytest.mark.parametrize("algorithm", [linalg.SvdAlgorithm.DEFAULT, linalg.SvdAlgorithm.QR])
-def test_svd(dtype, algorithm):
+def test_svd(dtype, algorithm, old_cpu):
     def modes(a):
         svd = functools.partial(linalg.svd, a, algorithm=algorithm)
         return svd(), svd(full_matrices=False), svd(compute_uv=False)
@@ -192,7 +192,7 @@ def test_tridiagonal(dtype):
 
 
 @every_dtype
-def test_tridiagonal_solve(dtype):
+def test_tridiagonal_solve(dtype, old_cpu):
     def system(batch, n, columns):
         *bands, b = (random((*batch, n, columns), dtype, seed) for seed in range(4))
         return *(band[..., 0] for band in bands), b
@@ -212,7 +212,7 @@ def test_tridiagonal_solve(dtype):
             assert_close((banded(*bands) @ x - rhs) / np.abs(x).max(), 0)
 
 
-def test_singular_tridiagonal_systems_are_as_in_jax():
+def test_singular_tridiagonal_systems_are_as_in_jax(either_cpu):
     def solve(*system):
         return [linalg.tridiagonal_solve(*system, perturb_singular=p) for p in (False, True)]
 
@@ -242,7 +242,7 @@ def test_singular_matrices():
 
 
 @every_dtype
-def test_a_matrix_that_is_not_finite_gives_nan_and_spares_the_rest(dtype):
+def test_a_matrix_that_is_not_finite_gives_nan_and_spares_the_rest(dtype, old_cpu):
     def everything(a):
         by_qr = linalg.svd(a, algorithm=linalg.SvdAlgorithm.QR)
         pivoted = geqp3(a, jnp.zeros(a.shape[:-1], np.int32))
@@ -264,7 +264,7 @@ def test_a_matrix_that_is_not_finite_gives_nan_and_spares_the_rest(dtype):
         assert np.isfinite(reduced).all((1, 2)).tolist() == [False, True, False, False]
 
 
-def test_a_modulus_that_overflows_counts_as_infinite():
+def test_a_modulus_that_overflows_counts_as_infinite(either_cpu):
     a = np.complex64([[[3e38 + 3e38j, 0], [0, 1]], [[2e38 + 2e38j, 0], [0, 1e38]]])
     s = tenon.jit(jnp.linalg.svdvals)(a)
     np.testing.assert_allclose(s, [[np.nan, np.nan], [8**0.5 * 1e38, 1e38]], 1e-6)
@@ -358,7 +358,7 @@ def save(function, path):
     return path
 
 
-def test_a_saved_library_works_in_a_new_process(tmp_path):
+def test_a_saved_library_works_in_a_new_process(tmp_path, old_cpu):
     path = save(jnp.linalg.eigvalsh, tmp_path / "eigvalsh.so")
     script = """
 import numpy, pathlib, sys, tenon
@@ -374,14 +374,15 @@ def test_only_programs_that_use_lapack_depend_on_it(tmp_path):
     def needs_lapack(function):
         return b"liblapack.so.3" in save(function, tmp_path / "model.so").read_bytes()
 
-    assert needs_lapack(jnp.linalg.svdvals)
+    assert needs_lapack(jnp.linalg.eigvals)
+    assert not needs_lapack(lambda a: (jnp.linalg.eigh(a), jnp.linalg.svd(a)))
     assert not needs_lapack(lambda a: a @ a)
     assert not needs_lapack(lambda a: linalg.tridiagonal_solve(a[0], a[1], a[0], a))
     assert not needs_lapack(lambda a: (jnp.linalg.inv(a), jnp.linalg.cholesky(a), jnp.linalg.qr(a)))
 
 
 def test_a_machine_without_lapack_is_told_so(tmp_path):
-    path = save(jnp.linalg.svdvals, tmp_path / "model.so")
+    path = save(jnp.linalg.eigvals, tmp_path / "model.so")
     path.write_bytes(path.read_bytes().replace(b"liblapack.so.3", b"liblapack.so.X"))
     with pytest.raises(tenon.Error, match=r"liblapack\.so\.X.*install"):
         tenon.load(path)

@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-# Stands in front of LAPACK's own ssyevd, and prints the count that each call has, or 0 if it changes.
+# For the CPU x86-64, even small matrices go to LAPACK.
+# This stands in front of LAPACK's own ssyevd, and prints the count that each call has, or 0 if it changes.
 SPY = r"""
 #include <dlfcn.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ import jax, jax.numpy as jnp, numpy as np, tenon
 blas = ctypes.CDLL("liblapack.so.3")
 
 def solver(n, threads):
-    f = tenon.jit(jnp.linalg.eigvalsh, threads=threads)
+    f = tenon.jit(jnp.linalg.eigvalsh, threads=threads, cpu="x86-64")
     a = np.diag(np.arange(n, dtype=np.float32))
     return lambda *_: np.testing.assert_allclose(f(a), np.arange(n))
 
@@ -77,6 +78,6 @@ blas.openblas_set_num_threads(4)
 mesh = jax.sharding.AbstractMesh((2,), ("i",), (jax.sharding.AxisType.Auto,))
 a = np.ones((400, 200), np.float32)
 f = jax.shard_map(jnp.linalg.eigvalsh, mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P("i"))
-tenon.compile(jax.export.export(jax.jit(f))(a), threads=8)(a)
+tenon.compile(jax.export.export(jax.jit(f))(a), threads=8, cpu="x86-64")(a)
 """
     assert run(script, tmp_path) == "1 1 "

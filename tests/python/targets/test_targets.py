@@ -231,6 +231,16 @@ def test_factorizations_and_fourier_transforms(arm):
     assert_same_as_here(arm, function, integers(40, 30, dtype=np.float64), tolerance=1e-9)
 
 
+def test_batches_of_linear_algebra(arm):
+    def function(x):
+        a = x @ x.mT + 40 * jnp.eye(7)
+        solved = lax.linalg.tridiagonal_solve(a[:, 0], a[:, 1], a[:, 2], x)
+        factors = jnp.linalg.cholesky(a), jnp.linalg.solve(a, x), *jnp.linalg.qr(a)
+        return *factors, jnp.linalg.eigvalsh(a), jnp.linalg.svdvals(x), solved
+
+    assert_same_as_here(arm, function, integers(11, 7, 5, dtype=np.float64), tolerance=1e-9)
+
+
 # Debian has no LAPACK for cross-compiling. This stands in for it, for sorted diagonal matrices.
 SYEVD = """
 void dsyevd_(char *job, char *triangle, int *n, double *a, int *pitch, double *values,
@@ -246,7 +256,7 @@ void dsyevd_(char *job, char *triangle, int *n, double *a, int *pitch, double *v
 
 
 def test_kernels_call_the_targets_lapack(arm, tmp_path):
-    values = np.arange(1.0, 41)
+    values = np.arange(1.0, 601)
     library = build(export(lax.linalg.eigh, np.diag(values)), *AARCH64)
     with pytest.raises(Refused, match="liblapack.so.3"):
         arm.call(library, np.diag(values))
@@ -254,7 +264,7 @@ def test_kernels_call_the_targets_lapack(arm, tmp_path):
     arm.build("syevd.c", "-shared", "-fPIC", "-o", "liblapack.so.3")
     vectors, found = arm.call(library, np.diag(values))
     np.testing.assert_array_equal(found, values)
-    np.testing.assert_array_equal(vectors, np.eye(40))
+    np.testing.assert_array_equal(vectors, np.eye(600))
 
 
 def test_a_native_kernel_is_opened_on_the_target(arm):
