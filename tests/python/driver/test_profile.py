@@ -47,7 +47,7 @@ def unrelated_kernels(x, w, image, filters, table, ids, start, signal, wide, squ
         lax.dynamic_slice(table, (start, 0), (7, 16)) * 2,
         jnp.fft.fft(signal),
         wide.sum(axis=1),
-        jnp.linalg.eigvalsh(square, symmetrize_input=False),
+        lax.linalg.tridiagonal(square)[1],
         lax.fori_loop(0, 5, lambda i, c: lax.dynamic_update_slice(c, x[:1], (i, 0)), carry),
     )
 
@@ -90,9 +90,9 @@ def test_slices_and_updates_count_what_they_touch(mixed):
 
 
 def test_native_kernels_and_copies_are_rows(mixed):
-    (native,) = mixed.find("lapack_ssyevd")
+    (native,) = mixed.find("lapack_ssytrd")
     assert "flops" not in native
-    assert native["bytes"] == 4 * (2 * 24 * 24 + 24 + 1)
+    assert native["bytes"] == 4 * (2 * 24 * 24 + 24 + 2 * 23 + 1)
     assert mixed.find("a buffer of 12000 bytes")[0]["bytes"] == 24000
     assert {"native", "copy", "other"} <= {name for _, _, name, _ in mixed.rows}
 
