@@ -1,7 +1,6 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Steering.h"
-#include "Dialect/Tenon/Fourier.h"
 #include "Targets/Cpu/Contraction/Contraction.h"
 #include "Targets/Cpu/Emitters.h"
 #include "Targets/Cpu/Fourier/Fourier.h"
@@ -77,11 +76,10 @@ static void returnConstantsToReducers(KernelOp kernel) {
 
 static WalkResult checkLength(DftOp op) {
   const Tuning::Fourier &limits = kCpuTuning.fourier;
-  if (op.getLength() <= limits.maxPoints && isSmooth(op.getLength(), limits.maxRadix))
+  if (op.getLength() <= limits.maxPoints)
     return success();
   return op.emitOpError("expected a length of 1 to ")
-         << limits.maxPoints << " without prime factors above " << limits.maxRadix << ", found "
-         << op.getLength();
+         << limits.maxPoints << ", found " << op.getLength();
 }
 
 static void emitKernel(KernelOp kernel, const Processor &target, Stage stage, Observer *observer) {

@@ -1,5 +1,7 @@
 """Fourier transforms against NumPy in float64. Each test compiles many of them as one program."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,8 +15,8 @@ NUMPY = dict(zip(KINDS, [np.fft.fftn, np.fft.ifftn, np.fft.rfftn, np.fft.irfftn]
 
 
 def noise(shape, dtype, seed=0):
-    re, im = np.random.default_rng(seed).standard_normal((2, *shape))
-    return (re + 1j * im if np.dtype(dtype).kind == "c" else re).astype(dtype)
+    real, imag = np.random.default_rng(seed).standard_normal((2, *shape))
+    return (real + 1j * imag if np.dtype(dtype).kind == "c" else real).astype(dtype)
 
 
 def type_of(shape, dtype):
@@ -77,14 +79,16 @@ def all_kinds(batch, lengths, part=np.float32):
 
 @pytest.mark.parametrize("part", [np.float32, np.float64])
 def test_radices(part):
-    lengths = [1, 2, 3, 12, 77, 90, 256, 17 * 19, 2 * 127]
+    lengths = [1, 2, 3, 12, 77, 90, 256, 17 * 19, 2 * 127, 6 * 137]
     check([case for n in lengths for case in all_kinds((11,), (n,), part)])
 
 
 @pytest.mark.parametrize(
     "batch, length, part",
     [
-        ((5,), 131, np.float64),  # A chirp.
+        ((5,), 131, np.float64),  # A chirp in the kernel.
+        ((3,), 8 * 1499, np.float32),  # The same as the first of two steps, with few columns.
+        ((), 131 * 139, np.float64),  # The same in both steps.
         ((), 2 * 1009, np.float32),  # A chirp in two steps.
         ((), 65537, np.float64),  # A chirp that is too long for a table.
         ((), 3**6, np.float32),  # Two steps for want of lines.
@@ -97,7 +101,21 @@ def test_lengths_beyond_one_kernel(batch, length, part):
 
 @pytest.mark.parametrize("options", [{}, {"optimize": False}, {"cpu": "x86-64"}], ids=str)
 def test_ranks(options):
-    check(all_kinds((2,), (12, 18)) + all_kinds((), (3, 4, 5), np.float64), **options)
+    check(
+        all_kinds((2,), (12, 18)) + all_kinds((), (3, 4, 5), np.float64) + all_kinds((2,), (131,)),
+        **options,
+    )
+
+
+def test_few_neighbours():
+    check(all_kinds((9,), (20, 3)) + all_kinds(("?",), (131, 2)), rows=[5])
+
+
+def test_transforms_share_their_passes(tmp_path):
+    tenon.compile(program(all_kinds((16,), (256, 32))), dump=tmp_path)
+    (code,) = (path.read_text() for path in tmp_path.glob("*emit*"))
+    passes = re.findall(r"func\.func private @(fourier\.split\S*)\(", code)
+    assert 0 < 2 * len(passes) <= code.count("call @fourier.split")
 
 
 def test_long_columns():

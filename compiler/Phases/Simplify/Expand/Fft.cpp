@@ -28,21 +28,24 @@ static int64_t chooseColumns(int64_t length, const Tuning::Fourier &limits) {
   return columns;
 }
 
+/// The lines along `dim`. A run-time number counts as enough.
+static int64_t countLines(Value x, int64_t dim, const Tuning::Fourier &limits) {
+  return isStatic(x) ? getType(x).getNumElements() / getSizes(x)[dim] : limits.enoughLines;
+}
+
 /// Whether one kernel should transform `x` along `dim`. Its vectors run across lines, so a few long
 /// lines are better cut into many short ones.
 static bool suitsOneKernel(Value x, int64_t dim, int64_t length, const Tuning::Fourier &limits) {
-  if (length > limits.maxPoints || !isSmooth(length, limits.maxRadix))
-    return false;
-  return !isStatic(x) || getType(x).getNumElements() >= limits.enoughLines * getSizes(x)[dim] ||
-         length < limits.minSplitPoints;
+  return length <= limits.maxPoints &&
+         (countLines(x, dim, limits) >= limits.enoughLines || length < limits.minSplitPoints);
 }
 
-/// A length of at least `least` that has only small factors.
-static int64_t chooseFastLength(int64_t least) {
-  int64_t best = std::numeric_limits<int64_t>::max();
-  for (int64_t odd : {1, 3, 5, 9, 15})
-    best = std::min<int64_t>(best, odd * llvm::PowerOf2Ceil(llvm::divideCeil(least, odd)));
-  return best;
+/// A large prime factor needs a convolution, which runs in the cache if it is a step of its own.
+static bool suitsTwoSteps(Value x, int64_t dim, const Tuning::Fourier &limits) {
+  int64_t length = getSizes(x)[dim], columns = chooseColumns(length, limits);
+  return isSmooth(length, limits.maxRadix) ||
+         (isSmooth(length, limits.maxPoints) && columns > 1 &&
+          countLines(x, dim, limits) * columns >= limits.enoughLines);
 }
 
 namespace {
@@ -119,7 +122,7 @@ private:
   Value tabulate(Ints shape, int64_t order, bool inverse, function_ref<int64_t(int64_t)> power) {
     auto type = RankedTensorType::get(shape, complex);
     auto roots = llvm::map_to_vector(llvm::seq(type.getNumElements()), [&](int64_t position) {
-      std::complex<double> root = getRootOfUnity(power(position), order);
+      std::complex<double> root = getRootOfUnity(power(position), order, part);
       return inverse ? std::conj(root) : root;
     });
     return constant(getComplexElements(type, roots));
@@ -158,33 +161,66 @@ private:
     int64_t length = getSizes(x)[dim];
     if (length == 1)
       return x;
-    if (suitsOneKernel(x, dim, length, limits))
+    if (!suitsOneKernel(x, dim, length, limits))
+      return suitsTwoSteps(x, dim, limits) ? transformInTwoSteps(x, dim, inverse)
+                                           : convolveChirp(x, dim, inverse);
+    // Vectors run across the dimensions after `dim`, or across all others if it is the last.
+    int64_t last = getRank(x) - 1, across = llvm::product_of(getSizes(x).drop_front(dim + 1));
+    if (across == 1 || across > limits.enoughLines ||
+        countLines(x, dim, limits) < across * limits.enoughLines)
       return createDft(x, dim, inverse, length, complex);
-    return isSmooth(length, limits.maxRadix) ? transformInTwoSteps(x, dim, inverse)
-                                             : convolveChirp(x, dim, inverse);
+    return swap(createDft(swap(x, dim, last), last, inverse, length, complex), dim, last);
+  }
+
+  Value swap(Value x, int64_t first, int64_t second) {
+    Dims order = getOtherDims(getRank(x), {});
+    std::swap(order[first], order[second]);
+    return transpose(x, order);
   }
 
   /// Sees each line as a matrix, and transforms its columns and then its rows.
   Value transformInTwoSteps(Value x, int64_t dim, bool inverse) {
     int64_t length = getSizes(x)[dim], columns = chooseColumns(length, limits),
             rows = length / columns;
-    Value y = transform(reshape(x, resize(x, dim, {rows, columns})), dim, inverse);
-    y = multiply(y, getTwiddles(rows, getOtherDims(columns, {}), length, inverse), {dim, dim + 1});
-    Dims order = getOtherDims(getRank(y), {});
-    std::swap(order[dim], order[dim + 1]);
-    return reshape(createDft(transpose(y, order), dim, inverse, columns, complex), getExtents(x));
+    Value y = reshape(x, resize(x, dim, {rows, columns}));
+    // Few columns fill vectors only together with those of the other lines.
+    if (dim + 1 == getRank(x) && columns < limits.enoughLines * limits.enoughLines &&
+        countLines(x, dim, limits) > 1) {
+      y = transform(swap(y, dim, dim + 1), dim + 1, inverse);
+      y = multiply(y, getTwiddles(columns, getOtherDims(rows, {}), length, inverse),
+                   {dim, dim + 1});
+    } else {
+      y = transform(y, dim, inverse);
+      y = multiply(y, getTwiddles(rows, getOtherDims(columns, {}), length, inverse),
+                   {dim, dim + 1});
+      y = swap(y, dim, dim + 1);
+    }
+    return reshape(createDft(y, dim, inverse, columns, complex), getExtents(x));
   }
 
-  /// Bluestein's algorithm: 2 j k = j^2 + k^2 - (k - j)^2 makes the transform a convolution, which
-  /// transforms of any greater length can compute.
-  Value convolveChirp(Value x, int64_t dim, bool inverse) {
-    int64_t length = getSizes(x)[dim], padded = chooseFastLength(2 * length);
-    Value chirp = getChirp(length, inverse);
-    Value side = scale(conjugate(chirp), inverse ? 1.0 / length : 1);
+  /// The transform of the filter of Bluestein's convolution.
+  Value getFilter(Value chirp, bool inverse) {
+    int64_t length = getSizes(chirp)[0], padded = getChirpLength(length);
+    double factor = inverse ? 1.0 / length : 1;
+    if (padded <= kMaxTableSize) {
+      // The filter is symmetric, so its conjugate has the conjugate transform.
+      std::vector<std::complex<double>> spectrum = getChirpFilter(length);
+      for (std::complex<double> &value : spectrum)
+        value = (inverse ? std::conj(value) : value) * factor;
+      return constant(getComplexElements(RankedTensorType::get(padded, complex), spectrum));
+    }
+    Value side = scale(conjugate(chirp), factor);
     Value filter = concatenate(
         {window(side, 0, 0, padded - length + 1), reverse(window(side, 0, 1, length - 1), 0)}, 0);
-    Value y = transform(window(multiply(x, chirp, dim), dim, 0, padded), dim, false);
-    y = transform(multiply(y, transform(filter, 0, false), dim), dim, true);
+    return transform(filter, 0, false);
+  }
+
+  Value convolveChirp(Value x, int64_t dim, bool inverse) {
+    int64_t length = getSizes(x)[dim];
+    Value chirp = getChirp(length, inverse);
+    Value y =
+        transform(window(multiply(x, chirp, dim), dim, 0, getChirpLength(length)), dim, false);
+    y = transform(multiply(y, getFilter(chirp, inverse), dim), dim, true);
     return multiply(window(y, dim, 0, length), chirp, dim);
   }
 

@@ -1,184 +1,137 @@
-// Mixed-radix decimation in frequency. It works in place, which halves the cache that it needs,
-// and leaves the points in digit-reversed order, which costs nothing when a point is whole vectors.
 #include "Targets/Cpu/Fourier/Block.h"
 
-#include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Fourier.h"
 #include "Targets/Cpu/Loops/Vectors.h"
+#include "Targets/Cpu/Tuning.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
+using namespace tenon::contraction;
 
 namespace tenon::fourier {
 
-/// Butterflies up to this size are straight code. Larger primes are loops.
-static constexpr int64_t kMaxUnrolledRadix = 16;
+static constexpr int64_t kMaxPoints = kCpuTuning.fourier.maxPoints;
 
-/// Groups the prime factors of `length` into the fewest passes whose points about fit the
-/// registers. The largest radix comes last, where there are no twiddle factors.
-static SmallVector<int64_t> chooseRadices(int64_t length, const Processor &target) {
-  int64_t limit = target.vectorRegisters > 16 ? kMaxUnrolledRadix : 10;
-  SmallVector<int64_t> primes = getPrimeFactors(length, length);
-  for (size_t passes = 1; passes < primes.size(); ++passes) {
-    SmallVector<int64_t> radices(passes, 1);
-    bool fits = true;
-    for (int64_t prime : llvm::reverse(primes)) {
-      int64_t &smallest = *llvm::min_element(radices);
-      fits &= smallest == 1 || smallest * prime <= limit;
-      smallest *= prime;
-    }
-    llvm::sort(radices);
-    if (fits)
-      return radices;
-  }
-  return primes;
-}
-
-/// The address of constant data that all kernels share by its name.
-static Value addTable(KernelBuilder &b, const std::string &name,
-                      function_ref<DenseElementsAttr()> compute) {
-  auto module = b.getBlock()->getParentOp()->getParentOfType<ModuleOp>();
-  auto global = module.lookupSymbol<LLVM::GlobalOp>(name);
-  if (!global) {
-    DenseElementsAttr contents = compute();
-    auto top = OpBuilder::atBlockBegin(module.getBody());
-    global = LLVM::GlobalOp::create(
-        top, b.getLoc(), LLVM::LLVMArrayType::get(contents.getElementType(), contents.size()),
-        /*isConstant=*/true, LLVM::Linkage::Private, name, contents);
-  }
-  return LLVM::AddressOfOp::create(b, global);
-}
-
-Block::Block(KernelBuilder &b, Type part, int64_t width, int64_t length, bool inverse,
-             int64_t count)
-    : b(b), part(part), width(width), length(length), inverse(inverse),
-      radices(chooseRadices(length, b.target)),
-      memory(b.scratch(count * countElements() * getElementBytes(part))) {}
+Block::Block(KernelBuilder &b, Lanes lanes, int64_t length, bool inverse, int64_t count)
+    : b(b), lanes(lanes), length(length), inverse(inverse), plan(b.target, lanes, length),
+      memory(b.scratch(count * countElements() * getBytes(lanes.part))) {}
 
 Block Block::operator[](const Index &number) const {
   Block other = *this;
-  other.memory = contraction::advance(b, memory, number * countElements(), part);
+  other.memory = advance(b, memory, number * countElements(), lanes.part);
   return other;
 }
 
 Value Block::load(const Index &slot) const {
-  return b.load(memory, slot * width + b.indices.lanes(width), part);
+  return b.load(memory, slot * lanes.width + b.indices.lanes(lanes.width), lanes.part);
 }
 
 void Block::store(const Index &slot, Value value) const {
-  b.store(value, memory, slot * width + b.indices.lanes(width), part);
+  b.store(value, memory, slot * lanes.width + b.indices.lanes(lanes.width), lanes.part);
 }
 
+Value Block::getImaginaryParts() const { return advance(b, memory, lanes.width, lanes.part); }
+
 Complex Block::get(const Index &position) const {
-  return {{b, load(position * 2)}, {b, load(position * 2 + 1)}};
+  return lanes.load(b, memory, getImaginaryParts(), position);
 }
 
 void Block::set(const Index &position, Complex point) const {
-  store(position * 2, point.re);
-  store(position * 2 + 1, point.im);
+  lanes.store(b, memory, getImaginaryParts(), position, point);
 }
 
-Value Block::addRoots(const Twine &name, int64_t count,
-                      function_ref<std::complex<double>(int64_t)> root) const {
-  return addTable(b, ("fourier." + name + ".f" + Twine(part.getIntOrFloatBitWidth())).str(), [&] {
-    return getComplexElements(RankedTensorType::get(2 * count, part),
-                              llvm::map_to_vector(llvm::seq(count), root));
+Value Block::getOrderTable() const {
+  return addTable(b, "order." + Twine(length), [&] {
+    SmallVector<int32_t> positions = plan.getOrder();
+    positions.push_back(length);
+    return b.getI32TensorAttr(positions);
   });
 }
 
-Complex Block::readRoot(Value table, const Index &position) const {
-  auto read = [&](const Index &at) { return Expr(b, b.splat(b.load(table, at, part), width)); };
-  return {read(position * 2), read(position * 2 + 1)};
+static Index lookUp(KernelBuilder &b, Value order, const Index &k) {
+  return b.indices.variable({0, kMaxPoints},
+                            Expr(b, b.load(order, k, b.getI32Type())).toInteger(64));
 }
 
 Index Block::findResult(const Index &k) const {
-  if (radices.size() <= 1)
-    return k;
-  Value table = addTable(b, "fourier.order." + std::to_string(length), [&] {
-    SmallVector<int32_t> positions(length + 1);
-    for (int64_t point = 0; point < length; ++point) {
-      int64_t digits = point;
-      for (int64_t radix : radices) {
-        positions[point] = positions[point] * radix + digits % radix;
-        digits /= radix;
-      }
+  return plan.keepsOrder() ? k : lookUp(b, getOrderTable(), k);
+}
+
+void Block::transform() const {
+  Value re = memory, im = getImaginaryParts();
+  plan.emit(b, inverse ? im : re, inverse ? re : im);
+}
+
+static Value getLine(KernelBuilder &b, Value lines, int64_t lane) {
+  return LLVM::LoadOp::create(b, lines.getType(), advance(b, lines, lane, b.getI64Type()));
+}
+
+/// Runs `body` on squares of numbers that cover a line of `count`, in a shared function that gets
+/// `arguments`. It is given each square's first point and side. The last may overlap another.
+static void
+forSquares(KernelBuilder &caller, const Twine &name, Lanes lanes, int64_t count, int64_t perPoint,
+           Values arguments,
+           function_ref<void(KernelBuilder &, ValueRange, const Index &, int64_t)> body) {
+  int64_t side = std::min(count, std::max(lanes.width, perPoint)), step = side / perPoint;
+  arguments.push_back(caller.emit(count / perPoint - step));
+  callShared(caller, name + "." + Twine(perPoint) + "." + Twine(side) + "." + lanes.getName(),
+             arguments, [&](KernelBuilder &b, ValueRange values) {
+               Index last =
+                   side < lanes.width ? 0 : b.indices.variable({0, kMaxPoints}, values.back());
+               b.loop(0, ceilDiv(last, step) + 1, [&](const Index &square) {
+                 body(b, values, min(square * step, last), side);
+               });
+             });
+}
+
+// Transposing lines of interleaved parts also splits the parts, and pairs real neighbours.
+void Block::readLines(Value lines, int64_t count, bool isInterleaved) const {
+  int64_t perPoint = isInterleaved ? 2 : 1, width = lanes.width;
+  auto read = [&](KernelBuilder &inner, ValueRange values, const Index &first, int64_t side) {
+    Values square;
+    for (int64_t lane = 0; lane < std::max(width, side); ++lane) {
+      // Without vectors, a square is the parts of one point.
+      Index offset = first * perPoint + (width == 1 ? lane : inner.indices.lanes(side));
+      Value numbers = inner.load(getLine(inner, values[0], lane % width), offset, lanes.part);
+      square.push_back(padWithZeros(inner, numbers, width));
     }
-    positions.back() = length;
-    return b.getI32TensorAttr(positions);
-  });
-  return b.indices.variable({0, length}, Expr(b, b.load(table, k, b.getI32Type())).toInteger(64));
+    if (width > 1)
+      transpose(inner, square);
+    Value re = values[1], im = advance(inner, re, width, lanes.part);
+    for (int64_t row = 0; row < side; row += perPoint) {
+      Value imaginary = isInterleaved ? square[row + 1] : emitZero(inner, lanes.part, width);
+      lanes.store(inner, re, im, first + row / perPoint,
+                  {{inner, square[row]}, {inner, imaginary}});
+    }
+  };
+  forSquares(b, "read", lanes, count, perPoint, {lines, memory}, read);
 }
 
-void Block::transform() const { emitPasses(0, length, radices); }
-
-/// Each part is finished before the next is begun, so the later passes run in the nearest cache.
-void Block::emitPasses(const Index &first, int64_t size, ArrayRef<int64_t> remaining) const {
-  if (remaining.empty())
-    return;
-  int64_t radix = remaining.front(), stride = size / radix;
-  auto getTwiddle = [&](int64_t entry) {
-    return getRootOfUnity(entry / (radix - 1) * (entry % (radix - 1) + 1), size);
+void Block::writeLines(Value lines, int64_t count, bool isInterleaved, double scale) const {
+  int64_t perPoint = isInterleaved ? 2 : 1, width = lanes.width;
+  auto write = [&](KernelBuilder &inner, ValueRange values, const Index &first, int64_t side) {
+    Value re = values[1], im = advance(inner, re, width, lanes.part);
+    Expr factor(inner, inner.splat(values[3], width));
+    Values square(std::max(width, side), emitZero(inner, lanes.part, width));
+    for (int64_t row = 0; row < side; row += perPoint) {
+      Index position = lookUp(inner, values[2], first + row / perPoint);
+      Complex z = lanes.load(inner, re, im, position) * factor;
+      square[row] = z.re;
+      if (isInterleaved)
+        square[row + 1] = z.im;
+    }
+    if (width > 1)
+      transpose(inner, square);
+    for (auto [lane, numbers] : llvm::enumerate(square)) {
+      Index offset = first * perPoint + (width == 1 ? int64_t(lane) : inner.indices.lanes(side));
+      inner.store(side < width ? inner.pickLanes(numbers, llvm::to_vector(llvm::seq(side)))
+                               : numbers,
+                  getLine(inner, values[0], lane % width), offset, lanes.part);
+    }
   };
-  Value twiddles;
-  if (stride > 1)
-    twiddles = addRoots("twiddles." + Twine(size) + "." + Twine(radix), size - stride, getTwiddle);
-  // With the real and imaginary parts exchanged, a forward transform is an inverse one.
-  auto orient = [&](Complex z) { return inverse ? Complex{z.im, z.re} : z; };
-
-  b.loop(0, stride, [&](const Index &column) {
-    auto read = [&](const Index &j) { return orient(get(first + column + j * stride)); };
-    auto write = [&](const Index &k, Complex z) {
-      if (twiddles && k != 0)
-        z = multiply(b, z, readRoot(twiddles, column * (radix - 1) + k - 1));
-      set(first + column + k * stride, orient(z));
-    };
-    if (radix > kMaxUnrolledRadix)
-      return emitLongButterfly(radix, read, write);
-    Points points = llvm::map_to_vector<8>(llvm::seq(radix), read);
-    for (auto [k, point] : llvm::enumerate(emitButterfly(b, points)))
-      write(k, point);
-  });
-  if (stride > 1)
-    b.loop(0, radix,
-           [&](const Index &k) { emitPasses(first + k * stride, stride, remaining.drop_front()); });
-}
-
-void Block::emitLongButterfly(int64_t radix, function_ref<Complex(const Index &)> read,
-                              function_ref<void(const Index &, Complex)> write) const {
-  int64_t half = radix / 2;
-  auto pointAt = [&](ValueRange values, size_t at) {
-    return Complex{{b, values[at]}, {b, values[at + 1]}};
-  };
-  Block pairs(b, part, width, radix, /*inverse=*/false);
-  Complex start = read(0);
-  Values total = b.loop(1, half + 1, {start.re, start.im}, [&](const Index &j, ValueRange sofar) {
-    Complex low = read(j), high = read(radix - j), sum = low + high;
-    pairs.set(j * 2, sum);
-    pairs.set(j * 2 + 1, low - high);
-    sum = sum + pointAt(sofar, 0);
-    return Values{sum.re, sum.im};
-  });
-  write(0, pointAt(total, 0));
-
-  Value roots = addRoots("roots." + Twine(radix), radix,
-                         [&](int64_t power) { return getRootOfUnity(power, radix); });
-  b.loop(1, half + 1, [&](const Index &k) {
-    Expr zero = start.re.constant(0);
-    Values sums = {start.re, start.im, zero, zero, b.emit(k)};
-    sums = b.loop(1, half + 1, sums, [&](const Index &j, ValueRange sofar) {
-      Index power = b.indices.variable({0, radix - 1}, sofar.back());
-      Complex root = readRoot(roots, power);
-      Complex cosines = multiplyAdd(b, pairs.get(j * 2), root.re, pointAt(sofar, 0));
-      Complex sines = multiplyAdd(b, pairs.get(j * 2 + 1), root.im, pointAt(sofar, 2));
-      Value next = arith::MinUIOp::create(b, b.emit(power + k), b.emit(power + k - radix));
-      return Values{cosines.re, cosines.im, sines.re, sines.im, next};
-    });
-    auto [low, high] = joinMirrored(pointAt(sums, 0), pointAt(sums, 2));
-    write(k, low);
-    write(radix - k, high);
-  });
+  Value factor = arith::ConstantOp::create(b, b.getFloatAttr(lanes.part, scale));
+  forSquares(b, "write", lanes, count, perPoint, {lines, memory, getOrderTable(), factor}, write);
 }
 
 void Block::convertRealSpectrum() const {
@@ -192,12 +145,12 @@ void Block::convertRealSpectrum() const {
     set(length, {ends.re - ends.im, ends.re.constant(0)});
   }
 
-  Value twiddles = addRoots("real." + Twine(length), length / 2 + 1, [&](int64_t k) {
-    return getRootOfUnity(k, 2 * length) * std::complex(0.0, -0.5);
+  Value twiddles = lanes.addFactors(b, "real." + Twine(length), length / 2 + 1, [&](int64_t k) {
+    return getRootOfUnity(k, 2 * length, lanes.part) * std::complex(0.0, -0.5);
   });
   b.loop(1, length / 2 + 1, [&](const Index &k) {
     Index near = inverse ? k : findResult(k), far = inverse ? length - k : findResult(length - k);
-    Complex z = get(near), w = conj(get(far)), twiddle = readRoot(twiddles, k);
+    Complex z = get(near), w = conj(get(far)), twiddle = lanes.readFactor(b, twiddles, k);
     Complex sum = z + w, odd = multiply(b, z - w, inverse ? conj(twiddle) : twiddle);
     set(near, multiplyAdd(b, sum, sum.re.constant(0.5), odd));
     set(far, multiplyAdd(b, conj(sum), sum.re.constant(0.5), {-odd.re, odd.im}));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Targets/Cpu/Fourier/Butterfly.h"
+#include "Targets/Cpu/Fourier/Plan.h"
 
 namespace tenon::fourier {
 
@@ -10,8 +10,7 @@ namespace tenon::fourier {
 class Block {
 public:
   /// The first of `count` blocks, which each have room for `length` points and one more.
-  Block(KernelBuilder &b, mlir::Type part, int64_t width, int64_t length, bool inverse,
-        int64_t count = 1);
+  Block(KernelBuilder &b, Lanes lanes, int64_t length, bool inverse, int64_t count = 1);
   Block operator[](const Index &number) const;
 
   mlir::Value load(const Index &slot) const;
@@ -24,24 +23,26 @@ public:
   /// Where `transform` leaves point `k` of its result. The spare point stays where it is.
   Index findResult(const Index &k) const;
 
+  /// Reads the first `count` numbers of the lines that the table `lines` points to, one for each
+  /// lane. They are the slots if `isInterleaved`, and else the points' real parts.
+  void readLines(mlir::Value lines, int64_t count, bool isInterleaved) const;
+  /// Writes the results in the same way, times `scale`.
+  void writeLines(mlir::Value lines, int64_t count, bool isInterleaved, double scale) const;
+
   /// Converts between the first `length + 1` frequencies of real lines and the transform of their
   /// pairs of neighbours: after a forward transform, and before an inverse one.
   void convertRealSpectrum() const;
 
 private:
-  void emitPasses(const Index &first, int64_t size, llvm::ArrayRef<int64_t> remaining) const;
-  void emitLongButterfly(int64_t radix, llvm::function_ref<Complex(const Index &)> read,
-                         llvm::function_ref<void(const Index &, Complex)> write) const;
-  int64_t countElements() const { return 2 * (length + 1) * width; }
-  mlir::Value addRoots(const llvm::Twine &name, int64_t count,
-                       llvm::function_ref<std::complex<double>(int64_t)> root) const;
-  Complex readRoot(mlir::Value table, const Index &position) const;
+  int64_t countElements() const { return 2 * (length + 1) * lanes.width; }
+  mlir::Value getImaginaryParts() const;
+  mlir::Value getOrderTable() const;
 
   KernelBuilder &b;
-  mlir::Type part;
-  int64_t width, length;
+  Lanes lanes;
+  int64_t length;
   bool inverse;
-  llvm::SmallVector<int64_t> radices;
+  Plan plan;
   mlir::Value memory;
 };
 

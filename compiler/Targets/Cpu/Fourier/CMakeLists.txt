@@ -1,1 +1,1 @@
-tenon_sources(Block.cpp Butterfly.cpp Fourier.cpp)
+tenon_sources(Block.cpp Butterfly.cpp Fourier.cpp Plan.cpp Shared.cpp)

@@ -2,11 +2,14 @@
 // on the way, transforms them there and writes them out.
 #include "Targets/Cpu/Fourier/Fourier.h"
 
+#include "Codegen/Kernel/Memory.h"
 #include "Core/Index/Trace.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
 #include "Targets/Cpu/Fourier/Block.h"
 #include "Targets/Cpu/Loops/Vectors.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace tenon::contraction;
@@ -34,11 +37,12 @@ public:
   void emit() {
     b.noteWidth(width);
     Index groups = ceilDiv(countLanes(), groupSize * width);
-    double cycles = groupSize * length * (6 + std::log2(length));
+    double cycles =
+        groupSize * length * (6 + Plan(b.target, {part, width}, length).estimateCyclesPerPoint());
     forItems(b, product(getOuterShape()) * groups, cycles, [&](const Index &item) {
       outer = getOuterShape().empty() ? 0 : floorDiv(item, groups);
       first = b.assume(item - outer * groups, {0, (groups - 1).getRange().max}) * groupSize;
-      emitGroup(Block(b, part, width, length, op.getInverse(), groupSize));
+      emitGroup(Block(b, {part, width}, length, op.getInverse(), groupSize));
     });
   }
 
@@ -115,14 +119,16 @@ private:
     if (op.isReal() && op.getInverse())
       isPaired ? block.convertRealSpectrum() : mirrorSpectrum(block);
     block.transform();
-    if (isPaired && !op.getInverse())
-      block.convertRealSpectrum();
+    if (op.isReal() && !op.getInverse())
+      isPaired ? block.convertRealSpectrum() : makeFirstReal(block);
     if (!writesAcross)
       writeAlong(block);
   }
 
+  void makeFirstReal(const Block &block) { block.store(1, emitZero(b, part, width)); }
+
   void mirrorSpectrum(const Block &block) {
-    block.store(1, emitZero(b, part, width));
+    makeFirstReal(block);
     b.loop(1, countPoints(input),
            [&](const Index &k) { block.set(length - k, conj(block.get(k))); });
   }
@@ -177,22 +183,30 @@ private:
   /// The line of a lane. In the last block, the spare lanes repeat the last line.
   Index getLine(const Index &lane) const { return min(number * width + lane, countLanes() - 1); }
 
-  /// A pointer to each lane's line of `tensor`, if their points are neighbours in a buffer.
-  std::optional<Values> findLines(Value tensor) {
-    Values lines;
-    Index point = b.indices.counter(countPoints(tensor));
-    for (int64_t lane = 0; lane < width; ++lane) {
-      std::optional<Evaluator::Address> address = b.locate(tensor, at(getLine(lane), point));
-      if (!address || (point != 0 && address->offset.getStride(point) != 1))
-        return std::nullopt;
-      lines.push_back(
-          advance(b, address->pointer, address->offset - point, getElementTypeOrSelf(tensor)));
-    }
+  /// A table with the address of each lane's `offset`.
+  Value listLines(Value pointer, const Index &offset, Type element) {
+    Value lines = b.scratch(width * sizeof(int64_t)), offsets = b.splat(b.emit(offset), width);
+    Value addresses = LLVM::GEPOp::create(b, getVectorType(pointer.getType(), width),
+                                          getStorageType(element), pointer, ValueRange(offsets));
+    LLVM::StoreOp::create(b, addresses, lines, sizeof(int64_t));
     return lines;
   }
 
-  /// Computes the lines of the input into scratch memory, and returns a pointer for each lane.
-  Values computeLines() {
+  /// Whether the points of each line of `tensor` are neighbours in a buffer.
+  bool hasWholeLines(Value tensor) {
+    Index point = b.indices.counter(countPoints(tensor));
+    std::optional<Evaluator::Address> address =
+        b.locate(tensor, at(b.indices.counter(countLanes()), point));
+    return address && (point == 0 || address->offset.getStride(point) == 1);
+  }
+
+  Value findLines(Value tensor) {
+    Evaluator::Address address = *b.locate(tensor, at(getLine(b.indices.lanes(width)), 0));
+    return listLines(address.pointer, address.offset, getElementTypeOrSelf(tensor));
+  }
+
+  /// Computes the lines of the input into scratch memory.
+  Value computeLines() {
     Type element = getElementTypeOrSelf(input);
     int64_t pitch = spreadPitch(countParts(input), part);
     Value memory = b.scratch(width * pitch * getBytes(part));
@@ -205,42 +219,17 @@ private:
         b.store(b.evaluate(input, at(line, points)), row, points, element);
       });
     });
-    return llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
-      return advance(b, memory, min(lane, count - 1) * pitch, part);
-    });
+    return listLines(memory, min(b.indices.lanes(width), count - 1) * pitch, part);
   }
 
-  /// Transposing lines of interleaved parts also splits the parts, and pairs real neighbours.
   void readAlong(const Block &block) {
-    std::optional<Values> lines = findLines(input);
-    if (!lines)
-      lines = computeLines();
-    forChunks(b, Span(countParts(input)), width, [&](const Index &start, int64_t count) {
-      Values square = llvm::map_to_vector(*lines, [&](Value line) {
-        return padWithZeros(b, b.load(line, start + b.indices.lanes(count), part), width);
-      });
-      transpose(b, square);
-      for (int64_t row = 0; row < count; ++row) {
-        if (isComplex(input) || isPaired)
-          block.store(start + row, square[row]);
-        else
-          block.set(start + row, {{b, square[row]}, {b, emitZero(b, part, width)}});
-      }
-    });
+    block.readLines(hasWholeLines(input) ? findLines(input) : computeLines(), countParts(input),
+                    isComplex(input) || isPaired);
   }
 
   void writeAlong(const Block &block) {
-    Values lines = *findLines(output.tensor);
-    int64_t perPoint = isComplex(output.tensor) || isPaired ? 2 : 1;
-    forChunks(b, Span(countParts(output.tensor)), width, [&](const Index &start, int64_t count) {
-      Values square(width, emitZero(b, part, width));
-      for (int64_t row = 0; row < count; ++row)
-        square[row] =
-            loadResult(block, floorDiv(start + row, perPoint), mod(start + row, perPoint));
-      transpose(b, square);
-      for (auto [line, values] : llvm::zip_equal(lines, square))
-        b.store(narrow(values, count), line, start + b.indices.lanes(count), part);
-    });
+    block.writeLines(findLines(output.tensor), countParts(output.tensor),
+                     isComplex(output.tensor) || isPaired, op.getInverse() ? 1.0 / length : 1);
   }
 
   Evaluator &b;

@@ -22,9 +22,37 @@ func.func @one_line(%x: tensor<512xcomplex<f32>>) -> tensor<512xcomplex<f32>> {
 }
 
 // CHECK-LABEL: func.func @large_prime
-// CHECK: tenon.dft %{{.*}} along 1 : tensor<8x288xcomplex<f32>>
-// CHECK: tenon.dft %{{.*}} along 1 inverse : tensor<8x288xcomplex<f32>>
+// CHECK-NEXT: tenon.dft %arg0 along 1 : tensor<8x131xcomplex<f32>>
+// CHECK-NEXT: return
 func.func @large_prime(%x: tensor<8x131xcomplex<f32>>) -> tensor<8x131xcomplex<f32>> {
   %0 = stablehlo.fft %x, type = FFT, length = [131] : (tensor<8x131xcomplex<f32>>) -> tensor<8x131xcomplex<f32>>
   return %0 : tensor<8x131xcomplex<f32>>
+}
+
+// The prime is a step of its own, along the last dimension since it has few neighbours.
+// CHECK-LABEL: func.func @large_prime_factor
+// CHECK: tenon.dft %{{.*}} along 2 : tensor<8x4x1499xcomplex<f32>>
+// CHECK: tenon.dft %{{.*}} along 1 : tensor<8x4x1499xcomplex<f32>>
+// CHECK-NOT: tenon.dft
+func.func @large_prime_factor(%x: tensor<8x5996xcomplex<f32>>) -> tensor<8x5996xcomplex<f32>> {
+  %0 = stablehlo.fft %x, type = FFT, length = [5996] : (tensor<8x5996xcomplex<f32>>) -> tensor<8x5996xcomplex<f32>>
+  return %0 : tensor<8x5996xcomplex<f32>>
+}
+
+// Two transforms in two steps each. The filter's is a constant.
+// CHECK-LABEL: func.func @long_prime
+// CHECK-COUNT-4: tenon.dft
+// CHECK-NOT: tenon.dft
+func.func @long_prime(%x: tensor<4099xcomplex<f32>>) -> tensor<4099xcomplex<f32>> {
+  %0 = stablehlo.fft %x, type = FFT, length = [4099] : (tensor<4099xcomplex<f32>>) -> tensor<4099xcomplex<f32>>
+  return %0 : tensor<4099xcomplex<f32>>
+}
+
+// Three lines side by side would leave most lanes empty.
+// CHECK-LABEL: func.func @few_neighbours
+// CHECK: tenon.dft %{{.*}} along 2 : tensor<8x64x3xcomplex<f32>>
+// CHECK: tenon.dft %{{.*}} along 2 : tensor<8x3x64xcomplex<f32>>
+func.func @few_neighbours(%x: tensor<8x64x3xcomplex<f32>>) -> tensor<8x64x3xcomplex<f32>> {
+  %0 = stablehlo.fft %x, type = FFT, length = [64, 3] : (tensor<8x64x3xcomplex<f32>>) -> tensor<8x64x3xcomplex<f32>>
+  return %0 : tensor<8x64x3xcomplex<f32>>
 }

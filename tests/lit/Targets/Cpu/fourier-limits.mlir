@@ -8,15 +8,7 @@ func.func @longest(%x: tensor<4096xcomplex<f32>>) -> tensor<4096xcomplex<f32>> {
 // -----
 
 func.func @too_long(%x: tensor<8192xcomplex<f32>>) -> tensor<8192xcomplex<f32>> {
-  // expected-error@+1 {{expected a length of 1 to 4096 without prime factors above 127, found 8192}}
+  // expected-error@+1 {{expected a length of 1 to 4096, found 8192}}
   %y = tenon.dft %x along 0 : tensor<8192xcomplex<f32>> to tensor<8192xcomplex<f32>>
   return %y : tensor<8192xcomplex<f32>>
-}
-
-// -----
-
-func.func @large_prime(%x: tensor<131xcomplex<f32>>) -> tensor<131xcomplex<f32>> {
-  // expected-error@+1 {{without prime factors above 127, found 131}}
-  %y = tenon.dft %x along 0 : tensor<131xcomplex<f32>> to tensor<131xcomplex<f32>>
-  return %y : tensor<131xcomplex<f32>>
 }
