@@ -4,6 +4,8 @@
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 #include <numbers>
 
@@ -20,6 +22,12 @@ Complex overI(Complex z) { return {z.im, -z.re}; }
 Expr isZero(Complex z) { return z == z.constant(0); }
 Expr isInfinite(Complex z) { return isInfinite(z.re) | isInfinite(z.im); }
 Expr largerPart(Complex z) { return abs(z.re).apply<arith::MaximumFOp>(abs(z.im)); }
+
+bool isPositiveZero(Value x) {
+  if (auto broadcast = x.getDefiningOp<vector::BroadcastOp>())
+    x = broadcast.getSource();
+  return matchPattern(x, m_PosZeroFloat());
+}
 
 /// `x * y`, except that an exact zero in `x` outweighs an overflow in `y`.
 Expr timesKeepingZero(Expr x, Expr y) { return x * select(x == 0, copySign(1, y), y); }
@@ -158,6 +166,11 @@ static Complex divideInF64(Complex z, Complex w, Expr larger) {
 
 // Smith's method: numerator and denominator are divided by the denominator's larger part.
 Complex operator/(Complex z, Complex w) {
+  if (isPositiveZero(w.im)) {
+    // The same bits as below, zeros included.
+    auto zeroLike = [&](Expr part) { return copySign(0, w.re) * copySign(1, part); };
+    return {(z.re + zeroLike(z.im)) / w.re, (z.im - zeroLike(z.re)) / w.re};
+  }
   Expr swap = abs(w.re) < abs(w.im);
   if (!z.re.isF64())
     return divideInF64(z, w, select(swap, w.im, w.re));

@@ -148,6 +148,17 @@ def test_complex_quotients_of_both_widths_have_the_same_zeros():
     assert_same(got.imag, want.imag)
 
 
+def test_a_complex_number_over_a_real_one(tmp_path):
+    z = np.empty(49, np.complex64)
+    z.real, z.imag = pairs(np.array([-3, -0.0, 0.0, 1e-40, 1, 3e38, np.inf]))
+    z, x = np.repeat(z, 7), np.tile(z.imag[:7], 49)
+    got = tenon.compile(jax.jit(jnp.divide).lower(z, x), dump=tmp_path)(z, x)
+    assert "double" not in read_dump(tmp_path, "*.ll")
+    want = run("divide", widened(z), x.astype(np.complex128)).astype(np.complex64)
+    assert_same(got.real, want.real)
+    assert_same(got.imag, want.imag)
+
+
 @pytest.mark.parametrize("op", ["chlo.lgamma", "chlo.digamma"])
 def test_a_rare_lane_does_not_change_its_neighbours(op):
     x = np.linspace(0.1, 30, 64)
