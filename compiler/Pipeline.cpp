@@ -111,6 +111,8 @@ static void addFusePasses(OpPassManager &pm, const Tuning &tuning, bool optimize
   function.addPass(createControlFlowToScfPass());
   if (optimize) {
     function.addPass(createScalarizePass(tuning));
+    function.addPass(createSplitWindowsPass(tuning));
+    function.addPass(createTransposeTermsPass(tuning));
     function.addPass(createSplitReductionsPass(tuning));
     function.addPass(createMergeDuplicatesPass());
   }

@@ -1,4 +1,5 @@
 // KernelBuilder's loads and stores.
+#include "Codegen/Kernel/Gathers.h"
 #include "Codegen/Kernel/KernelBuilder.h"
 #include "Codegen/Kernel/Memory.h"
 #include "Codegen/Kernel/Shuffles.h"
@@ -122,7 +123,11 @@ Value KernelBuilder::load(Value pointer, const Index &offset, Type element) {
       return takeLanes(*this, pieces, *pattern);
     }
   }
+  if (Value chosen = loadAndChoose(*this, pointer, offset, element))
+    return chosen;
   observe(offset, Observer::LaneLoad);
+  if (Value gathered = gatherLanes(*this, pointer, offset, element))
+    return gathered;
   Values elements = llvm::map_to_vector(
       emitLaneOffsets(offset), [&](Value lane) { return emitLoad(*this, pointer, lane, element); });
   return joinLanes(*this, elements);

@@ -1,2 +1,2 @@
-tenon_sources(Accesses.cpp Choices.cpp Evaluator.cpp KernelBuilder.cpp Memory.cpp Observer.cpp
-              Shuffles.cpp Stage.cpp Sums.cpp)
+tenon_sources(Accesses.cpp Choices.cpp Evaluator.cpp Gathers.cpp KernelBuilder.cpp Memory.cpp
+              Observer.cpp Shuffles.cpp Stage.cpp Sums.cpp)

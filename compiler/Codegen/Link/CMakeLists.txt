@@ -1,6 +1,6 @@
 tenon_passes(Link)
 tenon_upstream_sources(Architecture.cpp Archive.cpp CodeObject.cpp Constant.cpp DataObject.cpp
-                       Exports.cpp Header.cpp Interface.cpp Linker.cpp Output.cpp
+                       Exports.cpp Header.cpp Interface.cpp Linker.cpp OddVectors.cpp Output.cpp
                        SideFileSummary.cpp X86Rewrites.cpp)
 tenon_sources(Descriptor.cpp Link.cpp LinkPass.cpp Partition.cpp Sites.cpp)
 

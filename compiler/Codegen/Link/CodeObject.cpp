@@ -2,6 +2,7 @@
 
 #include "Base/Support/Files.h"
 #include "Base/Support/Spares.h"
+#include "Codegen/Link/OddVectors.h"
 #include "Codegen/Link/X86Rewrites.h"
 
 #include "llvm/IR/LegacyPassManager.h"
@@ -166,6 +167,7 @@ Expected<MemoryFile> tenon::compileToObject(Module &module, const Processor &tar
     optimize(module, *machine);
   if (!target.isAArch64())
     expandExtremes(module);
+  padOddVectorsBetweenBlocks(module, target.vectorBytes);
   if (target.vectorBytes == 64)
     hideOddLoads(module);
   if (!options.dumpFolder.empty())

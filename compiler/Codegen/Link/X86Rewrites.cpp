@@ -25,26 +25,38 @@ void tenon::hideOddLoads(Module &module) {
 /// the extreme twice, or else both operands, whose bits together are a NaN or the right zero.
 static void expandExtreme(CallInst *call, bool isMaximum) {
   IRBuilder<> b(call);
-  auto *integers = VectorType::getInteger(cast<VectorType>(call->getType()));
+  // A scalar is the first lane of a vector, so that its bits stay in that register.
+  constexpr unsigned kRegisterBits = 128;
+  bool isScalar = !call->getType()->isVectorTy();
+  auto *type = isScalar
+                   ? FixedVectorType::get(call->getType(),
+                                          kRegisterBits / call->getType()->getScalarSizeInBits())
+                   : cast<FixedVectorType>(call->getType());
+  auto *integers = VectorType::getInteger(type);
+  auto getOperand = [&](unsigned number) {
+    Value *operand = call->getArgOperand(number);
+    return isScalar ? b.CreateInsertElement(Constant::getNullValue(type), operand, uint64_t(0))
+                    : operand;
+  };
   auto pick = [&](Value *x, Value *y) {
     Value *wins = isMaximum ? b.CreateFCmpOGT(x, y) : b.CreateFCmpOLT(x, y);
     return b.CreateBitCast(b.CreateSelect(wins, x, y), integers);
   };
-  Value *x = call->getArgOperand(0), *y = call->getArgOperand(1);
+  Value *x = getOperand(0), *y = getOperand(1);
   Value *first = pick(x, y), *second = pick(y, x), *bits = b.CreateOr(first, second);
   if (isMaximum) {
     Value *sign = ConstantInt::get(integers, APInt::getSignMask(integers->getScalarSizeInBits()));
     bits = b.CreateXor(bits, b.CreateAnd(b.CreateXor(first, second), sign));
   }
-  call->replaceAllUsesWith(b.CreateBitCast(bits, call->getType()));
+  Value *result = b.CreateBitCast(bits, type);
+  call->replaceAllUsesWith(isScalar ? b.CreateExtractElement(result, uint64_t(0)) : result);
   call->eraseFromParent();
 }
 
 void tenon::expandExtremes(Module &module) {
   for (Function &function : module) {
     bool isMaximum = function.getIntrinsicID() == Intrinsic::maximum;
-    if ((!isMaximum && function.getIntrinsicID() != Intrinsic::minimum) ||
-        !function.getReturnType()->isVectorTy())
+    if (!isMaximum && function.getIntrinsicID() != Intrinsic::minimum)
       continue;
     for (User *user : make_early_inc_range(function.users()))
       // LLVM leaves out what a constant makes needless.

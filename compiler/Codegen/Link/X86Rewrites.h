@@ -9,7 +9,7 @@ namespace tenon {
 /// that it has no type for. It does not look past a freeze, which takes no instruction.
 void hideOddLoads(llvm::Module &module);
 
-/// Writes the maximum or minimum of two vectors of floats with half of LLVM's latency.
+/// Writes the maximum or minimum of two floats, or vectors of them, with half of LLVM's latency.
 void expandExtremes(llvm::Module &module);
 
 } // namespace tenon

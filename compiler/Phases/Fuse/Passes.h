@@ -13,6 +13,8 @@ struct KernelLog;
 #include "Phases/Fuse/Passes.h.inc"
 
 std::unique_ptr<mlir::Pass> createScalarizePass(const Tuning &tuning);
+std::unique_ptr<mlir::Pass> createSplitWindowsPass(const Tuning &tuning);
+std::unique_ptr<mlir::Pass> createTransposeTermsPass(const Tuning &tuning);
 std::unique_ptr<mlir::Pass> createSplitReductionsPass(const Tuning &tuning);
 /// Tells `log`, unless it is null, why kernels are apart.
 std::unique_ptr<mlir::Pass> createFormKernelsPass(const Tuning &tuning,

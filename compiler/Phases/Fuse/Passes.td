@@ -51,6 +51,54 @@ def ScalarizePass : Pass<"tenon-scalarize", "::mlir::func::FuncOp"> {
   ];
 }
 
+def SplitWindowsPass : Pass<"tenon-split-windows", "::mlir::func::FuncOp"> {
+  let summary = "Compute long windows from shorter ones, and one axis at a time";
+  let description = [{
+    Neighbouring windows share their partial results, so a window whose reducer may be reordered
+    costs the logarithm of its width. Long windows that do not overlap become a `reduce`.
+
+    ```mlir
+    func.func @main(%x: tensor<1024xi32>, %low: tensor<i32>) -> tensor<1000xi32> {
+      %0 = "stablehlo.reduce_window"(%x, %low) ({
+      ^bb0(%a: tensor<i32>, %b: tensor<i32>):
+        %1 = stablehlo.maximum %a, %b : tensor<i32>
+        stablehlo.return %1 : tensor<i32>
+      }) {window_dimensions = array<i64: 25>} : (tensor<1024xi32>, tensor<i32>) -> tensor<1000xi32>
+      return %0 : tensor<1000xi32>
+    }
+    // becomes
+    %0 = "stablehlo.reduce_window"(%arg0, %arg1) ... window_dimensions = array<i64: 5> ...
+    %1 = "stablehlo.reduce_window"(%0, %arg1) ... window_dilations = array<i64: 5>, ...
+    ```
+  }];
+  let constructor = "createSplitWindowsPass(getDefaultTuning())";
+}
+
+def TransposeTermsPass : Pass<"tenon-transpose-terms", "::mlir::func::FuncOp"> {
+  let summary = "Transpose the small tensors that a short reduction reads many times";
+  let description = [{
+    Where all pairs of points are compared, vectors can then run across the points. The reduction
+    becomes a window, which fuses into whatever reads it.
+
+    ```mlir
+    !t = tensor<64x64x8xf32>
+    func.func @main(%x: tensor<64x8xf32>, %zero: tensor<f32>) -> tensor<64x64xf32> {
+      %0 = stablehlo.broadcast_in_dim %x, dims = [0, 2] : (tensor<64x8xf32>) -> !t
+      %1 = stablehlo.broadcast_in_dim %x, dims = [1, 2] : (tensor<64x8xf32>) -> !t
+      %2 = stablehlo.minimum %0, %1 : !t
+      %3 = stablehlo.reduce(%2 init: %zero) applies stablehlo.add across dimensions = [2]
+          : (!t, tensor<f32>) -> tensor<64x64xf32>
+      return %3 : tensor<64x64xf32>
+    }
+    // becomes
+    %0 = stablehlo.transpose %arg0, dims = [1, 0] ...
+    ... = stablehlo.broadcast_in_dim ..., dims = [2, 0] ...
+    ... = "stablehlo.reduce_window"(...) <{window_dimensions = array<i64: 1, 1, 8>}> ...
+    ```
+  }];
+  let constructor = "createTransposeTermsPass(getDefaultTuning())";
+}
+
 def SplitReductionsPass : Pass<"tenon-split-reductions", "::mlir::func::FuncOp"> {
   let summary = "Reduce long dimensions in two steps";
   let description = [{

@@ -40,6 +40,9 @@ static constexpr Reason kNeededAnyway{
     "it must be in memory anyway, as a result, a carry, or an operand of an update or a call"};
 static constexpr Reason kManyReaders{Reason::Inlining, "many-readers",
                                      "too many places read it for each to have a copy of its code"};
+static constexpr Reason kNestedWindow{
+    Reason::Inlining, "nested-window",
+    "another window reads it, and each tap of that one would be a copy of its code"};
 static constexpr Reason kDearToRepeat{
     Reason::Inlining, "dear-to-repeat",
     "its elements are read several times, and loading them is cheaper than computing them again"};
@@ -159,6 +162,15 @@ private:
     });
   }
 
+  /// Whether `op` changes which elements are adjacent, and loops read each of them many times.
+  bool repaysTransposing(Operation *op, const Reads &own, double count) {
+    auto transpose = dyn_cast<stablehlo::TransposeOp>(op);
+    return transpose && !llvm::is_sorted(transpose.getPermutation()) &&
+           transpose.getPermutation().back() + 1 != int64_t(transpose.getPermutation().size()) &&
+           llvm::none_of(own, [](auto &entry) { return entry.second.wantsBuffer; }) &&
+           count >= memory.usesPerCopy * countElements(transpose);
+  }
+
   /// Null if the reads in `own` should compute `op`, which they can.
   const Reason *findReasonToStore(Operation *op, const Reads &own) {
     if (isa<stablehlo::ConstantOp, stablehlo::ReshapeOp>(op))
@@ -186,12 +198,17 @@ private:
       isInLoop |= root->getBlock() != op->getBlock() && !(read.wantsBuffer && isViewOfConstant(op));
       count += read.count;
     }
+    if (!isInLoop && repaysTransposing(op, own, count))
+      return &kDearToRepeat;
     if (isView(op))
       return isInLoop && isa<stablehlo::TransposeOp>(op) ? &kReadInLoop : nullptr;
     if (storage.stored.contains(op))
       return &kNeededAnyway;
     if (own.size() > kMaxCopies)
       return &kManyReaders;
+    if (isa<stablehlo::ReduceWindowOp>(op) &&
+        llvm::any_of(op->getUsers(), llvm::IsaPred<stablehlo::ReduceWindowOp>))
+      return &kNestedWindow;
 
     double size = countElements(result), cost = costs[op];
     count *= isInLoop ? kMany : 1;

@@ -44,7 +44,7 @@ def only(program):
         (case(product, 64, 64, 64), 8),
         (case(convolution, 8, 8, groups=8), 8),
         (case(kernels_of, jnp.sort, array(8, 32)), 8),
-        (case(kernels_of, jnp.sort, array(8, 33)), 1),
+        (case(kernels_of, jnp.sort, array(8, 1025)), 1),
     ],
 )
 def test_vector_width(program, width):

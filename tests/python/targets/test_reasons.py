@@ -143,9 +143,18 @@ def strided(stride):
     return of(lambda x: lax.slice(x, (0,), x.shape, (stride,)), array(1024 * stride))
 
 
+def pooled(times):
+    def pool(x):
+        for _ in range(times):
+            x = lax.reduce_window(x, 0.0, lax.add, (2,), (2,), "VALID")
+        return x
+
+    return of(pool, VECTOR)
+
+
 def scattered(updates):
     inputs = VECTOR, array(updates, dtype="int32"), array(updates)
-    return of(lambda x, places, values: x.at[places].add(values), *inputs)
+    return of(lambda x, places, values: x.at[places].set(values), *inputs)
 
 
 def update(length):
@@ -229,6 +238,7 @@ REASONS = {
     "read-in-loop": (transposed_in_loop(True), transposed_in_loop(False)),
     "needed-in-memory": (chain(2, keep=[1]), chain(2)),
     "many-readers": (shifts(17), shifts(16)),
+    "nested-window": (pooled(2), pooled(1)),
     "dear-to-repeat": (
         of(lambda x, y: jnp.sin(x)[:, None] * y, VECTOR, VECTOR),
         of(lambda x, y: jnp.sin(x) * y, VECTOR, VECTOR),
@@ -283,7 +293,7 @@ REASONS = {
         of(lambda x, i: x.at[:, i].add(1.0), MATRIX, array(dtype="int32")),
     ),
     "no-gain": (update(1), update(16)),
-    "long-sort": (case(sort, 33), case(sort, 32)),
+    "long-sort": (case(sort, 1025), case(sort, 1024)),
     # Cuts and lanes.
     "irregular-bounds": (case(flattened_pad, 1), case(flattened_pad, 106)),
     "clamped-address": (case(flattened_pad, 1), case(flattened_pad, 106)),
@@ -318,7 +328,7 @@ REASONS = {
     "opaque-comparator": (case(sorted_by, "%gap, %zero"), case(sorted_by, "%a, %b")),
     "partial-order": (case(sorted_floats, "FLOAT"), case(sorted_floats, "TOTALORDER")),
     "wide-keys": (case(sort, 63, 2), case(sort, 64, 2)),
-    "many-places": (case(top, 4, 255), case(top, 4, 256)),
+    "many-places": (case(top, 4, 47), case(top, 4, 48)),
 }
 
 

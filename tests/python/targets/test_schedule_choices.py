@@ -123,12 +123,14 @@ THRESHOLDS = {
     "widened-scatter: repeated places": (case(scatter, 33), case(scatter, 33, unique=True)),
     "select-and-scatter: the op": (case(pooling, True), case(pooling, False)),
     "insertion-sort: length": (case(sort, 32), case(sort, 33)),
-    "radix-sort: length": (case(sort, 33), case(sort, 32)),
+    "sorting-network: length": (case(sort, 33), case(sort, 32)),
+    "sorting-network: bits of keys": (case(sort, 33), case(sort, 33, 2)),
+    "radix-sort: length": (case(sort, 1025), case(sort, 1024)),
     "radix-sort: length for each byte of keys": (case(sort, 64, 2), case(sort, 63, 2)),
     "merge-sort: length for each byte of keys": (case(sort, 63, 2), case(sort, 64, 2)),
     "merge-sort: optimisation": (case(sort, 33, optimize=False), case(sort, 33)),
-    "selection: length": (case(top, 4, 256), case(top, 4, 255)),
-    "selection: places": (case(top, 64, 512), case(top, 65, 512)),
+    "selection: length": (case(top, 4, 48), case(top, 4, 47)),
+    "selection: places": (case(top, 80, 512), case(top, 81, 512)),
 }
 
 

@@ -8,6 +8,7 @@ import pytest
 from jax import lax
 
 import tenon
+from tests.support.one_op import integers
 
 
 def run(function, *inputs, folder):
@@ -103,3 +104,18 @@ def test_a_program_cannot_say_that_places_go_unread():
     marked = text.replace("}) : (", "}) {tenon.places_read = 1} : (")
     assert marked != text
     np.testing.assert_array_equal(tenon.compile(marked)(x), np.sort(x))
+
+
+@pytest.mark.parametrize("cpu", [None, "x86-64"])
+@pytest.mark.parametrize(("length", "k"), [(33, 33), (48, 8), (127, 100), (200, 9), (1025, 1025)])
+def test_the_network_at_the_edges_of_its_blocks(length, k, cpu):
+    x = draw("i4", (9, length))
+    x[0], x[1] = np.iinfo("i4").min, np.iinfo("i4").max
+    compiled = tenon.compile(jax.jit(lambda x: lax.top_k(x, k)).lower(x), cpu=cpu)
+    np.testing.assert_array_equal(compiled(x)[1], np.argsort(~x, stable=True)[:, :k])
+
+
+def test_narrow_keys_share_one_entry():
+    major, minor = integers(40, 3, dtype="i1"), draw("f2", (40, 30))[:, :3].copy()
+    order = tenon.jit(lambda *keys: jnp.lexsort(keys, 0))(minor, major)
+    np.testing.assert_array_equal(order, np.lexsort((minor.astype("f4"), major), 0))

@@ -23,6 +23,8 @@ static constexpr Reason kNoFreeLoop{Reason::Tasks, "no-independent-loop",
 
 /// A nest of fewer points may be read again at once, which a masked store would delay.
 static constexpr double kMinMaskedPoints = 256;
+/// Two tasks divide the points inside an ordered loop only if there are so many.
+static constexpr double kMinDividedPoints = 64;
 
 Indices Nest::keep(ArrayRef<Index> index) const {
   Indices kept;
@@ -119,14 +121,23 @@ private:
                     : kNoFreeLoop);
   }
 
+  double countFreePoints() const {
+    double points = 1;
+    for (const Schedule::Loop &loop : schedule.loops)
+      points *= loop.role == Role::Parallel ? estimate(loop.extent) : 1;
+    return points;
+  }
+
   SmallVector<Share> shareOut() const {
     int64_t wanted = countWantedTasks();
     SmallVector<Share> shares;
     for (unsigned loop : schedule.order) {
       const Schedule::Loop &current = schedule.loops[loop];
-      // Tasks that divide an inner loop each repeat the loops around it.
+      // Tasks that divide an inner loop each repeat the loops around it, and if it is short they
+      // fight over each cache line.
       if (current.role == Role::Ordered)
-        wanted = std::min<int64_t>(wanted, shares.empty() ? 2 : 1);
+        wanted = std::min<int64_t>(
+            wanted, shares.empty() && countFreePoints() >= kMinDividedPoints ? 2 : 1);
       bool isStatic = current.extent.getConstant().has_value();
       if (current.role != Role::Parallel || (wanted == 1 && isStatic))
         continue;

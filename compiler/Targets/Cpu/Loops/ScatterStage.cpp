@@ -1,19 +1,16 @@
-#include "Core/Ops/Invariant.h"
-#include "Core/Ops/Reducers.h"
-#include "Core/Scalar/Apply.h"
 #include "Dialect/StableHLO/Window.h"
-#include "Dialect/Tenon/Extents.h"
 #include "Targets/Cpu/Loops/Nest.h"
+#include "Targets/Cpu/Loops/Scatter.h"
 #include "Targets/Cpu/Loops/Stages.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace tenon;
 
 static void emitUpdateSlice(Evaluator &b, const Stage &stage, stablehlo::DynamicUpdateSliceOp op) {
   Nest nest(b.indices.shapeOf(op.getUpdate()));
+  nest.onlyStores = true;
   nest.visit = [&](ArrayRef<Index> index) {
     Value element = b.evaluate(op.getUpdate(), index);
     stage.outputs[0].store(b, element, getDestination(op, index, b.indices).index);
@@ -23,74 +20,6 @@ static void emitUpdateSlice(Evaluator &b, const Stage &stage, stablehlo::Dynamic
     trace.write(op, getDestination(op, index, b.indices).index);
   };
   emitNest(b, stage, nest);
-}
-
-/// Runs `visit` with the index of each update that is not dropped, and with where it goes.
-static void forUpdates(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op,
-                       function_ref<void(ArrayRef<Index> update, ArrayRef<Index> target)> visit) {
-  Nest nest(b.indices.shapeOf(op.getUpdates().front()));
-  // Updates that differ along a dimension cannot collide if it is a coordinate of the destination.
-  Indices point = b.indices.counters(nest.shape);
-  Indices destination = getDestination(op, point, b.indices).index;
-  for (auto [role, counter] : llvm::zip_equal(nest.roles, point))
-    role = llvm::is_contained(destination, counter) ? Role::Parallel : Role::Ordered;
-
-  nest.visit = [&](ArrayRef<Index> index) {
-    Source target = getDestination(op, index, b.indices);
-    b.when(target.conditions, [&] { visit(index, target.index); });
-  };
-  nest.trace = [&](Trace &trace, ArrayRef<Index> index) {
-    Source target = getDestination(op, index, b.indices);
-    trace.branch(target.conditions);
-    trace.apply(op.getUpdateComputation());
-    for (auto [update, result] : llvm::zip_equal(op.getUpdates(), op.getResults())) {
-      trace.read(update, index);
-      trace.write(result, target.index);
-    }
-  };
-  emitNest(b, stage, nest);
-}
-
-/// Few updates of a large tensor of narrow floats. Only the elements that they reach are widened,
-/// so the rest of the scratch memory is never touched.
-static void emitWidenedScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op,
-                               Type wide) {
-  b.note("widened-scatter");
-  const Stage::Output &output = stage.outputs.front();
-  Type narrow = getElementTypeOrSelf(output.tensor);
-  Indices shape = b.indices.shapeOf(output.tensor);
-  Value sums = b.scratch(product(shape) * getElementBytes(wide));
-  forUpdates(b, stage, op, [&](ArrayRef<Index>, ArrayRef<Index> target) {
-    b.store(b.convert(output.load(b, target), narrow, wide), sums, linearize(target, shape), wide);
-  });
-  Operation *combiner = Reducer(op.getUpdateComputation()).getCombiner();
-  ensure(combiner, op.getLoc(), "any other scatter to have been widened whole");
-  forUpdates(b, stage, op, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
-    Values operands = {b.load(sums, linearize(target, shape), wide),
-                       b.convert(b.evaluate(op.getUpdates().front(), update), narrow, wide)};
-    b.matchWidths(operands);
-    b.store(applyElementOp(b, combiner->getName().getStringRef(), operands, wide, wide), sums,
-            linearize(target, shape), wide);
-  });
-  forUpdates(b, stage, op, [&](ArrayRef<Index>, ArrayRef<Index> target) {
-    output.store(b, b.convert(b.load(sums, linearize(target, shape), wide), wide, narrow), target);
-  });
-}
-
-static void emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp op) {
-  b.note("scatter");
-  if (Type wide = getWiderSumType(op, getElementTypeOrSelf(op.getResult(0))))
-    return emitWidenedScatter(b, stage, op, wide);
-  forUpdates(b, stage, op, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
-    Values arguments;
-    for (const Stage::Output &output : stage.outputs)
-      arguments.push_back(output.load(b, target));
-    for (Value updates : op.getUpdates())
-      arguments.push_back(b.evaluate(updates, update));
-    Values elements = b.apply(op.getUpdateComputation(), arguments);
-    for (auto [output, element] : llvm::zip_equal(stage.outputs, elements))
-      output.store(b, element, target);
-  });
 }
 
 /// The position in the window at `index` that `op` selects, as an i32; -1 if it is all padding.

@@ -1,6 +1,7 @@
 #include "Targets/Cpu/Sort/Keys.h"
 
 #include "Core/Scalar/ElementOps.h"
+#include "Core/Scalar/Lanes.h"
 
 #include "tenon/Dialect/StableHLO.h"
 
@@ -94,8 +95,10 @@ static Value evaluate(ImplicitLocOpBuilder &b, Value value, ValueRange elements,
   if (auto argument = dyn_cast<BlockArgument>(value))
     return elements[argument.getArgNumber() / 2];
   if (auto constant = value.getDefiningOp<stablehlo::ConstantOp>())
-    return emitElementConstant(b, constant.getValue().getValues<Attribute>()[0],
-                               getElementTypeOrSelf(value));
+    return splatLanes(b,
+                      emitElementConstant(b, constant.getValue().getValues<Attribute>()[0],
+                                          getElementTypeOrSelf(value)),
+                      getWidth(elements.front()));
   if (!known.contains(value)) {
     Operation *op = value.getDefiningOp();
     auto operands = llvm::map_to_vector(
@@ -109,22 +112,24 @@ Value Key::emit(ImplicitLocOpBuilder &b, ValueRange elements) const {
   IRMapping known;
   Value key = evaluate(b, value, elements, known);
   Type element = getElementTypeOrSelf(value), integer = b.getIntegerType(getBits());
+  int64_t width = getWidth(key);
   auto constant = [&](const APInt &bits) -> Value {
-    return arith::ConstantOp::create(b, b.getIntegerAttr(integer, bits));
+    return splatLanes(b, arith::ConstantOp::create(b, b.getIntegerAttr(integer, bits)), width);
   };
   Value flips =
       constant(element.isUnsignedInteger() || element.isInteger(1) ? APInt::getZero(getBits())
                                                                    : APInt::getSignMask(getBits()));
   if (isa<FloatType>(element)) {
     // A negative number is the smaller for a larger magnitude.
-    key = arith::BitcastOp::create(b, integer, key);
+    key = arith::BitcastOp::create(b, getVectorType(integer, width), key);
     Value isNegative = arith::ShRSIOp::create(b, key, constant(APInt(getBits(), getBits() - 1)));
     flips = arith::OrIOp::create(b, flips, isNegative);
   }
   if (isDescending)
     flips = arith::XOrIOp::create(b, flips, constant(APInt::getAllOnes(getBits())));
   key = arith::XOrIOp::create(b, key, flips);
-  return getBits() == 64 ? key : arith::ExtUIOp::create(b, b.getI64Type(), key);
+  return getBits() == 64 ? key
+                         : arith::ExtUIOp::create(b, getVectorType(b.getI64Type(), width), key);
 }
 
 } // namespace tenon::sorting

@@ -11,7 +11,8 @@ struct Key {
   bool isDescending;
 
   unsigned getBits() const;
-  /// An i64 of `getBits()` bits whose unsigned order is that of the comparator.
+  /// An i64, or a vector of them, of `getBits()` bits whose unsigned order is that of the
+  /// comparator.
   mlir::Value emit(mlir::ImplicitLocOpBuilder &b, mlir::ValueRange elements) const;
 };
 

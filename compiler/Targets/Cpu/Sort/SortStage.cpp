@@ -3,7 +3,7 @@
 #include "Dialect/Tenon/Attributes.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Targets/Cpu/Loops/Nest.h"
-#include "Targets/Cpu/Sort/Sorts.h"
+#include "Targets/Cpu/Sort/Network.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -19,6 +19,8 @@ static constexpr int64_t kMinChunk = 64;
 /// What an element costs, in comparisons: when selecting, in a radix sort, and at each level of a
 /// merge sort.
 static constexpr double kSelectCost = 2, kRadixCost = 8, kMergeCost = 4;
+/// The same with a network, which works in vectors.
+static constexpr double kNetworkSelectCost = 0.5, kNetworkCost = 4;
 
 static constexpr Reason kNoKeys{
     Reason::Sorting, "opaque-comparator",
@@ -36,8 +38,8 @@ static constexpr Reason kManyPlaces{
     "too large a part of each row is wanted to repay selecting it, so the whole row is sorted"};
 static constexpr Reason kLongSort{
     Reason::Vectors, "long-sort",
-    "rows are sorted side by side in vectors only if they have at most 32 elements, and the "
-    "comparator is LT or GT on integers or, with TOTALORDER, on floats of 16 bits or more"};
+    "vectors sort only short rows, or select few places, and only if the comparator is LT or GT on "
+    "integers or, with TOTALORDER, on floats; beyond 32 elements the keys must fit 32 bits"};
 
 Columns::Columns(Evaluator &b, ValueRange operands, const Index &capacity, int64_t width)
     : b(b), width(width) {
@@ -59,8 +61,7 @@ void Columns::set(const Index &position, ValueRange elements) const {
 }
 
 namespace {
-/// Reads or writes the element of each operand at a position in a row.
-using Reader = function_ref<Values(const Index &)>;
+/// Writes the element of each operand at a position in a row.
 using Writer = function_ref<void(const Index &, ValueRange)>;
 
 class RowSorter {
@@ -76,6 +77,18 @@ public:
     SmallVector<Key> found = optimize ? findKeys(op.getComparator()) : SmallVector<Key>();
     // Without keys there may be no ordering, and then another method would differ from -O0.
     inserts = !found.empty() && length.getRange().max <= kMaxInsertedLength;
+    if (!inserts && fitsNetwork(found, length)) {
+      int64_t count = *length.getConstant();
+      bool selects = read && repaysSelection(read.getInt(), count);
+      usesNetwork = selects || count <= getMaxNetworkLength(found, b.target);
+      if (usesNetwork) {
+        keys = found;
+        places = selects ? std::optional(read.getInt()) : std::nullopt;
+        if (read && !selects)
+          b.decline(kManyPlaces);
+        return;
+      }
+    }
     Interval counts = getRadixSortCounts(found), range = capacity.getRange();
     if (range.max >= counts.min && range.min <= counts.max)
       keys = found;
@@ -98,6 +111,8 @@ public:
   double getCost() const {
     if (inserts)
       return estimate(length) / 2;
+    if (usesNetwork)
+      return places ? kNetworkSelectCost : kNetworkCost;
     return places          ? kSelectCost
            : !keys.empty() ? kRadixCost
                            : 1 + kMergeCost * std::log2(estimate(length));
@@ -108,6 +123,8 @@ public:
     b.note("selection", !inserts && places);
     if (inserts)
       return insert(width, read, write);
+    if (usesNetwork)
+      return runNetwork(read, write);
     Columns columns(b, op.getInputs(),
                     keys.empty() || !capacity.getConstant() ? capacity * 2 : capacity);
     if (places)
@@ -136,6 +153,18 @@ private:
     b.note("radix-sort", !keys.empty());
     return keys.empty() ? emitMergeSort(b, columns, count, op.getComparator())
                         : emitRadixSort(b, columns, count, capacity, keys);
+  }
+
+  void runNetwork(Reader read, Writer write) {
+    b.note("sorting-network");
+    int64_t count = *length.getConstant();
+    if (places) {
+      Order order = emitNetworkSelection(b, read, count, *places, keys);
+      return b.loop(0, *places, [&](const Index &rank) { write(rank, read(order(rank))); });
+    }
+    Columns columns(b, op.getInputs(), count);
+    Order order = emitNetworkSort(b, read, columns, count, keys);
+    b.loop(0, count, [&](const Index &rank) { write(rank, columns.get(order(rank))); });
   }
 
   /// An insertion sort that always goes on to the front, so that it has no branch.
@@ -197,7 +226,7 @@ private:
   Index length, capacity;
   /// If so few places are wanted that they are selected, their number.
   std::optional<int64_t> places;
-  bool inserts = false;
+  bool inserts = false, usesNetwork = false;
   /// Empty for a merge sort.
   SmallVector<Key> keys;
 };

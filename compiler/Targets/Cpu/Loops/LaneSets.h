@@ -1,0 +1,18 @@
+// Sets of a vector's lanes, each held as an i64 with a bit for each lane.
+#pragma once
+
+#include "Codegen/Kernel/KernelBuilder.h"
+
+namespace tenon {
+
+/// The lanes in which a vector of i1 is true, and the inverse.
+mlir::Value toLaneSet(KernelBuilder &b, mlir::Value flags);
+mlir::Value toFlags(KernelBuilder &b, mlir::Value set, int64_t width);
+
+Index countLanes(KernelBuilder &b, mlir::Value set, int64_t width);
+
+/// Runs `body` for each lane of `set` in ascending order, with the lane and its rank in the set.
+void forLanes(KernelBuilder &b, mlir::Value set, int64_t width,
+              llvm::function_ref<void(const Index &lane, const Index &rank)> body);
+
+} // namespace tenon

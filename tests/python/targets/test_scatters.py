@@ -1,0 +1,112 @@
+"""Scatters in vectors and on several threads."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+import tenon
+from tests.support.decisions import array, kernels_of, symbolic
+from tests.support.one_op import integers
+
+NUMPY = {"add": np.add, "max": np.maximum, "min": np.minimum}
+
+
+def scatter(method, is_sorted=False, change=lambda x: x):
+    def apply(target, places, updates):
+        at = getattr(target.at[places], method)
+        return at(change(updates), indices_are_sorted=is_sorted, wrap_negative_indices=False)
+
+    return apply
+
+
+def scatter_in_numpy(method, target, places, updates):
+    kept, expected = (places >= 0) & (places < len(target)), target.copy()
+    NUMPY[method].at(expected, places[kept], updates[kept])
+    return expected
+
+
+@pytest.mark.parametrize(
+    ("method", "dtype", "target", "count", "is_sorted"),
+    [
+        ("add", "f4", (5,), 50003, False),
+        ("max", "i1", (3,), 1001, True),
+        ("add", "c8", (2,), 1001, False),
+        ("add", "f4", (3001,), 50003, False),
+        ("add", "f4", (301,), 50003, True),
+        ("min", "f2", (700,), 1001, True),
+        ("add", "c8", (40,), 1001, True),
+        ("max", "f4", (50, 3), 30001, False),
+        ("add", "i4", (9, 70), 9001, False),
+    ],
+)
+def test_many_updates(method, dtype, target, count, is_sorted):
+    places = np.random.default_rng(0).integers(-2, target[0] + 2, count, np.int32)
+    places = np.sort(places) if is_sorted else places
+    inputs = integers(*target, dtype=dtype), places, integers(count, *target[1:], dtype=dtype)
+    if dtype == "f4":
+        inputs[2][count // 2] = np.nan
+    found = tenon.jit(scatter(method, is_sorted))(*inputs)
+    np.testing.assert_array_equal(found, scatter_in_numpy(method, *inputs))
+
+
+def test_an_element_without_updates_keeps_its_sign():
+    target, places = np.full(6, -0.0, "f4"), np.arange(60000, dtype=np.int32) % 5
+    found = tenon.jit(scatter("add"))(target, places, np.ones(60000, "f4"))
+    assert np.signbit(found).tolist() == [False] * 5 + [True]
+
+
+def test_the_bits_do_not_depend_on_the_threads():
+    rng = np.random.default_rng(0)
+    inputs = np.zeros(999, "f4"), rng.integers(999, size=99999, dtype="i4"), rng.random(99999, "f4")
+    one, two = (tenon.jit(scatter("add"), threads=threads)(*inputs) for threads in (1, 2))
+    np.testing.assert_array_equal(one, two)
+
+
+def test_a_dynamic_number_of_updates():
+    (count,) = symbolic("n").shape
+    inputs = array(40, dtype="int32"), array(count, dtype="int32"), array(count, dtype="int32")
+    compiled = tenon.compile(jax.export.export(jax.jit(scatter("add", True)))(*inputs))
+    for count in 1, 17, 40001, 200003:
+        places = np.sort(np.random.default_rng(0).integers(-1, 41, count, np.int32))
+        inputs = integers(40), places, integers(count)
+        np.testing.assert_array_equal(compiled(*inputs), scatter_in_numpy("add", *inputs))
+
+
+def test_computed_updates_keep_their_order():
+    def halve(x):
+        return jnp.exp2(x) / 2
+
+    places, updates = integers(999) + 4, integers(999, dtype="f4")
+    found = tenon.jit(scatter("set", change=halve))(np.zeros(8, "f4"), places, updates)
+    assert found.tolist() == [2 ** updates[places == i][-1] / 2 for i in range(8)]
+
+
+def decide(function, target, count, dtype="float32"):
+    inputs = array(*target, dtype=dtype), array(count, dtype="int32")
+    kernels = kernels_of(function, *inputs, array(count, *target[1:], dtype=dtype))
+    return next(kernel for kernel in kernels if kernel.kind == "scatter")
+
+
+def test_threads_share_many_updates_of_a_small_target():
+    assert decide(scatter("add"), (3000,), 100000).tasks > 1
+    assert decide(scatter("max"), (3000, 3), 100000).tasks > 1
+    assert decide(scatter("add"), (300000,), 100000).tasks == 1
+    assert decide(scatter("set"), (3000,), 100000).tasks == 1
+
+
+def test_vectors_take_few_bins_sorted_places_and_computed_updates():
+    assert decide(scatter("add"), (9,), 1000, "int32").vector_width == 1
+    assert decide(scatter("add"), (8,), 1000, "int32").vector_width > 1
+    assert decide(scatter("add", is_sorted=True), (99,), 1000).vector_width > 1
+    assert decide(scatter("add", change=jnp.exp), (99,), 1000).vector_width > 1
+
+
+def test_vectors_take_windows_that_may_overlap():
+    def overlap(signal, starts, frames):
+        numbers = lax.ScatterDimensionNumbers((1,), (), (0,))
+        return lax.scatter_add(signal, starts, frames, numbers)
+
+    (kernel,) = kernels_of(overlap, array(9000), array(50, 1, dtype="int32"), array(50, 400))
+    assert kernel.vector_width > 1
