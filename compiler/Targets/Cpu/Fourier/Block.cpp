@@ -2,7 +2,6 @@
 
 #include "Dialect/Tenon/Fourier.h"
 #include "Targets/Cpu/Loops/Vectors.h"
-#include "Targets/Cpu/Tuning.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -10,8 +9,6 @@ using namespace mlir;
 using namespace tenon::contraction;
 
 namespace tenon::fourier {
-
-static constexpr int64_t kMaxPoints = kCpuTuning.fourier.maxPoints;
 
 Block::Block(KernelBuilder &b, Lanes lanes, int64_t length, bool inverse, int64_t count)
     : b(b), lanes(lanes), length(length), inverse(inverse), plan(b.target, lanes, length),

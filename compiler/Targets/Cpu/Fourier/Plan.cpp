@@ -4,7 +4,6 @@
 
 #include "Dialect/Tenon/Fourier.h"
 #include "Targets/Cpu/Loops/Vectors.h"
-#include "Targets/Cpu/Tuning.h"
 
 using namespace mlir;
 using tenon::contraction::advance;
@@ -13,7 +12,7 @@ namespace tenon::fourier {
 
 /// Butterflies up to this size are straight code. Larger primes are loops, and beyond the second
 /// size convolutions.
-static constexpr int64_t kMaxUnrolledRadix = 16, kMaxDirectRadix = kCpuTuning.fourier.maxRadix;
+static constexpr int64_t kMaxUnrolledRadix = 16, kMaxDirectRadix = 127;
 
 /// Groups the prime factors of `length` into the fewest passes whose points about fit the
 /// registers. The largest radix comes last, where there are no twiddle factors.
@@ -100,8 +99,7 @@ void Plan::emitPass(KernelBuilder &caller, Value re, Value im, Value scratch, in
     if (stride > 1)
       twiddles = lanes.addFactors(b, "twiddles." + Twine(radix) + "." + Twine(stride),
                                   (radix - 1) * stride, getTwiddle);
-    Index count = stride > 1 ? Index(stride)
-                             : b.indices.variable({1, kCpuTuning.fourier.maxPoints}, arguments[3]);
+    Index count = stride > 1 ? Index(stride) : b.indices.variable({1, kMaxPoints}, arguments[3]);
     b.loop(0, count, [&](const Index &number) {
       Index first = number * (stride > 1 ? 1 : radix);
       auto twiddle = [&](const Index &k, Complex z) {

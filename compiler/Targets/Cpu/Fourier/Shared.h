@@ -7,6 +7,9 @@
 
 namespace tenon::fourier {
 
+/// Bounds the positions and lengths that shared functions get at run time.
+inline constexpr int64_t kMaxPoints = INT32_MAX;
+
 /// Calls the function `name`, which `body` defines if the program lacks it. The name must state
 /// all that the body depends on. The body can have no tasks and no scratch memory of its own.
 void callShared(KernelBuilder &b, const llvm::Twine &name, mlir::ValueRange arguments,
