@@ -87,9 +87,9 @@ static double evaluateAtTypicalSizes(const Index &extent) {
       value = std::floor(evaluateAtTypicalSizes(atom->operands[0]) / divisor);
     sum += value * factor;
   }
-  // Such a count says nothing about the remainder.
+  // Such a count says nothing about the remainder, nor does a size that happens to leave none.
   Interval range = extent.getRange();
-  return sum < 0 && range.min == 0 ? std::min<double>(kTypicalExtent, range.max) : sum;
+  return sum <= 0 && range.min == 0 ? std::min<double>(kTypicalExtent, range.max) : sum;
 }
 
 double tenon::estimate(const Index &extent) {

@@ -46,7 +46,9 @@ static std::optional<int64_t> chooseRunTimePartSize(Value input, ArrayRef<int64_
   double elements = 1, terms = 1;
   for (auto [dim, extent] :
        llvm::drop_begin(llvm::enumerate(context.shapeOf(input)), dims.front() + 1)) {
-    elements *= estimate(extent);
+    // What is left over runs on one thread, so parts stay small in case the rows are long.
+    constexpr double kCaution = 4;
+    elements *= estimate(extent) * (extent.getConstant() ? 1 : kCaution);
     terms *= llvm::is_contained(dims, dim) ? estimate(extent) : 1;
   }
   return llvm::bit_ceil(

@@ -33,6 +33,13 @@ CASES = {
         (4, 4, 1, 20),
         {"lhs_dilate": [2, 2], "pad": [[2, 2], [2, 2]], "feature_groups": 20},
     ),
+    "depthwise lines": (
+        LAST,
+        (2, 9, 37, 21),
+        (5, 11, 1, 42),
+        {"stride": [1, 2], "pad": [[2, 2], [5, 6]], "feature_groups": 21},
+    ),
+    "a deep depthwise": (FIRST, (1, 20, 31, 19), (17, 19, 1, 19), {"feature_groups": 19}),
     "many phases": (
         "bf0 oi0 bf0",
         (2, 20, 33),

@@ -1,5 +1,4 @@
-"""Products over run-time sizes: their edge tiles, their blocks, and what they share with static
-ones."""
+"""The edges, blocks and tasks of products and loops over run-time sizes."""
 
 import jax
 import jax.numpy as jnp
@@ -57,3 +56,19 @@ def test_a_weight_that_a_batch_shares_is_prepacked(batch):
     assert "rhs-in-panels" in kernel.schedules
     x = integers(2, 3, 20, 128)
     np.testing.assert_array_equal(library(dense, shape)(x), x @ weight)
+
+
+def test_loops_are_shared_out_along_whichever_dimension_is_long():
+    def function(x):
+        return x - x[:, :1], x.sum(1), x.sum()
+
+    compiled = library(function, symbolic("a, b, c"))
+    for shape in (1, 1, 1), (1, 3, 40_001), (1, 30_001, 5), (301, 7, 65), (2, 131, 517):
+        x = integers(*shape)
+        for found, expected in zip(compiled(guarded(x, True)), function(x), strict=True):
+            np.testing.assert_array_equal(found, expected)
+
+
+def test_what_the_parts_of_a_sum_leave_over_has_vectors():
+    kernels = kernels_of(jnp.sum, symbolic("m, n"))
+    assert all("vector-reduction" in kernel.schedules for kernel in kernels)

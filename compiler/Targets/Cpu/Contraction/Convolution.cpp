@@ -8,6 +8,7 @@
 
 #include "Core/Ops/Steering.h"
 #include "Dialect/StableHLO/Window.h"
+#include "Targets/Cpu/Contraction/Depthwise.h"
 #include "Targets/Cpu/Contraction/Narrow.h"
 #include "Targets/Cpu/Contraction/PaddedCopy.h"
 #include "Targets/Cpu/Contraction/Winograd.h"
@@ -23,6 +24,8 @@ namespace {
 constexpr int64_t kMaxBatches = 64, kMaxPhases = 1 << 16;
 /// With fewer pixels, a product's tiles do better on few output features.
 constexpr double kMinNarrowPixels = 16;
+/// A depthwise convolution has too few sums in flight on a shorter line.
+constexpr double kMinLine = 4;
 /// The padded input may have this many times the elements of the operands and the result.
 constexpr double kMaxPaddedRatio = 8;
 /// Winograd's time as a part of the direct sums'. The estimate is rough, so it must be clearly
@@ -118,7 +121,7 @@ public:
         groups(op.getFeatureGroupCount() * op.getBatchGroupCount()),
         groupedDimension(op.getBatchGroupCount() > 1 ? numbers.getInputBatchDimension()
                                                      : numbers.getInputFeatureDimension()),
-        isDepthwise(hasNarrowGroups() && !TileSizes::of(op)) {}
+        isDepthwise(hasNarrowGroups() && !TileSizes::of(op)), line(findLine()) {}
 
   /// Fails if the work or the code would be out of proportion.
   LogicalResult plan() {
@@ -239,7 +242,6 @@ private:
     }
     if (pixels < kMinNarrowPixels)
       return;
-    line = findLine();
     double elements = estimate(product(inputShape)) / groups / all;
     bool hasFeaturesLast = inputs == 1 || strides[numbers.getInputFeatureDimension()] == 1;
     double length = std::ceil(estimate(outputShape[line.outputDimension]) / line.getPhases());
@@ -421,15 +423,23 @@ private:
     return index;
   }
 
+  /// Whether the pixels of these phases are taken line by line.
+  bool takesLines(ArrayRef<Phases> phases) const {
+    if (llvm::any_of(phases, [](const Phases &own) { return own.taps == 0; }))
+      return false;
+    return isDepthwise ? getDepth().getConstant().value_or(0) > kMaxUnrolledDepth &&
+                             estimate(outputShape[line.outputDimension]) >= kMinLine
+                       : narrow.has_value();
+  }
+
   void emitBatch(ArrayRef<Phases> phases) {
     Product p(b, stage, op.getResult(), element);
-    bool isNarrow =
-        narrow && llvm::none_of(phases, [](const Phases &own) { return own.taps == 0; });
+    bool hasLines = takesLines(phases);
     Axes lines;
-    Indices output = addRows(p, phases, isNarrow ? &lines : nullptr);
+    Indices output = addRows(p, phases, hasLines ? &lines : nullptr);
     Indices input(output.size()), filter(output.size()), bounds;
     for (auto [window, own] : llvm::zip_equal(windows, phases)) {
-      Index phase = (isDepthwise ? p.rows : p.batch).add(b.indices, own.count);
+      Index phase = (!isDepthwise ? p.batch : hasLines ? lines : p.rows).add(b.indices, own.count);
       phase = mod(phase + own.first, window.getPhases());
       Index taps = filterShape[window.filterDimension], pixel = output[window.outputDimension];
       Index firstTap = window.findFirstTap(phase).value_or(0);
@@ -469,12 +479,10 @@ private:
     p.setResultIndex(output);
     if (winograd)
       return emitWithWinograd(p);
-    if (isNarrow)
-      return emitNarrow(p, lines, *narrow);
     if (!isDepthwise)
-      return emitProduct(p);
+      return hasLines ? emitNarrow(p, lines, *narrow) : emitProduct(p);
     p.depth.sortBy(p.lhs.offset);
-    emitDepthwise(p, bounds);
+    hasLines ? emitDepthwiseLines(p, lines) : emitDepthwise(p, bounds);
   }
 
   Evaluator &b;
@@ -488,12 +496,12 @@ private:
   /// The dimension of the input that the groups divide.
   int64_t groupedDimension;
   bool isDepthwise;
+  /// The dimension that lines of pixels run along: one of the window, or the batch.
+  SpatialAxis line;
   /// For each axis of the window.
   SmallVector<SmallVector<Phases>> batches;
   std::optional<WinogradShape> winograd;
   std::optional<NarrowForm> narrow;
-  /// The dimension that a narrow convolution's lines run along: one of the window, or the batch.
-  SpatialAxis line{};
   std::optional<PaddedCopy> inputCopy, filterCopy;
 };
 

@@ -1,6 +1,7 @@
-// Products whose batch is the contiguous side, such as the channels of a depthwise convolution.
+#include "Targets/Cpu/Contraction/Depthwise.h"
+
 #include "Codegen/Kernel/Sums.h"
-#include "Targets/Cpu/Contraction/Product.h"
+#include "Targets/Cpu/Contraction/Tile.h"
 
 using namespace mlir;
 
@@ -69,6 +70,88 @@ void emitDepthwise(const Product &p, ArrayRef<Index> bounds) {
       emitUnrolledRow(p, bounds, zeros, row, *depth);
     else
       emitLoopedRow(p, row);
+  });
+}
+
+/// The sums of `count` rows from `first` on, for the vector `batch`.
+static Values sumNeighbours(const Product &p, const Index &batch, const Index &first,
+                            int64_t count) {
+  Evaluator &b = p.b;
+  // Neighbouring taps are straight code, in which neighbouring pixels find each other's loads.
+  constexpr int64_t kMaxTaps = 9;
+  std::optional<Axes::Run> even = p.depth.findRun(b.indices, p.lhs.offset);
+  int64_t depth = *p.depth.size().getConstant(), run = even ? *even->extent.getConstant() : 1;
+  int64_t taps = evenBlocks(run, 1, kMaxTaps).front();
+  Type blocked = p.element.isInteger() || depth <= kMaxRun ? nullptr : p.element;
+  Totals totals(b, SmallVector<Type>(count, blocked), depth);
+  auto addRun = [&](const Index &segment, ValueRange before) {
+    auto add = [&](const Index &start, int64_t length, ValueRange carried) {
+      Values sums(carried);
+      for (int64_t tap = 0; tap < length; ++tap) {
+        Index step = segment * run + start + tap;
+        Value weight = p.read(p.rhs, {batch, first, 0, step});
+        for (int64_t row = 0; row < count; ++row)
+          sums[row] =
+              emitMultiplyAdd(b, p.read(p.lhs, {batch, first + row, 0, step}), weight, sums[row]);
+      }
+      return sums;
+    };
+    Values after =
+        totals.loop(0, run / taps, taps, run, before, [&](const Index &piece, ValueRange carried) {
+          return add(piece * taps, taps, carried);
+        });
+    return add(run - run % taps, run % taps, after);
+  };
+  Values zeros(count, emitZero(b, p.element, batch.getWidth()));
+  return totals.finish(totals.loop(0, depth / run, run, depth, totals.start(zeros), addRun));
+}
+
+void emitDepthwiseLines(Product p, const Axes &lines) {
+  Evaluator &b = p.b;
+  b.note("depthwise");
+  b.noteWidth(p.width);
+  // Each pixel has a register for its sum, and about two for inputs.
+  constexpr int64_t kMaxPixels = 8, kMaxStretch = 128;
+  Index length = p.rows.size(), features = p.batch.size();
+  int64_t known = length.getConstant().value_or(kMaxStretch);
+  int64_t pixels =
+      evenBlocks(known, 1, std::min<int64_t>(kMaxPixels, b.target.vectorRegisters / 3)).front();
+  int64_t stretch = evenBlocks(known, pixels, kMaxStretch).front();
+  Indices items = {lines.size(), ceilDiv(length, stretch)};
+  double cycles = std::min<double>(stretch, estimate(length)) *
+                  std::ceil(estimate(features) / p.width) *
+                  (estimate(p.depth.size()) + p.epilogue.cost) / 2;
+  forItems(b, product(items), cycles, [&](const Index &item) {
+    Indices place = delinearize(item, items);
+    Product line = p;
+    for (Operand *operand : {&line.lhs, &line.rhs}) {
+      operand->offset = lines.at(operand->offset, place[0]);
+      for (Index &coordinate : operand->index)
+        coordinate = lines.at(coordinate, place[0]);
+    }
+    for (Index &coordinate : line.resultIndex)
+      coordinate = lines.at(coordinate, place[0]);
+
+    Span own(length, stretch, place[1]);
+    Value sums = b.scratch(features * (pixels * getBytes(p.element)));
+    b.loop(0, ceilDiv(own.count, pixels), [&](const Index &tile) {
+      Span some(length, pixels, place[1] * (stretch / pixels) + tile);
+      forChunks(b, some, pixels, [&](const Index &first, int64_t count) {
+        forChunks(b, Span(features), p.width, [&](const Index &start, int64_t width) {
+          Index batch = start + b.indices.lanes(width);
+          for (auto [row, sum] :
+               llvm::enumerate(sumNeighbours(line, batch, some.begin + first, count)))
+            b.store(sum, sums, (first + int64_t(row)) * features + batch, p.element);
+        });
+      });
+      b.loop(0, some.count, [&](const Index &row) {
+        forChunks(b, Span(features), p.epilogue.width, [&](const Index &start, int64_t width) {
+          Index batch = start + b.indices.lanes(width);
+          line.finish({batch, some.begin + row, 0, 0},
+                      b.load(sums, row * features + batch, p.element));
+        });
+      });
+    });
   });
 }
 

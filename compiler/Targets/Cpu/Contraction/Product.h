@@ -112,10 +112,4 @@ bool hasDefaultPrecision(mlir::ArrayAttr precisions);
 /// Emits `product` as tiles of registers, with vectors along its columns or its depth.
 void emitProduct(Product product);
 
-/// Emits a product of one column with vectors along its batch, as narrow groups need.
-/// An element of lhs counts as zero unless each of `bounds` is at least 0. Bounds are for operands
-/// in memory, with a contiguous batch, and a depth of at most kMaxUnrolledDepth.
-void emitDepthwise(const Product &product, llvm::ArrayRef<Index> bounds);
-constexpr int64_t kMaxUnrolledDepth = 49;
-
 } // namespace tenon::contraction

@@ -75,7 +75,9 @@ public:
     b.note("tiled-loop", schedule.tiledLoop.has_value());
     // A row kernel has made the tasks already.
     if (!stage.rows && nest.mayMakeTasks)
-      shares = shareOut();
+      shares = product(nest.shape).getConstant() || llvm::is_contained(nest.roles, Role::Ordered)
+                   ? shareOut()
+                   : shareOutAtRunTime();
     counts = llvm::map_to_vector<4>(shares, [](const Share &share) { return share.count; });
     if (b.observer)
       explain(product(counts));
@@ -98,7 +100,7 @@ private:
   /// A loop that is divided among tasks, into `count` parts of `size` points.
   struct Share {
     unsigned loop;
-    int64_t size;
+    Index size;
     Index count;
   };
 
@@ -154,6 +156,34 @@ private:
       wanted = llvm::divideCeil(wanted, granules);
       if (wanted == 1)
         break;
+    }
+    return shares;
+  }
+
+  /// The same by the sizes that the call has, since any of them may be 1.
+  SmallVector<Share> shareOutAtRunTime() const {
+    double cost = countInstructions() / estimate(product(nest.shape));
+    int64_t points = 1;
+    while (countTasks(2 * points * cost) == 1)
+      points *= 2;
+    Index wanted = clamp(floorDiv(product(nest.shape), points), 1, int64_t(contraction::kMaxTasks));
+    // Short inner loops are faster with constant bounds, but a reduction may have no others.
+    ArrayRef<unsigned> loops = schedule.order;
+    while (nest.reductions.empty() && loops.size() > 1 &&
+           schedule.loops[loops.back()].extent.getConstant())
+      loops = loops.drop_back();
+    SmallVector<Share> shares;
+    for (unsigned loop : loops) {
+      const Index &extent = schedule.loops[loop].extent;
+      if (isReduced(loop) || wanted == 1)
+        continue;
+      int64_t granule = loop == schedule.vectorLoop  ? schedule.width
+                        : loop == schedule.tiledLoop ? Schedule::kTile
+                                                     : 1;
+      Index granules = max(ceilDiv(extent, granule), 1);
+      Index size = max(ceilDiv(granules, wanted), 1) * granule;
+      shares.push_back({loop, size, ceilDiv(extent, size)});
+      wanted = max(ceilDiv(wanted, granules), 1);
     }
     return shares;
   }
