@@ -15,6 +15,8 @@ using namespace tenon;
 
 /// Lanes whose elements lie within this many vectors are loaded together and shuffled.
 static constexpr int64_t kMaxShuffledVectors = 4;
+/// Only whole cache lines are streamed.
+static constexpr int64_t kLineBytes = 64;
 
 std::optional<SmallVector<int64_t>> KernelBuilder::getLanePattern(const Index &offset) {
   int64_t width = offset.getWidth();
@@ -61,7 +63,18 @@ static Value emitPrefixMask(KernelBuilder &b, int64_t count, int64_t width) {
   return arith::ConstantOp::create(b, cast<TypedAttr>(b.getBoolVectorAttr(bits)));
 }
 
+Value KernelBuilder::emitActiveMask(int64_t width) {
+  // Bytes, since a register of them holds the lanes of any other.
+  Type bytes = getVectorType(getI8Type(), width);
+  return arith::CmpIOp::create(
+      *this, arith::CmpIPredicate::ult,
+      arith::TruncIOp::create(*this, bytes, emit(indices.lanes(width))),
+      splat(arith::TruncIOp::create(*this, getI8Type(), emit(*activeLanes)), width));
+}
+
 Value KernelBuilder::loadWhere(Value mask, Value pointer, const Index &first, Type element) {
+  if (activeLanes)
+    mask = arith::AndIOp::create(*this, mask, emitActiveMask(getWidth(mask)));
   auto type = VectorType::get(getWidth(mask), getStorageType(element));
   Value zeros = arith::ConstantOp::create(*this, getZeroAttr(type));
   return fromStorage(*this,
@@ -80,6 +93,8 @@ int64_t KernelBuilder::getMaskedWidth(int64_t count, Type element) const {
 }
 
 Value KernelBuilder::loadRun(Value pointer, const Index &first, Type element, int64_t count) {
+  if (activeLanes && count > 1)
+    return loadWhere(emitPrefixMask(*this, count, count), pointer, first, element);
   int64_t width = getMaskedWidth(count, element);
   if (width == 0)
     return emitLoad(*this, pointer, emit(first), element, count);
@@ -87,16 +102,47 @@ Value KernelBuilder::loadRun(Value pointer, const Index &first, Type element, in
                    llvm::to_vector(llvm::seq(count)));
 }
 
+static void storeWhere(KernelBuilder &b, Value mask, Value value, Value address, Type element) {
+  SmallVector<int64_t> lanes = llvm::to_vector(llvm::seq(getWidth(value)));
+  lanes.resize(getWidth(mask), /*any lane*/ -1);
+  LLVM::MaskedStoreOp::create(b, b.pickLanes(toStorage(b, value, element), lanes), address, mask,
+                              uint32_t(getElementBytes(element)));
+}
+
+/// Whether an address is aligned is known only at run time, since it may be the caller's.
+static void stream(KernelBuilder &b, Value value, Value address, Type element) {
+  auto store = [&](bool isStreamed) {
+    return [&, isStreamed] {
+      emitStore(b, value, address, b.emit(0), element);
+      if (auto op = cast<LLVM::StoreOp>(b.getInsertionBlock()->back()); isStreamed) {
+        op.setAlignment(kLineBytes);
+        op.setNontemporal(true);
+      }
+      return Values();
+    };
+  };
+  Value bits = LLVM::PtrToIntOp::create(b, b.getI64Type(), address);
+  Value isAligned =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                            arith::AndIOp::create(b, bits, b.emit(kLineBytes - 1)), b.emit(0));
+  b.branch(isAligned, {}, store(true), store(false));
+}
+
+void KernelBuilder::finishStreaming() {
+  LLVM::CallIntrinsicOp::create(*this, getStringAttr("llvm.x86.sse.sfence"), ValueRange());
+}
+
 void KernelBuilder::storeRun(Value value, Value pointer, const Index &first, Type element) {
   int64_t count = getWidth(value), width = getMaskedWidth(count, element);
-  if (width == 0)
-    return emitStore(*this, value, pointer, emit(first), element);
-  SmallVector<int64_t> lanes = llvm::to_vector(llvm::seq(count));
-  lanes.resize(width, /*any lane*/ -1);
-  LLVM::MaskedStoreOp::create(*this, pickLanes(toStorage(*this, value, element), lanes),
-                              emitAddress(*this, pointer, first, element),
-                              emitPrefixMask(*this, count, width),
-                              uint32_t(getElementBytes(element)));
+  auto address = [&] { return emitAddress(*this, pointer, first, element); };
+  if (activeLanes && count > 1)
+    storeWhere(*this, emitActiveMask(count), value, address(), element);
+  else if (width != 0)
+    storeWhere(*this, emitPrefixMask(*this, count, width), value, address(), element);
+  else if (streams && count * getElementBytes(element) % kLineBytes == 0)
+    stream(*this, value, address(), element);
+  else
+    emitStore(*this, value, pointer, emit(first), element);
 }
 
 Value KernelBuilder::load(Value pointer, const Index &offset, Type element) {

@@ -114,7 +114,7 @@ private:
           arith::CmpIOp::create(b, arith::CmpIPredicate::eq, narrow(lanes), narrow(lane));
       return Values{b.select(isHere, evaluateLane(lane), vector.front())};
     };
-    return b.loop(0, width, emitZeros(), fill).front();
+    return b.loop(0, b.activeLanes.value_or(width), emitZeros(), fill).front();
   }
 
   Evaluator &b;

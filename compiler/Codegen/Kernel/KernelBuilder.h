@@ -70,6 +70,11 @@ public:
   /// that those to neighbouring elements can become whole vectors.
   void joinStores(llvm::function_ref<void()> body);
 
+  /// The mask of `activeLanes`.
+  mlir::Value emitActiveMask(int64_t width);
+  /// Makes what has been streamed visible to other threads.
+  void finishStreaming();
+
   /// Records that the kernel uses the schedule of this name, if `isUsed`.
   void note(llvm::StringLiteral schedule, bool isUsed = true) {
     if (isUsed)
@@ -93,6 +98,11 @@ public:
   /// Whether a vector that ends within a register may be one masked access, rather than several
   /// narrow ones. A load cannot be served from a masked store until that reaches the cache.
   bool masksEdges = false;
+  /// If set, only so many leading lanes of each vector are loaded and stored. Accesses must then be
+  /// contiguous or the same in all lanes.
+  std::optional<Index> activeLanes;
+  /// Whether the stores of aligned registers pass by the caches. See `finishStreaming`.
+  bool streams = false;
   IndexContext indices;
   llvm::SmallSetVector<llvm::StringRef, 4> schedules;
 

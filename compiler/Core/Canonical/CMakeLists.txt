@@ -1,1 +1,1 @@
-tenon_sources(Algebra.cpp Canonicalization.cpp Constants.cpp Indexing.cpp Repeats.cpp Shapes.cpp)
+tenon_sources(Algebra.cpp Canonicalization.cpp Concatenates.cpp Constants.cpp Indexing.cpp Repeats.cpp Shapes.cpp)

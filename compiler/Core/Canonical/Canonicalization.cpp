@@ -15,6 +15,7 @@ void populateCanonicalPatterns(RewritePatternSet &patterns) {
   populateConstantPatterns(patterns);
   populateAlgebraPatterns(patterns);
   populateShapePatterns(patterns);
+  populateConcatenatePatterns(patterns);
   populateIndexingPatterns(patterns);
   populateRepeatPatterns(patterns);
 }

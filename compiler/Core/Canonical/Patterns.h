@@ -14,6 +14,9 @@ void populateAlgebraPatterns(mlir::RewritePatternSet &patterns);
 /// Collapses chains of broadcasts, reshapes and transposes, and moves broadcasts towards the users.
 void populateShapePatterns(mlir::RewritePatternSet &patterns);
 
+/// Joins nested concatenates, makes them where they save a pass, and drops those that are undone.
+void populateConcatenatePatterns(mlir::RewritePatternSet &patterns);
+
 /// Slices, updates, gathers and scatters.
 void populateIndexingPatterns(mlir::RewritePatternSet &patterns);
 

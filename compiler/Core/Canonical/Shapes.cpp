@@ -85,22 +85,6 @@ static LogicalResult simplifyReverse(ReverseOp op, PatternRewriter &rewriter) {
   return failure();
 }
 
-/// JAX writes a concatenate of more than 16 operands as a tree.
-static LogicalResult flattenConcatenates(ConcatenateOp op, PatternRewriter &rewriter) {
-  SmallVector<Value> inputs;
-  for (Value input : op.getInputs()) {
-    auto inner = input.getDefiningOp<ConcatenateOp>();
-    if (inner && inner.getDimension() == op.getDimension() && inner->hasOneUse())
-      llvm::append_range(inputs, inner.getInputs());
-    else
-      inputs.push_back(input);
-  }
-  if (llvm::equal(inputs, op.getInputs()))
-    return failure();
-  rewriter.modifyOpInPlace(op, [&] { op->setOperands(inputs); });
-  return success();
-}
-
 static LogicalResult zeroUnitIota(IotaOp op, PatternRewriter &rewriter) {
   if (getSizes(op.getResult())[op.getIotaDimension()] != 1)
     return failure();
@@ -173,76 +157,12 @@ struct SinkTransposes : RewritePattern {
     return replace(rewriter, op, b.transpose(result, common.getPermutation()));
   }
 };
-
-/// Where an element op on a concatenate is only taken apart again, applies it to the parts, which
-/// then need never be joined.
-struct HoistSlices : RewritePattern {
-  explicit HoistSlices(MLIRContext *context)
-      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/0, context) {}
-
-  /// The nearest concatenate that `op` reads through element ops which serve it alone.
-  static ConcatenateOp findConcatenate(Operation *op) {
-    constexpr size_t kMaxOps = 32;
-    SmallVector<Operation *> ops = {op};
-    for (size_t i = 0; i < std::min(ops.size(), kMaxOps); ++i)
-      for (Value operand : ops[i]->getOperands()) {
-        if (auto concatenate = operand.getDefiningOp<ConcatenateOp>())
-          return concatenate;
-        if (Operation *source = operand.getDefiningOp();
-            source && isElementOp(source) && source->hasOneUse())
-          ops.push_back(source);
-      }
-    return nullptr;
-  }
-
-  /// Whether each slice lies within one operand, and together they take no more than the whole.
-  static bool undo(ArrayRef<SliceOp> slices, ConcatenateOp concatenate) {
-    size_t dim = concatenate.getDimension();
-    Dims ends;
-    for (Value input : concatenate.getInputs())
-      ends.push_back(getSizes(input)[dim] + (ends.empty() ? 0 : ends.back()));
-    int64_t left = getType(concatenate).getNumElements();
-    for (SliceOp slice : slices) {
-      left -= getType(slice).getNumElements();
-      const int64_t *end = llvm::upper_bound(ends, slice.getStartIndices()[dim]);
-      if (left < 0 || end == ends.end() || slice.getLimitIndices()[dim] > *end)
-        return false;
-    }
-    return true;
-  }
-
-  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
-    if (!isElementOp(op) || !isStatic(op->getResult(0)) || op->use_empty())
-      return failure();
-    SmallVector<SliceOp> slices;
-    for (Operation *user : op->getUsers()) {
-      auto slice = dyn_cast<SliceOp>(user);
-      if (!slice || slice->getBlock() != op->getBlock() || !isStatic(slice))
-        return failure();
-      slices.push_back(slice);
-    }
-    ConcatenateOp concatenate = findConcatenate(op);
-    if (!concatenate || getSizes(concatenate) != getSizes(op->getResult(0)) ||
-        !llvm::all_of(concatenate.getInputs(), isStatic) || !undo(slices, concatenate))
-      return failure();
-    for (SliceOp slice : slices) {
-      TensorBuilder b(rewriter, slice);
-      rewriter.replaceOp(slice,
-                         b.reapply(op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-                                     return b.slice(operand, slice.getStartIndices(),
-                                                    slice.getLimitIndices(), slice.getStrides());
-                                   })));
-    }
-    rewriter.eraseOp(op);
-    return success();
-  }
-};
 } // namespace
 
 void populateShapePatterns(RewritePatternSet &patterns) {
   patterns.add(normalizeBroadcast).add(simplifyReshape).add(simplifyTranspose);
-  patterns.add(simplifyReverse).add(flattenConcatenates).add(zeroUnitIota);
-  patterns.add<SinkBroadcasts, SinkTransposes, HoistSlices>(patterns.getContext());
+  patterns.add(simplifyReverse).add(zeroUnitIota);
+  patterns.add<SinkBroadcasts, SinkTransposes>(patterns.getContext());
 }
 
 } // namespace tenon

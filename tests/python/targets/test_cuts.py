@@ -169,3 +169,63 @@ def test_a_long_argmax_finds_the_first_nan_or_else_the_first_best(dtype):
     if dtype != np.int8:
         x[1, 1::2], x[2, [77, 78, 4098]], x[3], x[4] = -0.0, np.nan, -np.inf, np.inf
     check(lambda xp, x: (x.argmax(1), x.argmin(1), x.ravel().argmax(), x.T.argmin(0)), x)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+def test_long_extremes_keep_nans_of_either_sign_and_order_the_zeros(dtype):
+    x = numbers(8, 523, dtype=dtype)
+    x[0, 99], x[1, 522], x[2], x[3], x[4] = np.nan, -np.nan, 0.0, -0.0, -np.inf
+    x[2, 300], x[3, 300], x[5], x[6] = -0.0, 0.0, np.inf, -abs(x[6]) - 1
+    extremes = jax.jit(lambda x, t: (x.max(1), x.min(1), t.max(0), t.min(0)))
+    inputs = x, np.ascontiguousarray(x.T)
+    lowered = extremes.lower(*inputs)
+    plain = tenon.compile(lowered, optimize=False)(*inputs)
+    for got, want in zip(tenon.compile(lowered)(*inputs), plain, strict=True):
+        assert np.isnan(got[:2].astype(np.float32)).all()
+        assert got[2:].tobytes() == want[2:].tobytes()
+
+
+def test_what_a_dynamic_length_leaves_is_computed_and_no_more():
+    def rows(x, small):
+        return x.sum(1), (-abs(x) - 1).max(1), x.sum(0) + x[0], small + small
+
+    (n,) = jax.export.symbolic_shape("n")
+    run = tenon.compile(jax.export.export(jax.jit(rows))(array(3, n), array(n, dtype="int8")))
+    for length in [*range(1, 70), 127, 129, 5003]:
+        inputs = numbers(3, length), numbers(length, dtype=np.int8)
+        for got, want in zip(run(*inputs), rows(*inputs), strict=True):
+            np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("count", [3, 5, 12])
+def test_a_short_last_dimension_joins_the_loop_around_it(count):
+    def patterns(xp, x, rows, columns):
+        return x * rows[:, None] + columns, x[:, ::-1], x[::2], xp.repeat(rows, count)
+
+    check(patterns, numbers(211, count), numbers(211), numbers(count))
+
+
+def test_a_stencil_that_updates_its_interior_is_one_pass():
+    def interior(u):
+        return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] - u[1:-1, 2:]
+
+    def step(xp, u):
+        if xp is jnp:
+            return [u.at[1:-1, 1:-1].set(interior(u))]
+        result = u.copy()
+        result[1:-1, 1:-1] = interior(u)
+        return [result]
+
+    assert [k.kind for k in kernels_of(lambda u: step(jnp, u), array(64, 64))] == ["loop"]
+    for shape in (9, 8), (300, 201):
+        check(step, numbers(*shape))
+
+
+def test_results_far_larger_than_the_cache_are_streamed(tmp_path):
+    def is_streamed(length):
+        lowered = jax.jit(jnp.negative).lower(array(length))
+        tenon.compile(lowered, cpu=CPU, dump=tmp_path / str(length))
+        return "nontemporal" in next((tmp_path / str(length)).glob("*emit*")).read_text()
+
+    assert is_streamed(1 << 22) and not is_streamed((1 << 22) - 1)
+    check(lambda xp, x: (-x, x.T), np.arange(2049 * 2064, dtype=np.int32).reshape(2049, -1))

@@ -1,2 +1,2 @@
-tenon_sources(ConcatenateStage.cpp LaneSets.cpp LoopStage.cpp Nest.cpp ScanStage.cpp Scatter.cpp
-              ScatterLines.cpp ScatterStage.cpp Schedule.cpp Vectors.cpp)
+tenon_sources(ConcatenateStage.cpp Extremes.cpp LaneSets.cpp LoopStage.cpp Nest.cpp
+              ScanStage.cpp Scatter.cpp ScatterLines.cpp ScatterStage.cpp Schedule.cpp Vectors.cpp)

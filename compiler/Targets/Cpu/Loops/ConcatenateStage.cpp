@@ -269,25 +269,32 @@ private:
       moved[1] = fields[0] + int64_t(member) + index[1];
       return reshapeIndex(moved, whole, shape);
     };
+    auto getOffset = [&](size_t view, ArrayRef<Index> index) {
+      ArrayRef<Index> place = ArrayRef(fields).slice(kFirstView + view * kViewFields, kViewFields);
+      return place[1] + (block.begin + index[0]) * place[2] +
+             linearize(index.drop_front(), ArrayRef(own).drop_front());
+    };
     Nest nest(own);
     nest.onlyStores = true;
     nest.mayMakeTasks = false;
     nest.prefersVectors = members > 1;
     nest.visit = [&](ArrayRef<Index> index) {
-      Index column = linearize(index.drop_front(), ArrayRef(own).drop_front());
       for (size_t member : llvm::seq(members)) {
         for (auto [join, op] : llvm::enumerate(joins)) {
-          size_t view = member * joins.size() + join, field = kFirstView + view * kViewFields;
-          Index offset = fields[field + 1] + (block.begin + index[0]) * fields[field + 2] + column;
+          size_t view = member * joins.size() + join;
           b.define(op, place(index, member),
-                   b.load(bases[view], offset, getElementTypeOrSelf(op.getType())));
+                   b.load(bases[view], getOffset(view, index), getElementTypeOrSelf(op.getType())));
         }
         stage.storeOutputs(b, shape, place(index, member));
       }
     };
     nest.trace = [&](Trace &trace, ArrayRef<Index> index) {
-      for (size_t member : llvm::seq(members))
+      for (size_t member : llvm::seq(members)) {
+        for (auto [join, op] : llvm::enumerate(joins))
+          trace.accesses.push_back(
+              {{op, getOffset(member * joins.size() + join, index)}, 1, /*isWrite=*/false, 1});
         traceOutputs(trace, place(index, member));
+      }
     };
     emitNest(b, stage, nest);
   }

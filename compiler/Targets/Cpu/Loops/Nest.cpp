@@ -5,6 +5,7 @@
 #include "Codegen/Kernel/Sums.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/ElementOps.h"
+#include "Targets/Cpu/Loops/Extremes.h"
 #include "Targets/Cpu/Loops/Schedule.h"
 #include "Targets/Cpu/Loops/Vectors.h"
 
@@ -26,6 +27,9 @@ static constexpr double kMinMaskedPoints = 256;
 /// Two tasks divide the points inside an ordered loop only if there are so many.
 static constexpr double kMinDividedPoints = 64;
 
+/// A total of fewer terms does not repay turning them into keys and back.
+static constexpr double kMinKeyedTerms = 8;
+
 Indices Nest::keep(ArrayRef<Index> index) const {
   Indices kept;
   for (auto [coordinate, role] : llvm::zip_equal(index, roles))
@@ -34,27 +38,44 @@ Indices Nest::keep(ArrayRef<Index> index) const {
   return kept;
 }
 
-/// Combines the lanes of `value`, half against half.
-static Value reduceLanes(Evaluator &b, Region &reducer, Value value) {
-  int64_t width = getWidth(value);
-  if (width == 1)
-    return value;
-  int64_t half = llvm::bit_floor(uint64_t(width - 1));
-  Value low = b.pickLanes(value, llvm::to_vector(llvm::seq(half)));
-  Value high = b.pickLanes(value, llvm::to_vector(llvm::seq(half, width)));
-  if (2 * half != width) {
-    low = reduceLanes(b, reducer, low);
-    high = reduceLanes(b, reducer, high);
-  }
-  return reduceLanes(b, reducer, b.apply(reducer, {low, high}).front());
-}
-
 namespace {
+/// A reduction, and the form in which it keeps its totals.
+struct Accumulator {
+  Value enter(Evaluator &b, Value term) const { return keys ? keys->encode(b, term) : term; }
+  Value leave(Evaluator &b, Value total) const { return keys ? keys->decode(b, total) : total; }
+
+  /// Takes the totals and then the terms.
+  Values combine(Evaluator &b, ValueRange arguments) {
+    return keys ? Values{keys->combine(b, arguments[0], arguments[1])}
+                : b.apply(op.getBody(), arguments);
+  }
+
+  /// Combines the lanes of `value`, half against half.
+  Value reduceLanes(Evaluator &b, Value value) {
+    int64_t width = getWidth(value);
+    if (width == 1)
+      return value;
+    int64_t half = llvm::bit_floor(uint64_t(width - 1));
+    Value low = b.pickLanes(value, llvm::to_vector(llvm::seq(half)));
+    Value high = b.pickLanes(value, llvm::to_vector(llvm::seq(half, width)));
+    if (2 * half != width) {
+      low = reduceLanes(b, low);
+      high = reduceLanes(b, high);
+    }
+    return reduceLanes(b, combine(b, {low, high}).front());
+  }
+
+  stablehlo::ReduceOp op;
+  std::optional<ExtremeKeys> keys;
+};
+
 /// Part of the vector loop: `trips` vectors of `width` points from `start` on.
 struct Piece {
   Index start;
   int64_t width;
   Index trips;
+  /// Whether the last vector may pass the end of the loop.
+  bool isMasked = false;
 };
 
 class NestEmitter {
@@ -66,8 +87,14 @@ public:
       ranges.push_back({0, loop.extent});
     for (unsigned loop : schedule.unrolled)
       (isReduced(loop) ? unrolledReduced : unrolledKept).push_back(loop);
-    for (stablehlo::ReduceOp reduction : nest.reductions)
+    bool isLong =
+        schedule.vectorLoop &&
+        estimate(product(nest.shape)) >= kMinKeyedTerms * estimate(product(nest.keep(nest.shape)));
+    for (stablehlo::ReduceOp reduction : nest.reductions) {
       totalsPerSet += reduction.getNumResults();
+      accumulators.push_back(
+          {reduction, isLong ? ExtremeKeys::of(reduction, b.target) : std::nullopt});
+    }
     if (schedule.vectorLoop)
       cutPieces();
     b.note("vector-loop", schedule.vectorLoop && !reducesLanes());
@@ -93,7 +120,10 @@ public:
       Index begin = b.assume(number, {0, (share.count - 1).getRange().max}) * share.size;
       ranges[share.loop] = {begin, min(begin + share.size, schedule.loops[share.loop].extent)};
     }
+    llvm::SaveAndRestore streams(b.streams, schedule.streams);
     emitKeptLoops(schedule.order);
+    if (schedule.streams)
+      b.finishStreaming();
   }
 
 private:
@@ -198,6 +228,12 @@ private:
     const Index &extent = schedule.loops[*schedule.vectorLoop].extent;
     int64_t width = schedule.width;
     std::optional<int64_t> size = extent.getConstant();
+    if (int64_t lanes = schedule.maskedWidth) {
+      Index rest = mod(extent, width);
+      pieces = {{0, width, floorDiv(extent, width)},
+                {extent - rest, lanes, ceilDiv(rest, lanes), true}};
+      return;
+    }
     if (!size) {
       // A narrow vector takes most of what the wide ones leave.
       constexpr int64_t kNarrowWidth = 4;
@@ -258,8 +294,17 @@ private:
       Index first = begin == 0 ? 0 : tripAt(begin);
       Index last = end == schedule.loops[loop].extent ? piece.trips : tripAt(end);
       carried = emitTrips(first, last, [&](const Index &trip, ValueRange values) {
-        counters[loop] = piece.start + trip * piece.width + b.indices.lanes(piece.width);
-        return body(piece.width, values);
+        Index start = piece.start + trip * piece.width;
+        counters[loop] = start + b.indices.lanes(piece.width);
+        llvm::SaveAndRestore active(b.activeLanes);
+        if (piece.isMasked)
+          b.activeLanes = min(schedule.loops[loop].extent - start, piece.width);
+        Values next = body(piece.width, values);
+        if (piece.isMasked)
+          for (auto [now, before] : llvm::zip_equal(next, values))
+            if (now != before)
+              now = b.select(b.emitActiveMask(piece.width), now, before);
+        return next;
       });
     }
     return carried;
@@ -367,13 +412,13 @@ private:
   }
 
   void startTotals(int64_t width, Values &totals, SmallVectorImpl<Type> &sums) {
-    for (stablehlo::ReduceOp reduction : nest.reductions)
-      for (Value initial : reduction.getInitValues()) {
-        Reducer reducer(reduction.getBody());
+    for (Accumulator &accumulator : accumulators)
+      for (Value initial : accumulator.op.getInitValues()) {
+        Reducer reducer(accumulator.op.getBody());
         Value start = reducesLanes() ? emitElementConstant(b, reducer.getIdentity(),
                                                            getElementTypeOrSelf(initial))
                                      : b.evaluate(initial, {});
-        totals.push_back(b.splat(start, width));
+        totals.push_back(b.splat(accumulator.enter(b, start), width));
         sums.push_back(reducer.getBlockedType());
       }
   }
@@ -393,12 +438,13 @@ private:
 
   void visit(MutableArrayRef<Value> totals) {
     Indices index = schedule.getIndex(counters);
-    for (stablehlo::ReduceOp reduction : nest.reductions) {
-      Values arguments(totals.take_front(reduction.getNumResults()));
-      for (Value input : reduction.getInputs())
-        arguments.push_back(b.evaluate(input, index));
-      llvm::copy(b.apply(reduction.getBody(), arguments), totals.begin());
-      totals = totals.drop_front(reduction.getNumResults());
+    for (Accumulator &accumulator : accumulators) {
+      size_t count = accumulator.op.getNumResults();
+      Values arguments(totals.take_front(count));
+      for (Value input : accumulator.op.getInputs())
+        arguments.push_back(accumulator.enter(b, b.evaluate(input, index)));
+      llvm::copy(accumulator.combine(b, arguments), totals.begin());
+      totals = totals.drop_front(count);
     }
     nest.visit(index);
   }
@@ -406,14 +452,14 @@ private:
   void finish(ArrayRef<Value> totals) {
     Indices kept = nest.keep(schedule.getIndex(counters));
     size_t position = 0;
-    for (stablehlo::ReduceOp reduction : nest.reductions)
-      for (auto [result, initial] : llvm::zip(reduction.getResults(), reduction.getInitValues())) {
-        Value total = reducesLanes() ? b.evaluate(initial, {}) : totals[position];
-        for (size_t i = position; reducesLanes() && i < totals.size(); i += totalsPerSet) {
-          Value part = reduceLanes(b, reduction.getBody(), totals[i]);
-          total = b.apply(reduction.getBody(), {total, part}).front();
-        }
-        b.define(result, kept, total);
+    for (Accumulator &accumulator : accumulators)
+      for (auto [result, initial] :
+           llvm::zip(accumulator.op.getResults(), accumulator.op.getInitValues())) {
+        Value total =
+            reducesLanes() ? accumulator.enter(b, b.evaluate(initial, {})) : totals[position];
+        for (size_t i = position; reducesLanes() && i < totals.size(); i += totalsPerSet)
+          total = accumulator.combine(b, {total, accumulator.reduceLanes(b, totals[i])}).front();
+        b.define(result, kept, accumulator.leave(b, total));
         ++position;
       }
     stage.storeOutputs(b, nest.keep(nest.shape), kept);
@@ -427,6 +473,7 @@ private:
   SmallVector<Share> shares;
   Indices counts;
   SmallVector<unsigned> unrolledKept, unrolledReduced;
+  SmallVector<Accumulator> accumulators;
   size_t totalsPerSet = 0;
 
   /// For each loop, the current task's part of it and where the code being emitted stands.

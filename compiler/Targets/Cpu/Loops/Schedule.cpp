@@ -5,7 +5,9 @@
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
 #include "Dialect/Tenon/Extents.h"
+#include "Targets/Cpu/Loops/Extremes.h"
 #include "Targets/Cpu/Loops/Vectors.h"
+#include "Targets/Cpu/Tuning.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/bit.h"
@@ -31,6 +33,8 @@ static constexpr double kLongStep = 40, kShortStep = 16;
 /// for each access, and the nest is worth so many tasks.
 static constexpr double kMaxInterleavedStep = 448, kArithmeticPerAccess = 8;
 static constexpr int64_t kMuchWork = 8;
+/// Results are streamed if they and the operands fill the shared cache so many times over.
+static constexpr double kStreamedCaches = 4;
 /// A window of this many terms is a loop, which is short if it makes no more accesses than this.
 static constexpr double kLongWindow = 32, kFewAccesses = 3;
 
@@ -125,6 +129,7 @@ public:
       for (unsigned number = schedule.loops.size(); number-- > 1;)
         mergeRuns(number);
       chooseVectorLoop();
+      mergeShortLoop();
     } else {
       schedule.whyScalar = &kPlainCode;
     }
@@ -136,6 +141,7 @@ public:
     if (schedule.vectorLoop) {
       findCuts();
       chooseWidth();
+      chooseStreaming();
     }
     return schedule;
   }
@@ -339,11 +345,17 @@ private:
       std::optional<int64_t> period = getPeriod(offset, counter);
       if (access.isWrite || !period || schedule.loops[loop].role != Role::Parallel)
         return std::nullopt;
-      Index typical = dropClamps(offset, counter);
-      std::optional<int64_t> advance =
-          (typical.substitute(counter, *period) - typical.substitute(counter, 0)).getConstant();
-      return advance && std::abs(*advance) <= 2 * *period ? std::optional(2 + 2 * kShuffleCost)
-                                                          : std::nullopt;
+      // The elements of one period, and the first of the next, must lie close together.
+      Index typical = dropClamps(offset, counter), first = typical.substitute(counter, 0);
+      int64_t reach = 0;
+      for (int64_t step : llvm::seq_inclusive<int64_t>(1, *period))
+        reach = std::max(
+            reach,
+            std::abs(
+                (typical.substitute(counter, step) - first).getConstant().value_or(INT32_MAX)));
+      if (reach > 2 * *period)
+        return std::nullopt;
+      return (1 + kShuffleCost) * (reach > *period ? 2 : 1);
     }
     int64_t count = std::abs(*stride);
     if (count <= 1)
@@ -421,6 +433,46 @@ private:
     schedule.whyScalar = schedule.vectorLoop ? nullptr : reason;
   }
 
+  /// A short last loop may do better as part of the one around it: what does not continue from one
+  /// into the other has the same pattern in each vector.
+  void mergeShortLoop() {
+    if (schedule.loops.size() < 2 || !nest.onlyStores || !nest.reductions.empty() ||
+        nest.prefersVectors)
+      return;
+    unsigned merged = schedule.loops.size() - 2;
+    Loop outer = schedule.loops[merged], inner = schedule.loops.back();
+    if (inner.extent.getConstant().value_or(INT32_MAX) > kMaxPeriod || outer.origin ||
+        outer.run != inner.run || isCutAlong(merged) || isCutAlong(merged + 1))
+      return;
+    Schedule before = schedule;
+    schedule.loops.pop_back();
+    schedule.loops.back() = {outer.extent * inner.extent, Role::Parallel, inner.run, inner.stride};
+    retrace();
+    if (double cost = estimateCost(merged); cost < schedule.cost) {
+      schedule.cost = cost;
+      schedule.vectorLoop = merged;
+      schedule.whyScalar = nullptr;
+      return;
+    }
+    schedule = before;
+    retrace();
+  }
+
+  void chooseStreaming() {
+    double read = 0, written = 0;
+    SetVector<Value> tensors;
+    for (const Trace::Access &access : trace->accesses)
+      if (tensors.insert(access.place.tensor))
+        (access.isWrite ? written : read) +=
+            std::min(estimate(b.indices.sizeOf(access.place.tensor)),
+                     estimate(product(nest.shape))) *
+            getElementBytes(getElementTypeOrSelf(access.place.tensor));
+    double cache = kCpuTuning.memory.farCacheBytes;
+    schedule.streams = nest.onlyStores && !stage.rows && !b.target.isAArch64() &&
+                       written >= kStreamedCaches * cache / 2 &&
+                       read + written >= kStreamedCaches * cache;
+  }
+
   void chooseTiledLoop() {
     auto isParallel = [](const Loop &loop) { return loop.role == Role::Parallel; };
     if (!schedule.vectorLoop || !llvm::all_of(schedule.loops, isParallel) ||
@@ -484,9 +536,15 @@ private:
   int64_t getNarrowness() const {
     constexpr int64_t kUsualBytes = 4;
     int64_t bytes = 1;
+    auto comparesKeys = [&](stablehlo::ReduceOp op) {
+      return ExtremeKeys::of(op, b.target) &&
+             b.locate(op.getInputs().front(), schedule.getIndex(counters));
+    };
+    bool onlyMoves = trace->cost == 0 ||
+                     (!nest.reductions.empty() && llvm::all_of(nest.reductions, comparesKeys));
     for (const Trace::Access &access : trace->accesses) {
       Type element = getElementTypeOrSelf(access.place.tensor);
-      if (!element.isInteger() && trace->cost > 0)
+      if (!element.isInteger() && !onlyMoves)
         return 1;
       bytes = std::max(bytes, getElementBytes(element));
     }
@@ -506,9 +564,14 @@ private:
                         : instructions > kShortStep || accumulators == 0 ? 2
                                                                          : 4;
     // So is long arithmetic, until one step has enough to do; more code needs enough work.
+    auto isNarrowFloat = [](const Trace::Access &access) {
+      Type element = getElementTypeOrSelf(access.place.tensor);
+      return isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
+    };
     int64_t tasks = countTasks(schedule.cost * estimate(product(nest.shape)));
     if (instructions > kLongStep && instructions <= kMaxInterleavedStep && tasks >= kMuchWork &&
-        trace->cost >= kArithmeticPerAccess * trace->accesses.size())
+        (trace->cost >= kArithmeticPerAccess * trace->accesses.size() ||
+         llvm::any_of(trace->accesses, isNarrowFloat)))
       registers = instructions <= kMaxInterleavedStep / 2 && tasks >= 2 * kMuchWork ? 4 : 2;
     // So is a long window, which is a short loop of its own.
     auto isInLongLoop = [](const Trace::Access &access) { return access.repeats >= kLongWindow; };
@@ -529,6 +592,20 @@ private:
     schedule.width = registers * lanes;
     if (loop.role == Role::Parallel && !schedule.transposes)
       fitPeriod(lanes);
+    if (!loop.extent.getConstant() && schedule.width % lanes == 0 && mayMask())
+      schedule.maskedWidth = lanes;
+  }
+
+  /// Whether the lanes past the end of the vector loop can be kept from touching memory.
+  bool mayMask() const {
+    unsigned loop = *schedule.vectorLoop;
+    auto isMaskable = [&](const Trace::Access &access) {
+      std::optional<int64_t> stride = access.place.offset.getStride(counters[loop]);
+      return stride == 0 ||
+             (stride == 1 && b.hasMaskedLoads(getElementTypeOrSelf(access.place.tensor)));
+    };
+    return nest.onlyStores && b.target.vectorBytes == 64 && !isCutAlong(loop) &&
+           llvm::all_of(trace->accesses, isMaskable);
   }
 
   /// Lanes have the same pattern of addresses in each step only if it takes whole periods.

@@ -38,6 +38,10 @@ struct Schedule {
   bool transposes = false;
   /// Points per trip of the vector loop. Several registers' worth hides latency.
   int64_t width = 1;
+  /// What a run-time extent leaves is taken in masked vectors of this width, unless it is 0.
+  int64_t maskedWidth = 0;
+  /// Whether the results are so large that they had better pass by the caches.
+  bool streams = false;
   /// Positions along the vector loop at which a pad or concatenate changes its source.
   llvm::SmallVector<int64_t> cuts;
   /// Why there is no vector loop, if the nest allows one, and why some cuts are missing.
