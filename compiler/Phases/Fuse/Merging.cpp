@@ -135,11 +135,24 @@ private:
           {pair.first->getGroup()->stages.front().lead, reason});
   }
 
+  /// Whether `stage` may take a part of each row of `tensor`, whose rows are a few cache lines.
+  static bool takesComponents(const StagePlan &stage, Value tensor) {
+    constexpr int64_t kMaxComponents = 32;
+    auto whole = cast<ShapedType>(tensor.getType());
+    auto part = cast<ShapedType>(stage.lead->getResult(0).getType());
+    if (stage.kind != KernelKind::Loop || !whole.hasStaticShape() || !part.hasStaticShape() ||
+        whole.getRank() < 2 || part.getNumElements() >= whole.getNumElements())
+      return false;
+    int64_t components = whole.getShape().back();
+    return components <= kMaxComponents &&
+           part.getNumElements() % (whole.getNumElements() / components) == 0;
+  }
+
   /// Siblings walk the same buffer in the same order.
   static void addSiblings(Node *node, DenseMap<Value, SmallVector<Node *>> &siblings,
                           SmallVector<Node *> &candidates) {
     for (auto [tensor, isAligned] : node->getGroup()->stages.front().reads) {
-      if (!isAligned)
+      if (!isAligned && !takesComponents(node->getGroup()->stages.front(), tensor))
         continue;
       llvm::append_range(candidates, ArrayRef(siblings[tensor]).take_back(kMaxSiblings));
       siblings[tensor].push_back(node);

@@ -23,9 +23,9 @@ static constexpr double kLongRun = 256;
 static constexpr size_t kMaxLengths = 2;
 /// This many neighbouring operands of one column each are transposed in registers.
 static constexpr int64_t kBundle = 8;
-/// A block of rows stays in the first-level cache while all the operands pass.
+/// A block of rows stays in the cache while all the operands pass.
 static constexpr int64_t kMinBlockRows = 16, kMaxBlockRows = 256;
-static constexpr double kBlockElements = 8192;
+static constexpr double kBlockElements = 65536;
 /// The instructions for each element and for each run, apart from the element ops.
 static constexpr double kElementCost = 0.2, kRunCost = 4;
 
@@ -307,8 +307,9 @@ private:
 
     double instructions = estimate(rows) * (columns * chooseUnit() + operands.size() * kRunCost);
     int64_t wanted = countTasks(instructions);
-    int64_t blockRows = std::clamp<int64_t>(llvm::bit_floor(uint64_t(kBlockElements / columns)),
-                                            kMinBlockRows, kMaxBlockRows);
+    int64_t blockRows = std::clamp<int64_t>(
+        llvm::bit_floor(uint64_t(std::min(kBlockElements / columns, estimate(rows) / wanted))),
+        kMinBlockRows, kMaxBlockRows);
     auto blocks = int64_t(std::ceil(estimate(rows) / blockRows));
     int64_t blocksPerTask = llvm::divideCeilSigned(blocks, wanted), units = columns / unitSize;
     // Groups are whole cache lines, and long enough for an operand's run to repay its entry.

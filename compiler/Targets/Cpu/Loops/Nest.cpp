@@ -27,6 +27,8 @@ static constexpr double kMinMaskedPoints = 256;
 /// Two tasks divide the points inside an ordered loop only if there are so many.
 static constexpr double kMinDividedPoints = 64;
 
+/// What the outer caches move in the time of an instruction.
+static constexpr double kBytesPerInstruction = 24;
 /// A total of fewer terms does not repay turning them into keys and back.
 static constexpr double kMinKeyedTerms = 8;
 
@@ -111,7 +113,10 @@ public:
   }
 
   Index getTaskCount() const { return product(counts); }
-  double countInstructions() const { return schedule.cost * estimate(product(nest.shape)); }
+  double countInstructions() const {
+    return std::max(schedule.cost * estimate(product(nest.shape)),
+                    schedule.traffic / kBytesPerInstruction);
+  }
 
   void emit(const Index &task) {
     llvm::SaveAndRestore masks(b.masksEdges, !nest.mayMakeTasks ||

@@ -141,7 +141,7 @@ public:
     if (schedule.vectorLoop) {
       findCuts();
       chooseWidth();
-      chooseStreaming();
+      measureTraffic();
     }
     return schedule;
   }
@@ -458,7 +458,7 @@ private:
     retrace();
   }
 
-  void chooseStreaming() {
+  void measureTraffic() {
     double read = 0, written = 0;
     SetVector<Value> tensors;
     for (const Trace::Access &access : trace->accesses)
@@ -467,10 +467,11 @@ private:
             std::min(estimate(b.indices.sizeOf(access.place.tensor)),
                      estimate(product(nest.shape))) *
             getElementBytes(getElementTypeOrSelf(access.place.tensor));
+    schedule.traffic = read + written;
     double cache = kCpuTuning.memory.farCacheBytes;
     schedule.streams = nest.onlyStores && !stage.rows && !b.target.isAArch64() &&
                        written >= kStreamedCaches * cache / 2 &&
-                       read + written >= kStreamedCaches * cache;
+                       schedule.traffic >= kStreamedCaches * cache;
   }
 
   void chooseTiledLoop() {

@@ -48,6 +48,8 @@ struct Schedule {
   const Reason *whyScalar = nullptr, *whyUncut = nullptr;
   /// Instructions per point.
   double cost = 0;
+  /// The bytes that the nest reads and writes, each counted once.
+  double traffic = 0;
 };
 
 Schedule scheduleNest(Evaluator &b, const Stage &stage, const Nest &nest);
