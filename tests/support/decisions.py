@@ -34,13 +34,13 @@ def concatenation(count, length=1000):
     return kernels_of(lambda *x: jnp.concatenate(x), *[array(length)] * count)
 
 
-def flatten_padded(x, skipped):
-    """Unless `skipped` is whole rows, vectors cross from row to row at irregular places."""
-    return jnp.pad(x, ((0, 0), (3, 3))).ravel()[skipped:]
+def fold_padded(x, length):
+    """Unless `length` is whole rows, vectors cross from row to row at irregular places."""
+    return jnp.pad(x, ((0, 0), (3, 3))).reshape(-1, length)[:, 1:]
 
 
-def flattened_pad(skipped):
-    return kernels_of(lambda x: flatten_padded(x, skipped), array(100, 100))
+def folded_pad(length):
+    return kernels_of(lambda x: fold_padded(x, length), array(101, 34))
 
 
 def negation(length, **options):

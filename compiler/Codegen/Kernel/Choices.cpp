@@ -1,9 +1,11 @@
 #include "Codegen/Kernel/Choices.h"
 
+#include "Core/Index/Trace.h"
 #include "Core/Scalar/ElementOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace tenon;
@@ -128,4 +130,62 @@ private:
 Value tenon::chooseAtRunTime(Evaluator &b, ArrayRef<Source> sources, int64_t width,
                              function_ref<Value(const Index &)> evaluateLane) {
   return Chooser(b, getElementTypeOrSelf(sources.front().tensor), width).run(sources, evaluateLane);
+}
+
+const Atom *tenon::findSlowQuotient(const Index &index, const Index &variable) {
+  const Atom *found = nullptr;
+  index.walk([&](const Atom &atom) {
+    if (atom.kind != Atom::Quotient || atom.operands[1].dependsOn(variable))
+      return;
+    int64_t stride = std::abs(atom.operands[0].getStride(variable).value_or(0));
+    if (stride != 0 && estimate(atom.operands[1]) > double(kSlowQuotientSteps) * stride)
+      found = &atom;
+  });
+  return found;
+}
+
+/// A slow quotient that `sources` bring in, and that does not cancel on the way to memory.
+static const Atom *findNewQuotient(Evaluator &b, ArrayRef<Index> index, ArrayRef<Source> sources) {
+  const Atom *found = nullptr;
+  if (int64_t width = getWidth(index); width > 1)
+    for (const Index &coordinate : sources.front().index)
+      found = found ? found : findSlowQuotient(coordinate, b.indices.lanes(width));
+  auto hasIt = [&](const Index &other) { return other.dependsOn(Index(found)); };
+  if (!found || llvm::any_of(index, hasIt))
+    return nullptr;
+  // Lanes that stand at known places need no test.
+  const Index &dividend = found->operands[0];
+  if (dividend.substitute(b.indices.lanes(found->width), 0).getConstant() &&
+      found->operands[1].getConstant())
+    return nullptr;
+  Trace trace(b.indices, [&](Value tensor) { return b.isBound(tensor); });
+  trace.read(sources.front());
+  return llvm::any_of(trace.computed, hasIt) ? found : nullptr;
+}
+
+Value tenon::readAcrossQuotient(Evaluator &b, ArrayRef<Index> index, ArrayRef<Source> sources,
+                                function_ref<Value(ArrayRef<Source>)> readShared,
+                                function_ref<Value()> readAny) {
+  const Atom *atom = findNewQuotient(b, index, sources);
+  if (!atom)
+    return readAny();
+  int64_t width = atom->width;
+  Index quotient(atom), lanes = b.indices.lanes(width);
+  Index first = quotient.substitute(lanes, 0), last = quotient.substitute(lanes, width - 1);
+  SmallVector<Source, 2> shared(sources);
+  for (Source &source : shared)
+    for (Index &part : llvm::concat<Index>(source.index, source.conditions))
+      part = part.substitute(quotient, first);
+  Value isShared = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, b.emit(first), b.emit(last));
+  Type element = getElementTypeOrSelf(sources.front().tensor);
+  auto readRare = [&] {
+    // What is rare does not count in the kernel's report.
+    llvm::SaveAndRestore<Observer *> unseen(b.observer, nullptr);
+    return Values{b.splat(readAny(), width)};
+  };
+  return b
+      .branch(
+          isShared, getVectorType(getScalarType(element), width),
+          [&] { return Values{b.splat(readShared(shared), width)}; }, readRare)
+      .front();
 }

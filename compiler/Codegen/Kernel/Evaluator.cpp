@@ -79,13 +79,17 @@ static Indices pickLane(IndexContext &context, ArrayRef<Index> index, const Inde
 Value Evaluator::move(Operation *op, ArrayRef<Index> index) {
   Value result = op->getResult(0);
   SmallVector<Source, 2> exact = getExactSources(op, index, indices);
-  if (exact.size() == 1)
-    return evaluate(exact[0].tensor, exact[0].index);
-  if (!hasMovingBounds(indices, exact))
-    return choose(getSources(op, index, indices), getElementTypeOrSelf(result), getWidth(index));
-  return chooseAtRunTime(*this, exact, getWidth(index), [&](const Index &lane) {
+  auto readLane = [&](const Index &lane) {
     return evaluate(result, pickLane(indices, index, lane));
-  });
+  };
+  auto read = [&](ArrayRef<Source> sources) {
+    if (sources.size() == 1)
+      return evaluate(sources[0].tensor, sources[0].index);
+    if (hasMovingBounds(indices, sources))
+      return chooseAtRunTime(*this, sources, getWidth(index), readLane);
+    return choose(getSources(op, index, indices), getElementTypeOrSelf(result), getWidth(index));
+  };
+  return readAcrossQuotient(*this, index, exact, read, [&] { return read(exact); });
 }
 
 Value Evaluator::compute(Value tensor, ArrayRef<Index> index) {

@@ -79,6 +79,7 @@ WHOLE = {
         lambda x: lax.reduce_window(x, 1.0, lambda a, b: a * b + b, (131,), (1,), "SAME"),
         array(4096),
     ),
+    "a pad, flattened and shifted": (lambda x: jnp.pad(x, 3).ravel()[1:], array(100, 100)),
     "three components": (jnp.cross, array(1024, 3), array(1024, 3)),
     "a scale for each group": (lambda x, a: x * a[:, None], array(1024, 3), array(1024)),
     "planes to pixels": (jnp.transpose, array(6, 1024)),
@@ -229,3 +230,20 @@ def test_results_far_larger_than_the_cache_are_streamed(tmp_path):
 
     assert is_streamed(1 << 22) and not is_streamed((1 << 22) - 1)
     check(lambda xp, x: (-x, x.T), np.arange(2049 * 2064, dtype=np.int32).reshape(2049, -1))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_reshapes_and_spacings_for_which_no_loop_is_split(cpu):
+    def spread(xp, x, step):
+        if xp is jnp:
+            return lax.pad(x, np.float32(5), [(2, 1, step - 1)])
+        result = np.full(step * (len(x) - 1) + 4, 5, np.float32)
+        result[2:-1:step] = x
+        return result
+
+    def irregular(xp, x):
+        padded = xp.pad(x, ((0, 0), (1, 0)))
+        flat = padded.ravel()[1:], x.T.ravel()[::-1][3:], xp.repeat(x[0], 37)[1:]
+        return *flat, padded.reshape(-1, 71)[1:], *(spread(xp, x[0], n) for n in (3, 20, 150))
+
+    check(irregular, numbers(71, 131), cpu=cpu)

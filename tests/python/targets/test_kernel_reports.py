@@ -12,8 +12,8 @@ from tests.support.decisions import (
     case,
     convolution,
     decide,
-    flatten_padded,
-    flattened_pad,
+    fold_padded,
+    folded_pad,
     inspect,
     kernels_of,
     negation,
@@ -105,13 +105,13 @@ def test_lane_by_lane_accesses_are_counted_and_weighed():
 
 
 def test_bounds_at_irregular_places_are_slow():
-    fast, slow = (only(case(flattened_pad, skipped)) for skipped in (106, 1))
+    fast, slow = (only(case(folded_pad, length)) for length in (40, 101))
     assert (fast.is_slow, fast.lane_loads) == (False, 0)
     assert slow.is_slow and slow.lane_loads >= 1 and slow.lane_share > 0.4
 
 
 def test_the_text_says_why_a_pad_is_slow():
-    fast, slow = (str(inspect(lambda x, n=n: flatten_padded(x, n), array(9, 94))) for n in (100, 1))
+    fast, slow = (str(inspect(lambda x, n=n: fold_padded(x, n), array(101, 34))) for n in (40, 101))
     assert "slow" not in fast and "lane" not in fast
     assert re.search("slow: bounds tested per element: .* at irregular places", slow)
     assert "lane-by-lane load" in slow
@@ -126,14 +126,14 @@ def test_a_reason_names_the_neighbour_or_the_op():
 
 def test_a_large_report_is_short_and_leads_with_what_is_slow():
     def model(rows, vectors, matrices):
-        return [-x for x in vectors], [x @ x for x in matrices], flatten_padded(rows, 1)
+        return [-x for x in vectors], [x @ x for x in matrices], fold_padded(rows, 101)
 
     vectors = [array(1024 + n) for n in range(30)]
     matrices = [array(8 * n, 8 * n) for n in range(1, 26)]
-    inspection = inspect(model, array(17, 94), vectors, matrices)
+    inspection = inspect(model, array(101, 34), vectors, matrices)
     assert [kernel.is_slow for kernel in inspection.kernels] == [True] + [False] * 55
     text = str(inspection)
-    assert re.search(r"^named ops   0\n\nkernel loop.* -> \(1699xf32\)", text, re.M)
+    assert re.search(r"^named ops   0\n\nkernel loop.* -> \(40x100xf32\)", text, re.M)
     assert len(re.findall("^kernel ", text, re.M)) == 20
     assert re.search(r"^and \d+ more kernels; --json lists them all$", text, re.M)
 

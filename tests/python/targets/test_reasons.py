@@ -17,7 +17,7 @@ from tests.support.decisions import (
     case,
     convolution,
     decide,
-    flattened_pad,
+    folded_pad,
     kernels_of,
     negation,
     normalization,
@@ -295,8 +295,8 @@ REASONS = {
     "no-gain": (update(1), update(16)),
     "long-sort": (case(sort, 1025), case(sort, 1024)),
     # Cuts and lanes.
-    "irregular-bounds": (case(flattened_pad, 1), case(flattened_pad, 106)),
-    "clamped-address": (case(flattened_pad, 1), case(flattened_pad, 106)),
+    "irregular-bounds": (case(folded_pad, 101), case(folded_pad, 40)),
+    "clamped-address": (case(folded_pad, 101), case(folded_pad, 40)),
     "looked-up-address": (
         of(lambda x, i: x[i], VECTOR, array(1024, dtype="int32")),
         of(lambda x, i: x[i], MATRIX, array(1024, dtype="int32")),

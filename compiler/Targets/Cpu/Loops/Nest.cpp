@@ -52,19 +52,34 @@ struct Accumulator {
                 : b.apply(op.getBody(), arguments);
   }
 
-  /// Combines the lanes of `value`, half against half.
-  Value reduceLanes(Evaluator &b, Value value) {
-    int64_t width = getWidth(value);
-    if (width == 1)
-      return value;
-    int64_t half = llvm::bit_floor(uint64_t(width - 1));
-    Value low = b.pickLanes(value, llvm::to_vector(llvm::seq(half)));
-    Value high = b.pickLanes(value, llvm::to_vector(llvm::seq(half, width)));
-    if (2 * half != width) {
-      low = reduceLanes(b, low);
-      high = reduceLanes(b, high);
+  /// Combines all the lanes of `parts`, of which the first is the widest, half against half. A
+  /// narrower part joins when the halves have come down to its width.
+  Value reduceLanes(Evaluator &b, ArrayRef<Value> parts) {
+    int64_t width = llvm::PowerOf2Ceil(getWidth(parts.front()));
+    for (Value total = fill(b, parts.consume_front(), width);; width /= 2) {
+      while (!parts.empty() && 2 * getWidth(parts.front()) > width)
+        total = combine(b, {total, fill(b, parts.consume_front(), width)}).front();
+      if (width == 1)
+        return total;
+      Value low = b.pickLanes(total, llvm::to_vector(llvm::seq(width / 2)));
+      Value high = b.pickLanes(total, llvm::to_vector(llvm::seq(width / 2, width)));
+      total = combine(b, {low, high}).front();
     }
-    return reduceLanes(b, combine(b, {low, high}).front());
+  }
+
+  Value emitIdentity(Evaluator &b) {
+    return enter(b, emitElementConstant(b, Reducer(op.getBody()).getIdentity(),
+                                        getElementTypeOrSelf(op.getResult(0))));
+  }
+
+  /// Fills `part` up to `width` lanes.
+  Value fill(Evaluator &b, Value part, int64_t width) {
+    int64_t given = getWidth(part);
+    if (given == width)
+      return part;
+    SmallVector<int64_t> lanes = llvm::to_vector(llvm::seq(given));
+    lanes.resize(width, given);
+    return shuffleLanes(b, part, b.splat(emitIdentity(b), given), lanes);
   }
 
   stablehlo::ReduceOp op;
@@ -420,10 +435,9 @@ private:
     for (Accumulator &accumulator : accumulators)
       for (Value initial : accumulator.op.getInitValues()) {
         Reducer reducer(accumulator.op.getBody());
-        Value start = reducesLanes() ? emitElementConstant(b, reducer.getIdentity(),
-                                                           getElementTypeOrSelf(initial))
-                                     : b.evaluate(initial, {});
-        totals.push_back(b.splat(accumulator.enter(b, start), width));
+        Value start = reducesLanes() ? accumulator.emitIdentity(b)
+                                     : accumulator.enter(b, b.evaluate(initial, {}));
+        totals.push_back(b.splat(start, width));
         sums.push_back(reducer.getBlockedType());
       }
   }
@@ -460,10 +474,14 @@ private:
     for (Accumulator &accumulator : accumulators)
       for (auto [result, initial] :
            llvm::zip(accumulator.op.getResults(), accumulator.op.getInitValues())) {
-        Value total =
-            reducesLanes() ? accumulator.enter(b, b.evaluate(initial, {})) : totals[position];
-        for (size_t i = position; reducesLanes() && i < totals.size(); i += totalsPerSet)
-          total = accumulator.combine(b, {total, accumulator.reduceLanes(b, totals[i])}).front();
+        Value total = totals[position];
+        if (reducesLanes()) {
+          Values parts;
+          for (size_t i = position; i < totals.size(); i += totalsPerSet)
+            parts.push_back(totals[i]);
+          Value start = accumulator.enter(b, b.evaluate(initial, {}));
+          total = accumulator.combine(b, {start, accumulator.reduceLanes(b, parts)}).front();
+        }
         b.define(result, kept, accumulator.leave(b, total));
         ++position;
       }

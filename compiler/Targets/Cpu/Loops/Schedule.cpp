@@ -1,6 +1,7 @@
 // Chooses a nest's loops and its vector axis from a dry run of its body.
 #include "Targets/Cpu/Loops/Schedule.h"
 
+#include "Codegen/Kernel/Choices.h"
 #include "Codegen/Kernel/Shuffles.h"
 #include "Core/Ops/Invariant.h"
 #include "Core/Ops/Reducers.h"
@@ -25,7 +26,7 @@ static constexpr double kMaxUnrolledInstructions = 320;
 /// The instructions for a shuffle, and for each lane of an access that goes lane by lane.
 static constexpr double kShuffleCost = 1, kLaneCost = 2;
 /// Addresses that repeat their pattern after no more points than this are shuffled loads.
-static constexpr int64_t kMaxPeriod = 16;
+static constexpr int64_t kMaxPeriod = kSlowQuotientSteps;
 /// A step of more instructions than the first takes one register of points. One of no more than
 /// the second takes four if it accumulates, and any other step two.
 static constexpr double kLongStep = 40, kShortStep = 16;
@@ -91,7 +92,10 @@ static Index dropClamps(const Index &index, const Index &counter) {
 }
 
 static std::optional<int64_t> getTypicalStride(const Index &offset, const Index &counter) {
-  return dropClamps(offset, counter).getStride(counter);
+  Index typical = dropClamps(offset, counter);
+  while (const Atom *quotient = findSlowQuotient(typical, counter))
+    typical = typical.substitute(Index(quotient), 0);
+  return typical.getStride(counter);
 }
 
 /// After how many steps of `counter` the quotients in `index` repeat their pattern, if soon.
@@ -441,7 +445,7 @@ private:
       return;
     unsigned merged = schedule.loops.size() - 2;
     Loop outer = schedule.loops[merged], inner = schedule.loops.back();
-    if (inner.extent.getConstant().value_or(INT32_MAX) > kMaxPeriod || outer.origin ||
+    if (inner.extent.getConstant().value_or(INT32_MAX) > kMaxShortCopies || outer.origin ||
         outer.run != inner.run || isCutAlong(merged) || isCutAlong(merged + 1))
       return;
     Schedule before = schedule;
@@ -516,19 +520,24 @@ private:
 
   /// Between the least and the greatest place at which a choice can change, each vector tests it.
   void findCuts() {
+    // Each cut adds code, which is wasted if that stretch is most of the loop.
+    constexpr double kNarrowSpread = 64;
     const Index &counter = counters[*schedule.vectorLoop];
     for (const Index &choice : trace->choices) {
       Index typical = dropClamps(choice, counter);
       std::optional<int64_t> stride = typical.getStride(counter);
-      if (!stride && !getPeriod(choice, counter))
+      if (!getTypicalStride(choice, counter) && !getPeriod(choice, counter))
         schedule.whyUncut = &kIrregularChoice;
       if (stride.value_or(0) == 0)
         continue;
       Interval range = (typical - counter * *stride).getRange();
+      double spread = (double(range.max) - double(range.min)) / std::abs(*stride);
+      if (spread >
+          std::max(kNarrowSpread, estimate(schedule.loops[*schedule.vectorLoop].extent) / 2))
+        continue;
       for (int64_t bound : {range.min, range.max})
-        if (bound != Interval().min && bound != Interval().max)
-          schedule.cuts.push_back(*stride > 0 ? llvm::divideCeilSigned(-bound, *stride)
-                                              : llvm::divideFloorSigned(bound, -*stride) + 1);
+        schedule.cuts.push_back(*stride > 0 ? llvm::divideCeilSigned(-bound, *stride)
+                                            : llvm::divideFloorSigned(bound, -*stride) + 1);
     }
   }
 
