@@ -100,6 +100,7 @@ static void addSimplifyPasses(OpPassManager &pm, const Target &target, bool opti
     addOptimizations(core, target);
     addFinish(core);
     pm.addPass(createPrecomputePass(compileForHost, target.getWeightLayout()));
+    pm.addNestedPass<func::FuncOp>(createPackInvariantsPass(tuning, target.getWeightLayout()));
     pm.addNestedPass<func::FuncOp>(createPrunePass());
   }
 }

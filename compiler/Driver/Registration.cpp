@@ -78,6 +78,10 @@ void tenon::registerPasses() {
   registerPass([] {
     return createPrecomputePass(compileForHost, createDefaultTarget()->getWeightLayout());
   });
+  registerPass([] {
+    std::unique_ptr<Target> target = createDefaultTarget();
+    return createPackInvariantsPass(target->getTuning(), target->getWeightLayout());
+  });
   registerScalarPasses();
   registerMathPasses();
   registerFusePasses();

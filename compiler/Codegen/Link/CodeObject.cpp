@@ -3,6 +3,7 @@
 #include "Base/Support/Files.h"
 #include "Base/Support/Spares.h"
 #include "Codegen/Link/OddVectors.h"
+#include "Codegen/Link/ShuffleChains.h"
 #include "Codegen/Link/X86Rewrites.h"
 
 #include "llvm/IR/LegacyPassManager.h"
@@ -168,6 +169,8 @@ Expected<MemoryFile> tenon::compileToObject(Module &module, const Processor &tar
   if (!target.isAArch64())
     expandExtremes(module);
   padOddVectorsBetweenBlocks(module, target.vectorBytes);
+  if (!target.isAArch64())
+    fenceShuffleChains(module, target.vectorBytes * 8);
   if (target.vectorBytes == 64)
     hideOddLoads(module);
   if (!options.dumpFolder.empty())

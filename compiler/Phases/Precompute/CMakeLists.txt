@@ -1,2 +1,2 @@
 tenon_passes(Precompute)
-tenon_sources(Evaluate.cpp Panels.cpp Precompute.cpp)
+tenon_sources(Evaluate.cpp PackInvariants.cpp Panels.cpp Precompute.cpp)

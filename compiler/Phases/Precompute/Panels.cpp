@@ -73,6 +73,18 @@ Value Panels::pack(TensorBuilder &b) const {
   return b.transpose(b.reshape(matrix, b.getShape({depth, countPanels(), width})), {1, 0, 2});
 }
 
+void Panels::supply(OpOperand &use, Value packed) const {
+  // Views from outside a loop would be stored.
+  OpBuilder builder(use.getOwner());
+  TensorBuilder b(builder, use.getOwner());
+  // A stand-in keeps the builder from cancelling the views against the packing.
+  auto standIn =
+      UnrealizedConversionCastOp::create(builder, packed.getLoc(), packed.getType(), packed);
+  use.set(b.convert(unpack(b, standIn.getResult(0)), getElementType(use.get())));
+  standIn.getResult(0).replaceAllUsesWith(packed);
+  standIn.erase();
+}
+
 Value Panels::unpack(TensorBuilder &b, Value packed) const {
   Value matrix =
       b.reshape(b.transpose(packed, {1, 0, 2}), b.getShape({depth, countPanels() * width}));

@@ -17,12 +17,13 @@ public:
   int64_t countBytes() const;
 
   mlir::Value pack(TensorBuilder &b) const;
-  /// The source, as views of `packed`.
-  mlir::Value unpack(TensorBuilder &b, mlir::Value packed) const;
+  /// Makes `use` read views of `packed`.
+  void supply(mlir::OpOperand &use, mlir::Value packed) const;
 
   bool operator==(const Panels &) const = default;
 
 private:
+  mlir::Value unpack(TensorBuilder &b, mlir::Value packed) const;
   int64_t countPanels() const { return llvm::divideCeilSigned(columns, width); }
 
   mlir::Value source;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "Core/Ops/Tuning.h"
 #include "Core/Ops/WeightLayout.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -12,5 +14,6 @@ namespace tenon {
 using HostCompiler = mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>> (*)(mlir::ModuleOp);
 
 std::unique_ptr<mlir::Pass> createPrecomputePass(HostCompiler compile, WeightLayout layout);
+std::unique_ptr<mlir::Pass> createPackInvariantsPass(const Tuning &tuning, WeightLayout layout);
 
 } // namespace tenon

@@ -168,16 +168,8 @@ private:
       for (auto &[panels, uses] : family.packings) {
         TensorBuilder after(builder, panels.getSource().getDefiningOp()->getNextNode());
         Value packed = values.emplace_back(panels.pack(after));
-        // A stand-in keeps the builder from cancelling the views against the packing.
-        Value standIn =
-            UnrealizedConversionCastOp::create(builder, packed.getLoc(), packed.getType(), packed)
-                .getResult(0);
-        standIns.push_back(standIn);
-        // Views from outside a loop would be stored.
-        for (OpOperand *use : uses) {
-          TensorBuilder before(builder, use->getOwner());
-          use->set(before.convert(panels.unpack(before, standIn), getElementType(use->get())));
-        }
+        for (OpOperand *use : uses)
+          panels.supply(*use, packed);
       }
     }
     FailureOr<SmallVector<DenseElementsAttr>> contents = evaluate(values, compile);
@@ -186,10 +178,6 @@ private:
     builder.setInsertionPointToStart(&function.front());
     for (auto [value, content] : llvm::zip_equal(values, *contents))
       value.replaceAllUsesWith(stablehlo::ConstantOp::create(builder, value.getLoc(), content));
-    for (Value standIn : standIns) {
-      standIn.replaceAllUsesWith(standIn.getDefiningOp()->getOperand(0));
-      standIn.getDefiningOp()->erase();
-    }
     return success();
   }
 
@@ -201,7 +189,6 @@ private:
   llvm::EquivalenceClasses<Operation *> relatives;
   llvm::MapVector<Operation *, Family> families;
   DenseSet<Value> visited;
-  SmallVector<Value> standIns;
 };
 
 struct PrecomputePass : impl::PrecomputePassBase<PrecomputePass> {

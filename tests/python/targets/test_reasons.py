@@ -166,10 +166,6 @@ def typed_product(dtype):
     return of(jnp.matmul, *[array(4, 64, dtype=dtype), array(64, 4, dtype=dtype)])
 
 
-def dots(layout):
-    return of(lambda a, b: jnp.einsum(f"{layout},{layout}->b", a, b), MATRIX, MATRIX)
-
-
 def narrow_weight(rows):
     weight = np.linspace(0, 1, 256 * 256).reshape(256, 256).astype(np.float16)
     return of(lambda x: x @ weight, array(rows, 256, dtype="float16"))
@@ -310,7 +306,6 @@ REASONS = {
     # Products.
     "element-type": (typed_product("bool"), typed_product("complex64")),
     "tiny-product": (case(batched_product, 4), case(batched_product, 5)),
-    "interleaved-batch": (dots("db"), dots("bd")),
     "out-of-proportion": (dilated(65), dilated(2)),
     "packed-each-call": (case(product, 13, 128, 64), case(product, 12, 128, 64)),
     "computed-operand": (

@@ -25,20 +25,6 @@ public:
   double countFree(int side) const { return count(operands[side], getFree(side)); }
   double countDepth() const { return count(operands[0], dims.contracting[0]); }
 
-  /// For one result in each member of the batch, where any copy would cost more than the product.
-  Value sumProducts() {
-    for (int side : {0, 1}) {
-      Dims order = dims.batch[side];
-      order.append(dims.contracting[side]);
-      Extents shape = pick(getExtents(operands[side]), order);
-      order.append(getFree(side));
-      operands[side] = reshape(transpose(operands[side], order), shape);
-    }
-    Dims summed = getTrailingDims(getRank(operands[0]), dims.contracting[0].size());
-    return reshape(reduce<AddOp>(apply<MulOp>(operands[0], operands[1]), summed),
-                   getExtents(op.getResult()));
-  }
-
   /// Takes the form that writes the fewest elements besides the result.
   Value multiplyReals() {
     double results = countFree(0) * countFree(1), depth = countDepth();
@@ -173,9 +159,10 @@ struct RewriteComplexProduct : OpRewritePattern<DotGeneralOp> {
     ComplexProduct product(rewriter, op);
     double uses = std::max(product.countFree(0), product.countFree(1));
     double depth = product.countDepth();
-    if (depth <= 1 || (uses < tuning.memory.usesPerCopy && depth < tuning.parts.minTerms))
+    if (depth <= 1 || uses == 1 ||
+        (uses < tuning.memory.usesPerCopy && depth < tuning.parts.minTerms))
       return rewriter.notifyMatchFailure(op, "the product is too small to repay a copy");
-    return replace(rewriter, op, uses == 1 ? product.sumProducts() : product.multiplyReals());
+    return replace(rewriter, op, product.multiplyReals());
   }
 
   Tuning tuning;

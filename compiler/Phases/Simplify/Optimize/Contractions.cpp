@@ -1,6 +1,7 @@
 #include "Phases/Simplify/Optimize/Contractions.h"
 #include "Core/Canonical/Patterns.h"
 #include "Core/Ops/Builder.h"
+#include "Core/Ops/Reducers.h"
 #include "Core/Ops/Steering.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -37,6 +38,47 @@ static LogicalResult multiplyWithoutSum(DotGeneralOp op, PatternRewriter &rewrit
                                   pick(places, getWideDims(operand))));
   }
   return replace(rewriter, op, b.apply<MulOp>(factors[0], factors[1]));
+}
+
+/// Whether `operand` is computed element by element, for its one user alone.
+static bool isComputedHere(Value operand) {
+  Operation *op = operand.getDefiningOp();
+  return op && isElementOp(op) && !isa<ConvertOp>(op) && op->hasOneUse() &&
+         op->getBlock() == operand.user_begin()->getBlock();
+}
+
+/// Tiles gain by using an element several times. Where the larger operand's are used once, a
+/// reduction does as well, suits any layout, and can compute that operand as it goes.
+static LogicalResult multiplyAndReduce(DotGeneralOp op, PatternRewriter &rewriter) {
+  DotDims dims(op);
+  auto hasFree = [&](int side) {
+    Value operand = op->getOperand(side);
+    return !getPositions(dims.getFree(side, getRank(operand)), getWideDims(operand)).empty();
+  };
+  Type sum = getSumType(op);
+  int large = hasFree(1), small = 1 - large;
+  Value matrix = op->getOperand(large), vector = op->getOperand(small);
+  if (hasFree(small) || isSmall(matrix) || (hasFree(large) && !isComputedHere(matrix)) ||
+      getPositions(dims.contracting[0], getWideDims(op.getLhs())).empty() || TileSizes::of(op) ||
+      !isWidening(getElementType(matrix), sum) || sum.isInteger(1))
+    return failure();
+
+  TensorBuilder b(rewriter, op);
+  Dims places(getRank(vector));
+  for (auto [mine, other] :
+       llvm::zip_equal(llvm::concat<int64_t>(dims.batch[small], dims.contracting[small]),
+                       llvm::concat<int64_t>(dims.batch[large], dims.contracting[large])))
+    places[mine] = other;
+  Value factor = b.broadcast(b.convert(b.squeeze(vector), sum), getExtents(matrix),
+                             pick(places, getWideDims(vector)));
+  Dims summed = dims.contracting[large], order = dims.batch[large];
+  llvm::sort(summed);
+  order.append(dims.getFree(large, getRank(matrix)));
+  Value sums = b.reduce<AddOp>(b.apply<MulOp>(b.convert(matrix, sum), factor), summed);
+  sums = b.transpose(sums, getPositions(order, getOtherDims(getRank(matrix), summed)));
+  return replace(
+      rewriter, op,
+      b.convert(b.reshape(sums, getExtents(op.getResult())), getElementType(op.getResult())));
 }
 
 static LogicalResult foldOperandTranspose(DotGeneralOp op, PatternRewriter &rewriter) {
@@ -201,7 +243,7 @@ static LogicalResult foldOutputTranspose(TransposeOp op, PatternRewriter &rewrit
 
 void populateContractionPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
   patterns.add(multiplyWithoutSum).add(foldOperandTranspose).add(foldOperandMerge);
-  patterns.add(foldSharedRhs);
+  patterns.add(foldSharedRhs).add(multiplyAndReduce);
   populateComplexProductPatterns(patterns, tuning);
   patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
 }

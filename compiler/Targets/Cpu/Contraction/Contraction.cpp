@@ -17,9 +17,6 @@ static constexpr Reason kNoTiles{Reason::Tiles, "element-type",
                                  "tiles multiply only real floats and integers"};
 static constexpr Reason kTinyProduct{Reason::Tiles, "tiny-product",
                                      "there is next to nothing to sum"};
-static constexpr Reason kInterleaved{
-    Reason::Tiles, "interleaved-batch",
-    "these are dot products whose batch is innermost, so vectors run across the batch"};
 
 /// Gives an axis among `axes` to each dimension of `operand` that is neither batched nor summed.
 static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
@@ -32,17 +29,11 @@ static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
   return free;
 }
 
-/// Why the general emitter's vectors of results do better than tiles, or null.
-static const Reason *findReasonForLoops(const Product &p) {
-  auto isInterleaved = [&](const Operand &operand) {
-    std::optional<Axes::Run> run = p.batch.findRun(p.b.indices, operand.offset);
-    return run && run->stride == 1 && estimate(run->extent) >= p.width;
-  };
+/// Whether the general emitter's vectors of results do better than tiles.
+static bool isTiny(const Product &p) {
   constexpr double kFewMultiplications = 16;
   double results = estimate(p.rows.size()) * estimate(p.columns.size());
-  if (p.depth.size() == 1 || results * estimate(p.depth.size()) <= kFewMultiplications)
-    return &kTinyProduct;
-  return results == 1 && isInterleaved(p.lhs) && isInterleaved(p.rhs) ? &kInterleaved : nullptr;
+  return p.depth.size() == 1 || results * estimate(p.depth.size()) <= kFewMultiplications;
 }
 
 static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGeneralOp op,
@@ -63,8 +54,8 @@ static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGen
                             numbers.getRhsContractingDimensions(), rhs));
   p.lhs = Operand::of(b, op.getLhs(), lhs);
   p.rhs = Operand::of(b, op.getRhs(), rhs);
-  if (const Reason *reason = findReasonForLoops(p); reason && !TileSizes::of(op)) {
-    b.decline(*reason);
+  if (isTiny(p) && !TileSizes::of(op)) {
+    b.decline(kTinyProduct);
     return failure();
   }
   p.setResultIndex(result);

@@ -53,8 +53,8 @@ constexpr int64_t kShortDepth = 8;
 constexpr int64_t kMinSegment = 16;
 /// The depth of a block of packed rhs, with up to `kSomeRows` rows and with more.
 constexpr int64_t kSomeRows = 64, kShallowBlock = 128, kDeepBlock = 256;
-/// The rows of rhs that the processor follows as streams, for one row of lhs and for more.
-constexpr int64_t kStreamsForOneRow = 8, kStreams = 16;
+/// The rows of rhs that the processor follows as streams.
+constexpr int64_t kStreams = 16;
 /// The vectors across a tile, with few rows and with many.
 constexpr int64_t kMaxWideTileVectors = 12, kMaxTileVectors = 4;
 
@@ -179,11 +179,13 @@ private:
   }
 
   void chooseDepthTile() {
-    int64_t maxRows = p.b.target.vectorRegisters >= 32 ? 6 : 3;
+    // The fewer the strips, the fewer the passes over rhs.
+    int64_t sums = p.b.target.vectorRegisters * 3 / 4, maxRows = sums >= 24 ? kMaxTileRows : 3;
     s.tileRows = divideUp(rows, divideUp(rows, maxRows));
     while (!dividesBlock(s.tileRows))
       --s.tileRows;
-    s.tileColumns = std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), p.width, columns});
+    s.tileColumns =
+        std::min({s.tileRows == 1 ? int64_t(8) : int64_t(4), sums / s.tileRows, p.width, columns});
   }
 
   /// The cycles that one step in depth takes.
@@ -264,11 +266,12 @@ private:
   /// A group of columns should hold whole steps of the epilogue too, and a pair of cache lines.
   void chooseColumnUnit() {
     int64_t both = std::lcm(s.tileColumns, p.epilogue.width);
-    while (both * bytes < 2 * kCacheLine)
+    while (!s.alongDepth && both * bytes < 2 * kCacheLine)
       both *= 2;
-    columnUnit = s.sharesRhsBlocks && columns > s.tileColumns && asked.columns % both == 0
-                     ? both
-                     : s.tileColumns;
+    // Tiles of an odd width would end each block with a part of a vector.
+    bool isShared = s.sharesRhsBlocks || (s.alongDepth && s.tileColumns == 3);
+    columnUnit =
+        isShared && columns > s.tileColumns && asked.columns % both == 0 ? both : s.tileColumns;
   }
 
   int64_t maxDepthBlock() const {
@@ -281,7 +284,7 @@ private:
       return kResidentBytes / bytes / s.tileRows;
     // Few enough rows of rhs at a time that the processor follows each as a stream.
     if (s.streamsRhs && columns > s.tileColumns)
-      return rows == 1 ? kStreamsForOneRow : kStreams;
+      return kStreams;
     // With few rows to share each block of rhs, fetching it matters more than reloading the sums.
     int64_t limit = rows <= kSomeRows ? kShallowBlock : kDeepBlock;
     int64_t groupBytes = p.b.target.vectorBytes == 64 ? kWideGroupBytes : kNarrowGroupBytes;
