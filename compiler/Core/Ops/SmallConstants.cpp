@@ -151,6 +151,8 @@ static Attribute computeElement(Operation *op, ArrayRef<Attribute> operands) {
   APFloat b = cast<FloatAttr>(operands.back()).getValue();
   if (isa<ConvertOp>(op))
     return convertFloat(a, type);
+  if (isa<ClampOp>(op))
+    return FloatAttr::get(type, minimum(maximum(a, cast<FloatAttr>(operands[1]).getValue()), b));
   if (comparison && comparison.getCompareType() != ComparisonType::TOTALORDER)
     return compare(comparison, a, b);
   std::optional<APFloat> result = computeFloat(op, a, b);

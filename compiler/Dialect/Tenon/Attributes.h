@@ -7,6 +7,8 @@ namespace tenon {
 
 /// On a sort, the number of leading places that are read. The others need not be computed.
 constexpr llvm::StringLiteral kPlacesReadAttrName = "tenon.places_read";
+/// On such a sort, how many of those come before the first that is really read.
+constexpr llvm::StringLiteral kPlacesSkippedAttrName = "tenon.places_skipped";
 
 /// On a scatter that drops a whole window if any of it is out of bounds, as JAX documents. The
 /// specification drops only the elements that are.

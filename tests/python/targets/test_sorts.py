@@ -101,7 +101,7 @@ def test_selection_on_rising_falling_tied_and_random_rows(length, k, optimize):
 def test_a_program_cannot_say_that_places_go_unread():
     x = np.random.default_rng(0).permutation(999).astype("i4")
     text = jax.jit(jnp.sort).lower(x).as_text()
-    marked = text.replace("}) : (", "}) {tenon.places_read = 1} : (")
+    marked = text.replace("}) : (", "}) {tenon.places_read = 9, tenon.places_skipped = 8} : (")
     assert marked != text
     np.testing.assert_array_equal(tenon.compile(marked)(x), np.sort(x))
 
@@ -119,3 +119,35 @@ def test_narrow_keys_share_one_entry():
     major, minor = integers(40, 3, dtype="i1"), draw("f2", (40, 30))[:, :3].copy()
     order = tenon.jit(lambda *keys: jnp.lexsort(keys, 0))(minor, major)
     np.testing.assert_array_equal(order, np.lexsort((minor.astype("f4"), major), 0))
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize(
+    ("dtype", "length", "begin", "end"),
+    [
+        ("f4", 1001, 499, 501),
+        ("i4", 300, 290, 300),
+        ("i1", 777, 400, 440),
+        ("f8", 90, 0, 7),
+        ("u8", 333, 160, 161),
+    ],
+)
+def test_a_few_ranks_of_tied_and_extreme_rows(dtype, length, begin, end):
+    x = draw(dtype, (12, length))
+    limits = np.finfo(dtype) if "f" in dtype else np.iinfo(dtype)
+    x[0], x[1], x[2, ::2], x[3, 9:], x[4] = limits.min, limits.max, 0, 1, np.arange(length) % 3
+    x[5, : begin + 1], x[6, :end], x[7, : length - begin] = limits.min, limits.min, limits.max
+    with jax.enable_x64():
+        lowered = jax.jit(lambda x: jnp.argsort(x)[:, begin:end]).lower(x)
+    expected = np.argsort(x, stable=True)[:, begin:end]
+    np.testing.assert_array_equal(tenon.compile(lowered)(x), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_median_is_selected(dtype):
+    x = np.random.default_rng(0).standard_normal((3000, 5)).astype(dtype)
+    with jax.enable_x64():
+        lowered = jax.jit(lambda x: jnp.median(x, 0)).lower(x)
+    np.testing.assert_allclose(tenon.compile(lowered)(x), np.median(x, 0), rtol=1e-6)
+    (sort,) = (kernel for kernel in tenon.inspect(lowered).kernels if kernel.kind == "sort")
+    assert "selection" in sort.schedules

@@ -1,4 +1,5 @@
 #include "Core/Canonical/Canonicalization.h"
+#include "Phases/Simplify/Expand/PartialSort.h"
 #include "Phases/Simplify/Optimize/Argmax.h"
 #include "Phases/Simplify/Optimize/Contractions.h"
 #include "Phases/Simplify/Passes.h"
@@ -20,6 +21,7 @@ struct PeepholePass : impl::PeepholePassBase<PeepholePass> {
     populateCanonicalPatterns(patterns);
     populateContractionPatterns(patterns, tuning);
     populateArgmaxPatterns(patterns, tuning);
+    populateSortNarrowingPatterns(patterns);
 
     // The worklist revisits the users of what changed; a second sweep finds the patterns that
     // look further than one op. Stopping there loses at most an optimisation.

@@ -20,12 +20,18 @@ Index tenon::countLanes(KernelBuilder &b, Value set, int64_t width) {
   return b.indices.variable({0, width}, LLVM::CtPopOp::create(b, set.getType(), set));
 }
 
-void tenon::forLanes(KernelBuilder &b, Value set, int64_t width,
-                     function_ref<void(const Index &, const Index &)> body) {
-  b.loop(0, countLanes(b, set, width), set, [&](const Index &rank, ValueRange left) -> Values {
+Values tenon::forLanes(KernelBuilder &b, Value set, int64_t width, ValueRange initial,
+                       function_ref<Values(const Index &, ValueRange)> body) {
+  Values start = initial;
+  start.push_back(set);
+  Values end = b.loop(0, countLanes(b, set, width), start, [&](const Index &, ValueRange carried) {
+    Value left = carried.back();
     Value lowest =
-        LLVM::CountTrailingZerosOp::create(b, set.getType(), left[0], /*is_zero_poison=*/true);
-    body(b.indices.variable({0, width - 1}, lowest), rank);
-    return {arith::AndIOp::create(b, left[0], arith::SubIOp::create(b, left[0], b.emit(1)))};
+        LLVM::CountTrailingZerosOp::create(b, set.getType(), left, /*is_zero_poison=*/true);
+    Values next = body(b.indices.variable({0, width - 1}, lowest), carried.drop_back());
+    next.push_back(arith::AndIOp::create(b, left, arith::SubIOp::create(b, left, b.emit(1))));
+    return next;
   });
+  end.pop_back();
+  return end;
 }

@@ -11,8 +11,8 @@ mlir::Value toFlags(KernelBuilder &b, mlir::Value set, int64_t width);
 
 Index countLanes(KernelBuilder &b, mlir::Value set, int64_t width);
 
-/// Runs `body` for each lane of `set` in ascending order, with the lane and its rank in the set.
-void forLanes(KernelBuilder &b, mlir::Value set, int64_t width,
-              llvm::function_ref<void(const Index &lane, const Index &rank)> body);
+/// Runs `body` for each lane of `set` in ascending order, passing values from one to the next.
+Values forLanes(KernelBuilder &b, mlir::Value set, int64_t width, mlir::ValueRange initial,
+                llvm::function_ref<Values(const Index &, mlir::ValueRange)> body);
 
 } // namespace tenon

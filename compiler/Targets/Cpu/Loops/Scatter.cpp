@@ -9,7 +9,6 @@
 #include "Targets/Cpu/Loops/Nest.h"
 #include "Targets/Cpu/Loops/ScatterLines.h"
 #include "Targets/Cpu/Loops/Vectors.h"
-#include "Targets/Cpu/Tuning.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -27,6 +26,8 @@ static constexpr double kUpdateCycles = 1.5, kLineCycles = 3;
 static constexpr double kCopyCycles = 4;
 /// The most parts, each with such a copy, into which updates are divided.
 static constexpr int64_t kMaxParts = 16;
+/// The largest target that gets copies when the number of updates is not known.
+static constexpr double kMaxSpareCopyBytes = 256 << 10;
 /// Threads that write windows of this many bytes seldom share a cache line.
 static constexpr double kMinOwnBytes = 4 * kCacheLine;
 
@@ -178,7 +179,7 @@ static Index countParts(Evaluator &b, Updates &updates, size_t dim) {
     return llvm::bit_floor(uint64_t(std::max(most, 1.0)));
   }
   // The workspace has room for all the copies, however few updates a call brings.
-  if (targetBytes > kCpuTuning.memory.nearCacheBytes)
+  if (targetBytes > kMaxSpareCopyBytes)
     return 1;
   double partCycles = std::max(contraction::kParallelCycles, kMaxParts / 2 * copy);
   return clamp(floorDiv(length, int64_t(std::ceil(partCycles / cycles * estimate(length)))), 1,

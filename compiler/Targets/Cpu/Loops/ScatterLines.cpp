@@ -184,11 +184,12 @@ void ScatterLine::stage(const Stage::Output &output, Position at, const Index &v
     }
     b.store(keys, keyMemory, lanes, key);
     b.store(terms, termMemory, lanes, element);
-    forLanes(b, pending, width, [&](const Index &lane, const Index &) {
+    forLanes(b, pending, width, {}, [&](const Index &lane, ValueRange) {
       Index offset = b.indices.variable(offsets, b.convert(b.load(keyMemory, lane, key), key, i64));
       Value old = b.load(output.buffer.pointer, offset, element);
       b.store(b.apply(body, {old, b.load(termMemory, lane, element)}).front(),
               output.buffer.pointer, offset, element);
+      return Values();
     });
   });
 }

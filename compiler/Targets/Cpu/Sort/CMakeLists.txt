@@ -1,1 +1,1 @@
-tenon_sources(Keys.cpp MergeSort.cpp Network.cpp RadixSort.cpp SortStage.cpp)
+tenon_sources(Bisection.cpp Keys.cpp MergeSort.cpp Network.cpp RadixSort.cpp SortStage.cpp)

@@ -132,4 +132,19 @@ Value Key::emit(ImplicitLocOpBuilder &b, ValueRange elements) const {
                          : arith::ExtUIOp::create(b, getVectorType(b.getI64Type(), width), key);
 }
 
+int64_t countBits(ArrayRef<Key> keys) {
+  return llvm::sum_of(llvm::map_range(keys, std::mem_fn(&Key::getBits)));
+}
+
+Value emitPackedKeys(ImplicitLocOpBuilder &b, ArrayRef<Key> keys, ValueRange elements) {
+  Value packed = keys.front().emit(b, elements);
+  for (const Key &key : keys.drop_front()) {
+    Value bits =
+        splatLanes(b, arith::ConstantIntOp::create(b, key.getBits(), 64), getWidth(packed));
+    packed = arith::ShLIOp::create(b, packed, bits);
+    packed = arith::OrIOp::create(b, packed, key.emit(b, elements));
+  }
+  return packed;
+}
+
 } // namespace tenon::sorting

@@ -16,6 +16,11 @@ struct Key {
   mlir::Value emit(mlir::ImplicitLocOpBuilder &b, mlir::ValueRange elements) const;
 };
 
+int64_t countBits(llvm::ArrayRef<Key> keys);
+/// Keys of up to 64 bits in all, side by side in an i64 or in a vector of them.
+mlir::Value emitPackedKeys(mlir::ImplicitLocOpBuilder &b, llvm::ArrayRef<Key> keys,
+                           mlir::ValueRange elements);
+
 /// The keys that `comparator` compares, the most significant first. Empty unless it is a strict,
 /// lexicographic comparison of integers, or of floats in their total order.
 llvm::SmallVector<Key> findKeys(mlir::Region &comparator);

@@ -15,19 +15,13 @@ namespace tenon::sorting {
 
 constexpr int64_t kKeyBits = 32, kPositionBits = 29;
 constexpr int64_t kLeastEntry = int64_t(1) << (kKeyBits + kPositionBits);
-/// The elements whose keys are computed at a time.
-constexpr int64_t kWidth = 16;
 /// The registers of a block, which is sorted without touching memory.
 constexpr int64_t kRegisters = 4;
 
-static int64_t countBits(ArrayRef<Key> keys) {
-  return llvm::sum_of(llvm::map_range(keys, std::mem_fn(&Key::getBits)));
-}
-
 bool fitsNetwork(ArrayRef<Key> keys, const Index &length) {
   int64_t count = length.getConstant().value_or(0);
-  return !keys.empty() && countBits(keys) <= kKeyBits && count >= kWidth &&
-         count < (int64_t(1) << kPositionBits) - kWidth;
+  return !keys.empty() && countBits(keys) <= kKeyBits && count >= kKeyWidth &&
+         count < (int64_t(1) << kPositionBits) - kKeyWidth;
 }
 
 int64_t getMaxNetworkLength(ArrayRef<Key> keys, const Processor &target) {
@@ -38,7 +32,7 @@ int64_t getMaxNetworkLength(ArrayRef<Key> keys, const Processor &target) {
 }
 
 /// With twice as many groups as places, about 1.4 elements for each place pass the bar.
-static int64_t countGroups(int64_t places) { return llvm::alignTo(2 * places, kWidth); }
+static int64_t countGroups(int64_t places) { return llvm::alignTo(2 * places, kKeyWidth); }
 
 bool repaysSelection(int64_t places, int64_t length) {
   constexpr int64_t kMinGroupSize = 3;
@@ -182,31 +176,17 @@ private:
 };
 } // namespace
 
-/// Runs `body` on vectors that cover a row, of which the last may overlap the one before. It gets
-/// their positions, their elements, and their keys packed into an i32.
-static void forKeys(Evaluator &b, Reader read, int64_t length, ArrayRef<Key> keys,
-                    function_ref<void(const Index &, ValueRange, Value)> body) {
-  b.noteWidth(kWidth);
-  b.loop(0, llvm::divideCeil(length, kWidth), [&](const Index &trip) {
-    Index positions = min(trip * kWidth, length - kWidth) + b.indices.lanes(kWidth);
-    Values elements =
-        llvm::map_to_vector(read(positions), [&](Value value) { return b.splat(value, kWidth); });
-    Value packed = b.splat(b.emit(0), kWidth);
-    for (const Key &key : keys) {
-      packed = arith::ShLIOp::create(b, packed, b.splat(b.emit(key.getBits()), kWidth));
-      packed = arith::OrIOp::create(b, packed, key.emit(b, elements));
-    }
-    body(positions, elements,
-         arith::TruncIOp::create(b, VectorType::get(kWidth, b.getI32Type()), packed));
-  });
+static Value emitKeys(Evaluator &b, ArrayRef<Key> keys, ValueRange elements) {
+  return b.convert(emitPackedKeys(b, keys, elements), b.getI64Type(), b.getI32Type());
 }
 
 Order emitNetworkSort(Evaluator &b, Reader read, const Columns &columns, int64_t length,
                       ArrayRef<Key> keys) {
   Network network(b, length);
-  forKeys(b, read, length, keys, [&](const Index &positions, ValueRange elements, Value key) {
+  forVectors(b, length, [&](const Index &positions) {
+    Values elements = readVectors(b, read, positions);
     columns.set(positions, elements);
-    network.set(positions, key, positions);
+    network.set(positions, emitKeys(b, keys, elements), positions);
   });
   network.sort(length);
   return [network, length](const Index &rank) { return network.getPosition(rank, length); };
@@ -217,19 +197,19 @@ Order emitNetworkSort(Evaluator &b, Reader read, const Columns &columns, int64_t
 Order emitNetworkSelection(Evaluator &b, Reader read, int64_t length, int64_t places,
                            ArrayRef<Key> keys) {
   Type i32 = b.getI32Type();
-  Index lanes = b.indices.lanes(kWidth);
-  int64_t capacity = length + kWidth, groups = countGroups(places);
+  Index lanes = b.indices.lanes(kKeyWidth);
+  int64_t capacity = length + kKeyWidth, groups = countGroups(places);
   Network network(b, capacity);
   Value memory = b.scratch(capacity * int64_t(sizeof(int32_t)));
-  Value worst = b.splat(arith::ConstantIntOp::create(b, i32, -1), kWidth);
+  Value worst = b.splat(arith::ConstantIntOp::create(b, i32, -1), kKeyWidth);
   b.store(worst, memory, lanes + length, i32);
-  forKeys(b, read, length, keys, [&](const Index &positions, ValueRange, Value key) {
-    b.store(key, memory, positions, i32);
+  forVectors(b, length, [&](const Index &positions) {
+    b.store(emitKeys(b, keys, readVectors(b, read, positions)), memory, positions, i32);
   });
 
   auto takeBestOfGroups = [&]() -> Values {
-    b.loop(0, groups / kWidth, [&](const Index &number) {
-      Index group = number * kWidth + lanes;
+    b.loop(0, groups / kKeyWidth, [&](const Index &number) {
+      Index group = number * kKeyWidth + lanes;
       Values best = b.loop(0, length / groups, worst, [&](const Index &member, ValueRange sofar) {
         return Values{
             arith::MinUIOp::create(b, sofar[0], b.load(memory, member * groups + group, i32))};
@@ -240,9 +220,9 @@ Order emitNetworkSelection(Evaluator &b, Reader read, int64_t length, int64_t pl
   };
   auto getCount = [&](Value count) { return b.indices.variable({0, capacity}, count); };
   auto takeWhatPasses = [&]() -> Values {
-    Value bar = b.splat(network.getKey(places - 1), kWidth);
+    Value bar = b.splat(network.getKey(places - 1), kKeyWidth);
     auto step = [&](const Index &trip, ValueRange counts) -> Values {
-      Index first = trip * kWidth, taken = getCount(counts[0]), tied = getCount(counts[1]);
+      Index first = trip * kKeyWidth, tied = getCount(counts[1]);
       auto compare = [&](arith::CmpIPredicate predicate) {
         return toLaneSet(
             b, arith::CmpIOp::create(b, predicate, b.load(memory, first + lanes, i32), bar));
@@ -252,13 +232,15 @@ Order emitNetworkSelection(Evaluator &b, Reader read, int64_t length, int64_t pl
       Value passes =
           arith::OrIOp::create(b, compare(arith::CmpIPredicate::ult),
                                b.select(b.emitConditions(tied - places), b.emit(0), ties));
-      forLanes(b, passes, kWidth, [&](const Index &lane, const Index &rank) {
-        network.set(taken + rank, b.load(memory, first + lane, i32), first + lane);
-      });
-      return {b.emit(taken + countLanes(b, passes, kWidth)),
-              b.emit(tied + countLanes(b, ties, kWidth))};
+      Values taken =
+          forLanes(b, passes, kKeyWidth, counts[0], [&](const Index &lane, ValueRange count) {
+            Index place = getCount(count[0]);
+            network.set(place, b.load(memory, first + lane, i32), first + lane);
+            return Values{b.emit(place + 1)};
+          });
+      return {taken.front(), b.emit(tied + countLanes(b, ties, kKeyWidth))};
     };
-    return {b.loop(0, llvm::divideCeil(length, kWidth), {b.emit(0), b.emit(0)}, step).front()};
+    return {b.loop(0, llvm::divideCeil(length, kKeyWidth), {b.emit(0), b.emit(0)}, step).front()};
   };
   // Both sorts are the same code.
   b.loop(0, 2, [&](const Index &round) {

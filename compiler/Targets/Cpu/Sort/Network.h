@@ -5,9 +5,6 @@
 
 namespace tenon::sorting {
 
-/// Gives each operand's element, or vector of elements, at a position in a row.
-using Reader = llvm::function_ref<Values(const Index &)>;
-
 /// Whether the network can sort by `keys`, in rows of this length.
 bool fitsNetwork(llvm::ArrayRef<Key> keys, const Index &length);
 

@@ -39,12 +39,18 @@ public:
     b.loop(0, digits * radix / kLanes, [&](const Index &i) {
       b.store(toCount(0), counts, i * kLanes + b.indices.lanes(kLanes), b.getI32Type());
     });
-    b.loop(0, length, [&](const Index &rank) {
-      Index position = isOrdered ? getPosition(rank) : rank;
-      Value word = arith::ShRUIOp::create(b, key.emit(b, columns.get(position)), b.emit(first));
-      Value entry = arith::OrIOp::create(b, arith::ShLIOp::create(b, word, b.emit(kWordBits)),
-                                         b.emit(position));
+    auto makeEntry = [&](const Index &rank, const Index &position) {
+      auto emit = [&](const Index &index) { return b.splat(b.emit(index), rank.getWidth()); };
+      Value word = arith::ShRUIOp::create(b, key.emit(b, columns.get(position)), emit(first));
+      Value entry =
+          arith::OrIOp::create(b, arith::ShLIOp::create(b, word, emit(kWordBits)), emit(position));
       b.store(entry, entries, half + rank, b.getI64Type());
+      return entry;
+    };
+    if (!isOrdered)
+      forVectors(b, length, [&](const Index &ranks) { makeEntry(ranks, ranks); });
+    b.loop(0, length, [&](const Index &rank) {
+      Value entry = isOrdered ? makeEntry(rank, getPosition(rank)) : getEntry(rank);
       for (int64_t digit = 0; digit < digits; ++digit)
         increment(getBucket(entry, digit));
     });

@@ -16,6 +16,9 @@ using namespace tenon::sorting;
 static constexpr int64_t kMinChunks = 4;
 /// The fewest elements that are compared with the best so far between two sorts.
 static constexpr int64_t kMinChunk = 64;
+/// Bisection leaves its places to a merge sort, so they must be few. A network sorts a shorter row
+/// than the second number as soon.
+static constexpr int64_t kElementsPerBisectedPlace = 8, kMinBisectedLength = 256;
 /// What an element costs, in comparisons: when selecting, in a radix sort, and at each level of a
 /// merge sort.
 static constexpr double kSelectCost = 2, kRadixCost = 8, kMergeCost = 4;
@@ -60,10 +63,21 @@ void Columns::set(const Index &position, ValueRange elements) const {
     b.store(element, column.pointer, getOffset(position), column.element);
 }
 
-namespace {
-/// Writes the element of each operand at a position in a row.
-using Writer = function_ref<void(const Index &, ValueRange)>;
+void sorting::forVectors(Evaluator &b, const Index &length,
+                         function_ref<void(const Index &)> body) {
+  if (length.getRange().min < kKeyWidth)
+    return b.loop(0, length, body);
+  b.loop(0, ceilDiv(length, kKeyWidth), [&](const Index &trip) {
+    body(min(trip * kKeyWidth, length - kKeyWidth) + b.indices.lanes(kKeyWidth));
+  });
+}
 
+Values sorting::readVectors(Evaluator &b, Reader read, const Index &positions) {
+  return llvm::map_to_vector(read(positions),
+                             [&](Value value) { return b.splat(value, positions.getWidth()); });
+}
+
+namespace {
 class RowSorter {
 public:
   RowSorter(Evaluator &b, stablehlo::SortOp op, bool optimize, const Index &length)
@@ -77,18 +91,8 @@ public:
     SmallVector<Key> found = optimize ? findKeys(op.getComparator()) : SmallVector<Key>();
     // Without keys there may be no ordering, and then another method would differ from -O0.
     inserts = !found.empty() && length.getRange().max <= kMaxInsertedLength;
-    if (!inserts && fitsNetwork(found, length)) {
-      int64_t count = *length.getConstant();
-      bool selects = read && repaysSelection(read.getInt(), count);
-      usesNetwork = selects || count <= getMaxNetworkLength(found, b.target);
-      if (usesNetwork) {
-        keys = found;
-        places = selects ? std::optional(read.getInt()) : std::nullopt;
-        if (read && !selects)
-          b.decline(kManyPlaces);
-        return;
-      }
-    }
+    if (!inserts && chooseVectorMethod(found))
+      return;
     Interval counts = getRadixSortCounts(found), range = capacity.getRange();
     if (range.max >= counts.min && range.min <= counts.max)
       keys = found;
@@ -123,13 +127,21 @@ public:
     b.note("selection", !inserts && places);
     if (inserts)
       return insert(width, read, write);
+    if (usesNetwork || skipped)
+      b.noteWidth(kKeyWidth);
+    if (skipped)
+      return emitBisection(b, op, read, write, *length.getConstant(), *skipped, *places, keys);
     if (usesNetwork)
       return runNetwork(read, write);
     Columns columns(b, op.getInputs(),
                     keys.empty() || !capacity.getConstant() ? capacity * 2 : capacity);
     if (places)
       return select(columns, read, write);
-    b.loop(0, length, [&](const Index &i) { columns.set(i, read(i)); });
+    auto copy = [&](const Index &i) { columns.set(i, read(i)); };
+    if (keys.empty())
+      b.loop(0, length, copy);
+    else
+      forVectors(b, length, copy);
     auto writeAll = [&](const Order &order) {
       b.loop(0, length, [&](const Index &rank) { write(rank, columns.get(order(rank))); });
     };
@@ -147,6 +159,31 @@ private:
   static constexpr int64_t kMaxInsertedLength = 32;
 
   static int64_t getChunk(int64_t places) { return std::max<int64_t>(2 * places, kMinChunk); }
+
+  /// Whether a network or a bisection suits a row with the keys `found`.
+  bool chooseVectorMethod(ArrayRef<Key> found) {
+    if (!fitsBisection(found, length))
+      return false;
+    auto getPlaces = [&](StringRef name, int64_t otherwise) {
+      auto number = op->getAttrOfType<IntegerAttr>(name);
+      return number ? number.getInt() : otherwise;
+    };
+    int64_t count = *length.getConstant(), end = getPlaces(kPlacesReadAttrName, count);
+    int64_t begin = getPlaces(kPlacesSkippedAttrName, 0);
+    bool fits = fitsNetwork(found, length), selects = fits && repaysSelection(end, count);
+    if (!selects && (end - begin) * kElementsPerBisectedPlace <= count &&
+        (!fits || count >= kMinBisectedLength))
+      skipped = begin;
+    else if (selects || (fits && count <= getMaxNetworkLength(found, b.target)))
+      usesNetwork = true;
+    else
+      return false;
+    keys.assign(found);
+    places = selects || skipped ? std::optional(end) : std::nullopt;
+    if (!places && end - begin < count)
+      b.decline(kManyPlaces);
+    return true;
+  }
 
   Order sort(const Columns &columns, const Index &count) {
     b.note("merge-sort", keys.empty());
@@ -226,6 +263,8 @@ private:
   Index length, capacity;
   /// If so few places are wanted that they are selected, their number.
   std::optional<int64_t> places;
+  /// For a bisection, how many of those are not wanted after all.
+  std::optional<int64_t> skipped;
   bool inserts = false, usesNetwork = false;
   /// Empty for a merge sort.
   SmallVector<Key> keys;
