@@ -24,7 +24,7 @@ def check(compiled, equation, sizes, dtype=np.complex64):
 
 
 @pytest.mark.parametrize("equation", LAYOUTS)
-@pytest.mark.parametrize("shape", [(40, 35, 9), (3, 50, 41), (50, 1, 41), (9, 2, 2), (1, 1, 300)])
+@pytest.mark.parametrize("shape", [(40, 35, 9), (3, 50, 41), (50, 1, 41), (9, 2, 8), (1, 1, 300)])
 def test_every_layout_and_aspect(equation, shape):
     sizes = dict(zip("mnk", shape, strict=True))
     check(tenon.compile(write(equation, sizes)), equation, sizes)
@@ -36,6 +36,12 @@ def test_every_layout_and_aspect(equation, shape):
 def test_other_dimensions(equation):
     sizes = {"B": 3, "m": 9, "n": 10, "k": 33, "j": 2, "p": 3, "q": 2}
     check(tenon.compile(write(equation, sizes, "complex<f64>")), equation, sizes, np.complex128)
+
+
+@pytest.mark.parametrize("depth, has_tiles", [(8, True), (7, False)])
+def test_a_tiny_matrix_is_left_to_loops(depth, has_tiles):
+    kernels = tenon.inspect(write("mk,kn", {"m": 4, "n": 500, "k": depth})).kernels
+    assert any(kernel.products for kernel in kernels) == has_tiles
 
 
 @pytest.mark.parametrize("equation", ["mk,kn", "km,nk"])

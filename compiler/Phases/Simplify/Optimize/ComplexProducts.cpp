@@ -157,10 +157,11 @@ struct RewriteComplexProduct : OpRewritePattern<DotGeneralOp> {
     if (!isa<ComplexType>(element) || getElementType(op.getLhs()) != element)
       return failure();
     ComplexProduct product(rewriter, op);
-    double uses = std::max(product.countFree(0), product.countFree(1));
-    double depth = product.countDepth();
-    if (depth <= 1 || uses == 1 ||
-        (uses < tuning.memory.usesPerCopy && depth < tuning.parts.minTerms))
+    double rows = product.countFree(0), columns = product.countFree(1);
+    double depth = product.countDepth(), many = tuning.memory.usesPerCopy;
+    // A tiny matrix that is applied to a long array is element arithmetic.
+    int longSides = (rows >= many) + (columns >= many) + (depth >= many);
+    if (depth <= 1 || rows * columns == 1 || (longSides < 2 && depth < tuning.parts.minTerms))
       return rewriter.notifyMatchFailure(op, "the product is too small to repay a copy");
     return replace(rewriter, op, product.multiplyReals());
   }

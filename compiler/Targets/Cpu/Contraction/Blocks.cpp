@@ -104,8 +104,9 @@ private:
 
   void emitGroup(const Index &number) {
     group = number;
-    columns = Span(p.columns.size(), s.groupColumns,
-                   columnBlock * (s.columnBlock / s.groupColumns) + group);
+    Index place = columnBlock * (s.columnBlock / s.groupColumns) + group;
+    columns = Span(p.columns.size(), s.groupColumns, place);
+    tilesInGroup = countTiles();
     if (packedRhs)
       pack(DotUnit::Rhs, *packedRhs, columns,
            p.depth.isContiguous(b.indices, p.rhs.offset) &&
@@ -115,8 +116,16 @@ private:
     Index strips = ceilDiv(rows.count, s.tileRows);
     Index asking = hasLowStrip() ? floorDiv(rows.count, s.tileRows) : strips;
     if (s.prefetchesRhs && s.sharesRhsBlocks)
-      upcoming.emplace(p, s, findUpcomingGroup(), asking * countTiles() * countPieces());
-    b.loop(0, strips, [&](const Index &strip) { emitStrip(strip); });
+      upcoming.emplace(p, s, findUpcomingGroup(), asking * tilesInGroup * countPieces());
+    Index slices = s.sliceColumns == s.groupColumns ? 1 : ceilDiv(columns.count, s.sliceColumns);
+    b.loop(0, strips, [&](const Index &strip) {
+      b.loop(0, slices, [&](const Index &slice) {
+        columns = Span(p.columns.size(), s.sliceColumns,
+                       place * (s.groupColumns / s.sliceColumns) + slice);
+        firstTile = slice * (s.sliceColumns / s.tileColumns);
+        emitStrip(strip);
+      });
+    });
   }
 
   /// Whether the rows end in a strip with code of its own, which is kept short by not prefetching.
@@ -124,7 +133,8 @@ private:
   Index countTiles() const { return ceilDiv(columns.count, s.tileColumns); }
   int64_t countPieces() const { return llvm::divideCeilSigned(s.depthBlock, s.depthPiece); }
 
-  /// The point at a distance from the corner of the current group. Its depth counts words.
+  /// The point at a distance from the corner of `rows`, `columns` and `depth`. Its depth counts
+  /// words.
   Point at(const Index &row, const Index &column, const Index &step) const {
     return {batch, rows.begin + row, columns.begin + column, depth.begin + step};
   }
@@ -287,7 +297,7 @@ private:
       return b.load(address.pointer, address.offset + distance, p.element);
     };
     forTiles([&](const Index &start, int64_t width) {
-      Index number = floorDiv(start, s.tileColumns);
+      Index number = firstTile + floorDiv(start, s.tileColumns);
       auto readRhs = [&](const Index &column, const Index &segment, const Index &step) {
         if (packedRhs)
           return packedRhs->load(number, mod(start, s.tileColumns) + column, segment + step);
@@ -298,12 +308,13 @@ private:
         return p.read(p.rhs, point);
       };
       auto undoShift = [&](const Index &column) -> Value {
-        return arith::SubIOp::create(b, emitZero(b, p.element, p.width),
-                                     b.load(shiftSums, start + column, p.element));
+        return arith::SubIOp::create(
+            b, emitZero(b, p.element, p.width),
+            b.load(shiftSums, firstTile * s.tileColumns + start + column, p.element));
       };
       auto askAhead = [&](const Index &piece) {
         if (upcoming)
-          upcoming->emit((strip * countTiles() + number) * countPieces() + piece);
+          upcoming->emit((strip * tilesInGroup + number) * countPieces() + piece);
         if (!streams.empty())
           prefetchEpilogue(strip, height, start, width, piece);
       };
@@ -389,6 +400,8 @@ private:
   Index batch;
   /// The number of this task's blocks in depth, and the current one. Then the same for groups.
   Index blocks, block, groups, group;
+  /// The tiles across the group, and the first of them in `columns`, which may be a slice of it.
+  Index tilesInGroup, firstTile;
   std::optional<RhsPrefetcher> upcoming;
   std::optional<PackedPanels> packedLhs, packedRhs;
   /// The sums of the latest blocks, and if there may be many, those of the earlier ones.

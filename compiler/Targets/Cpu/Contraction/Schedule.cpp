@@ -45,6 +45,7 @@ constexpr int64_t kMaxStrideBytes = 512;
 constexpr int64_t kResidentBytes = kFirstLevelBytes / 2;
 /// From these sizes on, rhs and the result are far enough away to be prefetched.
 constexpr int64_t kFarRhsBytes = 4 * kFirstLevelBytes, kFarResultBytes = 8 * kFirstLevelBytes;
+constexpr int64_t kHugeResultBytes = 8 << 20;
 /// A tile of this depth runs long enough to hide the fetching of its results.
 constexpr int64_t kLongDepth = 32;
 /// Up to this depth, lhs is read too briefly to repay packing it.
@@ -118,9 +119,10 @@ public:
     chooseDepthBlock();
     p.stage.rows ? followRowKernel() : chooseTasks();
     chooseGroup();
-    // Only a large result is outside the cache, and only a long tile hides its fetching.
-    s.prefetchesEpilogue = !p.stage.rows && s.parts == 1 && !hasFewRows() && depth >= kLongDepth &&
-                           double(batch) * rows * columns * bytes >= kFarResultBytes;
+    // Only a large result is outside the cache, and a short tile gains only on main memory.
+    s.prefetchesEpilogue = !p.stage.rows && s.parts == 1 && !hasFewRows() &&
+                           double(batch) * rows * columns * bytes >=
+                               (depth >= kLongDepth ? kFarResultBytes : kHugeResultBytes);
     return s;
   }
 
@@ -424,6 +426,13 @@ private:
     s.groupColumns = s.sharesRhsBlocks ? std::min(s.columnBlock, maxGroupColumns()) : s.columnBlock;
     while (s.columnBlock % s.groupColumns != 0)
       s.groupColumns -= columnUnit;
+    // Where the depth is short, stores take much of the time. A few drain during the next tile.
+    int64_t slice = std::lcm(s.tileColumns, p.epilogue.width);
+    bool isShort = isStatic(p.depth) && depth <= std::min(s.depthBlock, 2 * kLongDepth) &&
+                   !s.alongDepth && !hasFewRows() && s.groupColumns % slice == 0;
+    while (slice * bytes < 2 * kCacheLine && s.groupColumns % (2 * slice) == 0)
+      slice *= 2;
+    s.sliceColumns = isShort ? slice : s.groupColumns;
   }
 
   bool fitsSums(int64_t height, int64_t width) const {

@@ -49,6 +49,8 @@ struct Schedule {
   /// The columns of a block that all its strips pass before the next: a part of rhs that stays in
   /// the first-level cache. It divides `columnBlock`.
   int64_t groupColumns = 1;
+  /// The columns of a strip that the rest of the stage takes at a time. It divides `groupColumns`.
+  int64_t sliceColumns = 1;
   /// A tile stops to prefetch after each piece of this much depth.
   int64_t depthPiece = 1;
   /// The depth is shared out in this many parts, whose sums are added in a second pass.
