@@ -171,8 +171,10 @@ Expected<MemoryFile> tenon::compileToObject(Module &module, const Processor &tar
   padOddVectorsBetweenBlocks(module, target.vectorBytes);
   if (!target.isAArch64())
     fenceShuffleChains(module, target.vectorBytes * 8);
-  if (target.vectorBytes == 64)
+  if (target.vectorBytes == 64) {
+    lookUpLeadingZeros(module);
     hideOddLoads(module);
+  }
   if (!options.dumpFolder.empty())
     if (Error error = dump(module, *machine, options.dumpFolder))
       return error;

@@ -1,8 +1,10 @@
 #include "Codegen/Link/X86Rewrites.h"
 
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsX86.h"
 
 using namespace llvm;
 
@@ -62,5 +64,41 @@ void tenon::expandExtremes(Module &module) {
       // LLVM leaves out what a constant makes needless.
       if (auto *call = cast<CallInst>(user); none_of(call->args(), IsaPred<Constant>))
         expandExtreme(call, isMaximum);
+  }
+}
+
+static constexpr unsigned kByteLanes = 64;
+
+static Value *countLeadingZeros(IRBuilder<> &b, Value *bytes) {
+  // Each half of a byte gives the count as if the other were zero.
+  auto lookUp = [&](unsigned shift) {
+    SmallVector<uint8_t, kByteLanes> table;
+    for (unsigned lane = 0; lane < kByteLanes; ++lane)
+      table.push_back(countl_zero(static_cast<uint8_t>((lane % 16) << shift)));
+    return b.CreateIntrinsic(Intrinsic::x86_avx512_pshuf_b_512,
+                             {ConstantDataVector::get(b.getContext(), table),
+                              b.CreateAnd(b.CreateLShr(bytes, shift), 15)});
+  };
+  Value *high = lookUp(4);
+  return b.CreateBinaryIntrinsic(Intrinsic::umin, high, lookUp(0));
+}
+
+void tenon::lookUpLeadingZeros(Module &module) {
+  for (Function &function : module) {
+    auto *type = dyn_cast<FixedVectorType>(function.getReturnType());
+    if (function.getIntrinsicID() != Intrinsic::ctlz || !type || !type->isIntOrIntVectorTy(8) ||
+        type->getNumElements() % kByteLanes != 0)
+      continue;
+    for (User *user : make_early_inc_range(function.users())) {
+      auto *call = cast<CallInst>(user);
+      IRBuilder<> b(call);
+      SmallVector<Value *> counts;
+      for (unsigned first = 0; first < type->getNumElements(); first += kByteLanes)
+        counts.push_back(countLeadingZeros(
+            b, b.CreateShuffleVector(call->getArgOperand(0),
+                                     createSequentialMask(first, kByteLanes, 0))));
+      call->replaceAllUsesWith(counts.size() == 1 ? counts[0] : concatenateVectors(b, counts));
+      call->eraseFromParent();
+    }
   }
 }

@@ -12,4 +12,7 @@ void hideOddLoads(llvm::Module &module);
 /// Writes the maximum or minimum of two floats, or vectors of them, with half of LLVM's latency.
 void expandExtremes(llvm::Module &module);
 
+/// With AVX-512, LLVM counts the leading zeros of bytes in 32-bit lanes. Two tables are faster.
+void lookUpLeadingZeros(llvm::Module &module);
+
 } // namespace tenon

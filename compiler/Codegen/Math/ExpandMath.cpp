@@ -1,5 +1,6 @@
 #include "Codegen/Math/Elementary.h"
 #include "Codegen/Math/Passes.h"
+#include "Codegen/Math/Pieces.h"
 #include "Core/Scalar/Rare.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -143,12 +144,42 @@ private:
     if (!function)
       return {};
     if (isHuge) {
-      // This tells LLVM to spill registers on the rare path alone.
-      function->setAttr("passthrough", b.getStrArrayAttr({"cold"}));
-      return branchIfRare(*isHuge, {b, inlined}, [&] { return callPerLane(function, operands); });
+      markCold(function);
+      return branchIfRare(*isHuge, {b, inlined}, [&] {
+        return x.isF64() ? callPerLane(function, operands) : callInF64(op, operands);
+      });
     }
     Expr result = callPerLane(function, operands);
     return isa<math::CbrtOp>(op) && x.isF64() ? refineCubeRoot(x, result) : result;
+  }
+
+  /// This tells LLVM to spill registers on the rare path alone.
+  void markCold(func::FuncOp function) {
+    function->setAttr("passthrough", b.getStrArrayAttr({"cold"}));
+  }
+
+  /// Most operands that are huge for f32 are ordinary for f64. All uses share one copy of its code.
+  Expr callInF64(Operation *op, ArrayRef<Expr> operands) {
+    constexpr int64_t kLanes = 16;
+    func::FuncOp &function = widened[getLibmName(op)];
+    if (!function) {
+      OpBuilder::InsertionGuard guard(b);
+      b.clearInsertionPoint();
+      Type type = VectorType::get(kLanes, b.getF32Type());
+      function =
+          func::FuncOp::create(b, ("tenon.huge." + getLibmName(op)).str(),
+                               b.getFunctionType(SmallVector<Type>(operands.size(), type), type));
+      function.setPrivate();
+      markCold(function);
+      SymbolTable(module).insert(function);
+      b.setInsertionPointToStart(function.addEntryBlock());
+      auto wide = llvm::map_to_vector<2>(
+          function.getArguments(), [&](Value x) { return Expr(b, x).toFloat(b.getF64Type()); });
+      func::ReturnOp::create(b, Expr(b, expand(op, wide)).toFloat(b.getF32Type()).value());
+    }
+    return mapPieces(operands, kLanes, [&](ValueRange piece) {
+      return func::CallOp::create(b, function, piece).getResult(0);
+    });
   }
 
   Expr call(func::FuncOp function, ArrayRef<Expr> scalars) {
@@ -204,7 +235,7 @@ private:
   ModuleOp module;
   ImplicitLocOpBuilder b;
   bool hasFma, hasAvx512;
-  llvm::StringMap<func::FuncOp> declarations;
+  llvm::StringMap<func::FuncOp> declarations, widened;
 };
 
 bool needsExpansion(Operation *op) {

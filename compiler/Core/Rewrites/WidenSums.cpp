@@ -89,7 +89,12 @@ static Type chooseType(Operation *op, Type element) {
     return getWiderSumType(scatter, element);
   if (isa<SelectAndScatterOp>(op) && !Window::of(op).any(&Window::Axis::overlaps))
     return nullptr;
-  Type wide = Reducer(op->getRegions().back()).getSumType(element, countTerms(op));
+  Reducer reducer(op->getRegions().back());
+  // An extreme is exact in any type, but narrowing it after each term would take most of the time.
+  if (isa<ReduceOp>(op) && isa_and_present<MaxOp, MinOp>(reducer.getCombiner()) &&
+      (element.isF16() || element.isBF16()) && countTerms(op) > kMaxChain)
+    return getSumType(element);
+  Type wide = reducer.getSumType(element, countTerms(op));
   return wide == element ? nullptr : wide;
 }
 

@@ -72,7 +72,13 @@ int64_t tenon::getElementOpCost(Operation *op) {
     return element.getIntOrFloatBitWidth() <= 32 ? 20 : 30;
   if (isa<ComplexType>(element) && isa<stablehlo::AbsOp>(op))
     return 20;
-  return isa<ComplexType>(element) ? 6 * rule->cost : rule->cost;
+  auto complex = dyn_cast<ComplexType>(element);
+  if (!complex)
+    return rule->cost;
+  // The functions of complex numbers are computed in f64, which takes two registers for one of f32.
+  constexpr int64_t kLeastFunction = 12;
+  bool isWidened = complex.getElementType().isF32() && rule->cost >= kLeastFunction;
+  return (isWidened ? 14 : 6) * rule->cost;
 }
 
 Value tenon::emitElementConstant(ImplicitLocOpBuilder &b, Attribute element, Type elementType) {

@@ -159,12 +159,17 @@ Expr polygamma(Expr n, Expr x) {
 
 Expr besselI1e(Expr x) {
   Expr a = abs(x);
-  Expr series = hypergeometricSeries(a * a, 34, 0.5, [](double k) { return 0.25 / (k * (k + 1)); });
-  Expr small = series * a * exp(-a);
-  Expr asymptotic = hypergeometricSeries(1 / a, 26, 1 / std::sqrt(2 * pi), [](double k) {
-    return (2 * k - 3) * (2 * k + 1) / (8 * k);
+  Expr decay = a * exp(-a);
+  auto sumSeries = [&](int count) {
+    auto ratio = [](double k) { return 0.25 / (k * (k + 1)); };
+    return hypergeometricSeries(a * a, count, 0.5, ratio) * decay;
+  };
+  Expr small = selectRare(a >= 3, sumSeries(14), [&] { return sumSeries(34); });
+  Expr magnitude = selectRare(a >= 20, small, [&] {
+    auto ratio = [](double k) { return (2 * k - 3) * (2 * k + 1) / (8 * k); };
+    return hypergeometricSeries(1 / a, 26, 1 / std::sqrt(2 * pi), ratio) / sqrt(a);
   });
-  return copySign(select(a < 20, small, asymptotic / sqrt(a)), x);
+  return copySign(magnitude, x);
 }
 
 } // namespace tenon::scalar

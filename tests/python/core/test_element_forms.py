@@ -54,6 +54,13 @@ def test_tangent_next_to_its_zeros_and_poles(dtype):
     assert_within(2, run("tan", x), np.tan(widened(x)), x)
 
 
+@pytest.mark.parametrize("op", ["sine", "tan", "remainder"])
+def test_huge_operands_of_f32_have_the_same_bits_at_any_width(op):
+    x = np.geomspace(1e4, 1e30, 16 * 13 + 5, dtype=np.float32)
+    operands = [x, np.full_like(x, 0.37)] if op == "remainder" else [x]
+    assert_same(run(op, *operands), run(op, *operands, optimize=False))
+
+
 @floats
 def test_cube_roots_of_cubes_are_exact(dtype):
     roots = np.arange(-255, 256).astype(dtype)
@@ -99,12 +106,26 @@ def test_integers_are_divided_as_floats(dtype, tmp_path):
     np.testing.assert_array_equal(run("remainder", *operands), (x - quotient * y).astype(dtype))
 
 
+def test_leading_zeros_of_bytes():
+    x = np.arange(1000).astype(np.uint8)
+    assert run("count_leading_zeros", x).tolist() == [8 - n.bit_length() for n in x.tolist()]
+
+
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32, np.float64])
 @pytest.mark.parametrize("op", ["maximum", "minimum"])
 def test_extremes_of_vectors_keep_nans_and_order_zeros(op, dtype):
     x, y = pairs(edges(np.float32).astype(dtype))
     zero = np.where(np.signbit(x) == (op == "minimum"), x, y)
     assert_same(run(op, x, y), np.where((x == 0) & (y == 0), zero, getattr(np, op)(x, y)))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_a_long_extreme_of_narrow_floats_is_kept_in_f32(dtype, tmp_path):
+    x = -abs(np.random.default_rng(0).normal(size=(3, 200))).astype(dtype)
+    x[1, 7], x[2, 9] = np.nan, -0.0
+    got = tenon.compile(jax.jit(lambda x: x.max(1)).lower(x), dump=tmp_path)(x)
+    assert_same(got, x.astype(np.float32).max(1).astype(dtype))
+    assert re.search(r"stablehlo.reduce.*x200xf32>", read_dump(tmp_path, "*simplify*"))
 
 
 def test_halves_are_not_computed_in_their_own_type(tmp_path):

@@ -37,7 +37,7 @@ func.func @rarer_functions_are_inline(%x: vector<4xf64>) -> vector<4xf64> {
 // CHECK-LABEL: @huge_quotients_take_a_branch
 // CHECK-NOT: {{remf|call}}
 // CHECK: scf.if
-// CHECK: call @fmod
+// CHECK: call @tenon.huge.fmod
 func.func @huge_quotients_take_a_branch(%x: vector<8xf32>, %y: vector<8xf32>) -> vector<8xf32> {
   %0 = arith.remf %x, %y : vector<8xf32>
   return %0 : vector<8xf32>
@@ -56,7 +56,7 @@ func.func @constant_power(%x: vector<4xf64>) -> vector<4xf64> {
 // CHECK-LABEL: @huge_angles_take_a_branch
 // CHECK: %[[ANY:.*]] = vector.reduction <or>
 // CHECK: scf.if %[[ANY]]
-// CHECK: call @sin
+// CHECK: call @tenon.huge.sin
 // CHECK: else
 func.func @huge_angles_take_a_branch(%x: vector<8xf32>) -> vector<8xf32> {
   %0 = math.sin %x : vector<8xf32>

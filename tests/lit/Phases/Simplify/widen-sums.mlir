@@ -14,8 +14,15 @@ func.func @sum(%x: tensor<100xbf16>) -> tensor<bf16> {
 
 // CHECK-LABEL: @nothing_is_rounded
 // CHECK-NOT: f32
-func.func @nothing_is_rounded(%x: tensor<100xbf16>, %init: tensor<bf16>) -> tensor<bf16> {
-  %y = stablehlo.reduce(%x init: %init) applies stablehlo.maximum across dimensions = [0] : (tensor<100xbf16>, tensor<bf16>) -> tensor<bf16>
+func.func @nothing_is_rounded(%x: tensor<64xbf16>, %init: tensor<bf16>) -> tensor<bf16> {
+  %y = stablehlo.reduce(%x init: %init) applies stablehlo.maximum across dimensions = [0] : (tensor<64xbf16>, tensor<bf16>) -> tensor<bf16>
+  return %y : tensor<bf16>
+}
+
+// CHECK-LABEL: @long_extreme
+// CHECK: (tensor<65xf32>, tensor<f32>) -> tensor<f32>
+func.func @long_extreme(%x: tensor<65xbf16>, %init: tensor<bf16>) -> tensor<bf16> {
+  %y = stablehlo.reduce(%x init: %init) applies stablehlo.maximum across dimensions = [0] : (tensor<65xbf16>, tensor<bf16>) -> tensor<bf16>
   return %y : tensor<bf16>
 }
 
