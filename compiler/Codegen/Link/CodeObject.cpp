@@ -168,6 +168,7 @@ Expected<MemoryFile> tenon::compileToObject(Module &module, const Processor &tar
     optimize(module, *machine);
   if (!target.isAArch64())
     expandExtremes(module);
+  shuffleWholeBytes(module);
   padOddVectorsBetweenBlocks(module, target.vectorBytes);
   if (!target.isAArch64())
     fenceShuffleChains(module, target.vectorBytes * 8);

@@ -66,3 +66,20 @@ void tenon::padOddVectorsBetweenBlocks(Module &module, int64_t registerBytes) {
   for (Function &function : module)
     padBetweenBlocks(function, registerBytes);
 }
+
+void tenon::shuffleWholeBytes(Module &module) {
+  for (Function &function : module)
+    for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+      auto *shuffle = dyn_cast<ShuffleVectorInst>(&instruction);
+      unsigned bits = shuffle ? shuffle->getType()->getScalarSizeInBits() : 0;
+      if (bits <= 1 || bits >= 8)
+        continue;
+      IRBuilder<> b(shuffle);
+      Type *bytes = shuffle->getOperand(0)->getType()->getWithNewBitWidth(8);
+      Value *first = b.CreateZExt(shuffle->getOperand(0), bytes);
+      Value *second = b.CreateZExt(shuffle->getOperand(1), bytes);
+      Value *moved = b.CreateShuffleVector(first, second, shuffle->getShuffleMask());
+      shuffle->replaceAllUsesWith(b.CreateTrunc(moved, shuffle->getType()));
+      shuffle->eraseFromParent();
+    }
+}

@@ -261,10 +261,10 @@ ArrayRef<Rule> getRules() {
                             complexOp<complex::SubOp>),
 
       integerRule<hlo::AndOp>(1, binary<arith::AndIOp>),
-      integerRule<hlo::ClzOp>(12, unary<math::CountLeadingZerosOp>),
+      integerRule<hlo::ClzOp>(6, unary<math::CountLeadingZerosOp>),
       integerRule<hlo::NotOp>(1, complement),
       integerRule<hlo::OrOp>(1, binary<arith::OrIOp>),
-      integerRule<hlo::PopulationCountOp>(10, unary<math::CtPopOp>),
+      integerRule<hlo::PopulationCountOp>(6, unary<math::CtPopOp>),
       integerRule<hlo::ShiftLeftOp>(1, of<shiftLeft>),
       integerRule<hlo::ShiftRightArithmeticOp>(1, of<shiftRightArithmetic>),
       integerRule<hlo::ShiftRightLogicalOp>(1, of<shiftRightLogical>),

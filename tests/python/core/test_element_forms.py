@@ -106,6 +106,19 @@ def test_integers_are_divided_as_floats(dtype, tmp_path):
     np.testing.assert_array_equal(run("remainder", *operands), (x - quotient * y).astype(dtype))
 
 
+def test_shuffles_of_half_bytes():
+    """This shape of code is what aborts LLVM's backend for AVX-512."""
+    source = """func.func @main(%x: tensor<33x3xi4>) -> tensor<33x2xi4> {
+      %zero = stablehlo.constant dense<0> : tensor<i4>
+      %y = stablehlo.pad %x, %zero, low = [0, 0], high = [0, -5], interior = [0, 2]
+        : (tensor<33x3xi4>, tensor<i4>) -> tensor<33x2xi4>
+      return %y : tensor<33x2xi4>
+    }"""
+    x = np.arange(99).reshape(33, 3) % 16 - 8
+    got = tenon.compile(source)(x.astype(ml_dtypes.int4))
+    np.testing.assert_array_equal(got.astype(int), x[:, :2] * [1, 0])
+
+
 def test_leading_zeros_of_bytes():
     x = np.arange(1000).astype(np.uint8)
     assert run("count_leading_zeros", x).tolist() == [8 - n.bit_length() for n in x.tolist()]
@@ -173,7 +186,9 @@ def test_a_complex_number_over_a_real_one(tmp_path):
     z = np.empty(49, np.complex64)
     z.real, z.imag = pairs(np.array([-3, -0.0, 0.0, 1e-40, 1, 3e38, np.inf]))
     z, x = np.repeat(z, 7), np.tile(z.imag[:7], 49)
-    got = tenon.compile(jax.jit(jnp.divide).lower(z, x), dump=tmp_path)(z, x)
+    got = tenon.compile(jax.jit(lambda z, x: z / x.astype(z.dtype)).lower(z, x), dump=tmp_path)(
+        z, x
+    )
     assert "double" not in read_dump(tmp_path, "*.ll")
     want = run("divide", widened(z), x.astype(np.complex128)).astype(np.complex64)
     assert_same(got.real, want.real)
