@@ -1,5 +1,6 @@
 # The kernels go into the libraries that use them. Each instruction set has an archive.
-set(sources Blocks Cholesky Iterations LU Moves QR Reflections Solve Spectra Task Tridiagonal)
+set(sources BlockReflections Blocks Cholesky Divide Iterations LU Moves QR Reductions Reflections
+            Solve Spectra Task Tridiagonal)
 list(TRANSFORM sources REPLACE ".+" "Kernels/\\0.cpp")
 set(avx2 x86_64 -mavx2 -mfma)
 set(avx512 x86_64 -mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512)

@@ -12,6 +12,8 @@ using Index = int64_t;
 constexpr Index kVectorBytes = 64;
 /// A large matrix is cut into strips of columns, each so many vectors wide.
 constexpr Index kStripVectors = 4;
+/// The most threads that reduce one matrix to bands.
+constexpr Index kReductionShares = 8;
 
 constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
@@ -49,7 +51,8 @@ enum Flag : Index {
   /// counts pivots from 0, and gives the permutation in place of `info`.
   kAsXla = 32,
   kVectors = 64,
-  kFullVectors = 128
+  kFullVectors = 128,
+  kByIteration = 256
 };
 
 struct Problem {
@@ -73,7 +76,21 @@ struct Problem {
 
   /// Whether reflections are applied several at a time, by matrix products.
   bool blocksReflections() const {
+    if (isSpectral())
+      return getShorter() > greater(4 * getStep(), 32) || (has(kFullVectors) && getLonger() > 128);
     return (routine == Routine::MultiplyByQ ? sides : columns) > 2 * getStep();
+  }
+
+  /// Whether an SVD is that of the R of a QR factorization.
+  bool startsWithQR() const {
+    return routine == Routine::Svd && blocksReflections() && 2 * getLonger() >= 3 * getShorter();
+  }
+
+  /// Whether bands are diagonalized by divide and conquer. Singular values alone are not, since the
+  /// QR iteration finds the small ones more exactly.
+  bool divides() const {
+    return has(kVectors) ? getShorter() > 25 && !has(kByIteration)
+                         : routine == Routine::Eigh && rows > 48;
   }
 
   /// The long singular vectors that are asked for.
@@ -91,7 +108,7 @@ struct Problem {
     if (routine == Routine::Tridiagonal)
       return bytes <= 4096 * kKiB && used >= 2 + columns;
     if (isSpectral())
-      return bytes <= 1024 * kKiB && used * 16 >= getLonger() &&
+      return bytes <= 1024 * kKiB && used * 4 >= getShorter() && used * 16 >= getLonger() &&
              getLonger() <= 16 * getShorter() + 32;
     return bytes <= 256 * kKiB && used * 6 >= greater(getLonger(), sides);
   }
@@ -108,7 +125,12 @@ struct Problem {
       return divideUp(count * getPitch(length, inLanes ? 1 : getLanes()), parts) + step;
     };
     Index elements = 0, k = getShorter(), targets = routine == Routine::FormQ ? columns : sides;
+    Index shares = inLanes ? 1 : kReductionShares;
     bool isBlocked = !inLanes && blocksReflections();
+    auto reflecting = [&](Index height, Index count, Index others) {
+      return strips(height, count) + greater(strips(height, others), lines(step, height)) +
+             2 * (k + step) * step;
+    };
     switch (routine) {
     case Routine::Cholesky:
       elements = strips(rows, rows) + (inLanes ? 0 : strips(rows, lesser(rows, width)));
@@ -120,21 +142,22 @@ struct Problem {
       elements = inLanes ? rows * (rows + sides) : rows * roundUp(sides, step);
       break;
     case Routine::QR:
-      elements = isBlocked ? strips(rows, columns) + lines(step, rows) + 2 * strips(k + step, step)
-                           : lines(columns, rows) + lines(1, k);
+      elements = isBlocked ? reflecting(rows, columns, 0) : lines(columns, rows) + lines(1, k);
       break;
     case Routine::FormQ:
     case Routine::MultiplyByQ:
-      elements = isBlocked
-                     ? strips(rows, columns) + strips(rows, targets) + 2 * strips(k + step, step)
-                     : lines(columns + targets, rows) + lines(1, k);
+      elements =
+          isBlocked ? reflecting(rows, k, targets) : lines(columns + targets, rows) + lines(1, k);
       break;
     case Routine::Eigh:
-      elements = lines(2 * k + 3, k) + reals(k, k) + 2 * reals(1, k);
-      break;
     case Routine::Svd:
-      elements = lines(k + 1 + countLongVectors(), getLonger()) + lines(2 * k + 2, k) +
-                 2 * reals(k, k) + 2 * reals(1, k);
+      elements = lines(2 * k + 5 + shares, k) + reals(k, k) + 2 * reals(1, k);
+      if (routine == Routine::Svd)
+        elements += lines(k + 1 + shares + countLongVectors(), getLonger()) + reals(k, k) +
+                    (!inLanes && startsWithQR() ? lines(k, k) : 0);
+      elements +=
+          greater(isBlocked ? reflecting(getLonger(), k, countLongVectors()) : 0,
+                  !inLanes && divides() ? 3 * reals(k, k) + 9 * reals(1, k + 2 * getLanes()) : 0);
       break;
     case Routine::Tridiagonal:
       elements = lines(5, rows) + (inLanes ? rows * columns : 0);

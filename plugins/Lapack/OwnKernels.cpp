@@ -16,13 +16,14 @@ static bool isNeeded(Value value, int depth = 3) {
   });
 }
 
-/// Beyond this, LAPACK's blocked reductions and its divide and conquer win.
+/// Our reductions to bands read the whole matrix at each step. LAPACK's are blocked, and win once
+/// no cache holds it.
 static bool isWithinCaches(const dense::Problem &problem) {
-  constexpr int64_t kMostValues = 256, kMostValuesOfAnyLength = 16, kMostBytes = 8 << 20;
-  if (problem.getShorter() <= kMostValuesOfAnyLength && !problem.has(dense::kFullVectors))
-    return true;
-  return problem.getShorter() <= kMostValues &&
-         problem.getScratchBytes(/*inLanes=*/false) <= kMostBytes;
+  constexpr int64_t kMostBytes = 8 << 20, kMostToIterate = 512;
+  // The QR iteration takes its rotations one at a time.
+  if (!problem.divides() && problem.getShorter() > kMostToIterate)
+    return false;
+  return problem.getShorter() * problem.getShorter() * problem.elementBytes <= kMostBytes;
 }
 
 namespace {
@@ -51,7 +52,9 @@ static std::optional<Plan> makePlan(const Call &call, CustomCallOp op) {
     return plan;
   case Routine::Gesdd:
   case Routine::Gesvd:
-    plan = {dense::describe(dense::Routine::Svd, matrix), {all[1], all[4]}};
+    plan = {dense::describe(dense::Routine::Svd, matrix,
+                            call.routine == Routine::Gesvd ? dense::kByIteration : 0),
+            {all[1], all[4]}};
     if (call.options.mode != 'N') {
       plan.problem.flags |= dense::kVectors | (call.options.mode == 'A' ? dense::kFullVectors : 0);
       plan.results.append({all[2], all[3]});

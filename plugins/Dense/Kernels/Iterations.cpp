@@ -38,12 +38,8 @@ public:
   using Part = typename Style::Part;
   using Integer = typename Style::Integer;
 
-  Sweeps(const typename Iterations<Style>::Bands &bands, Lines<Part> left, Lines<Part> right)
-      : d(bands.diagonal), e(bands.beside), n(bands.order), left(left), right(right) {
-    for (Lines<Part> vectors : {left, right})
-      if (vectors.data)
-        setToIdentity<Style>(vectors, 0, n);
-  }
+  Sweeps(const Bands<Part> &bands, Lines<Part> left, Lines<Part> right)
+      : d(bands.diagonal), e(bands.beside), n(bands.order), left(left), right(right) {}
 
   /// Runs `sweep(top)` until all is diagonal.
   void converge(Integer &info, auto sweep) {
@@ -147,14 +143,8 @@ private:
   }
 
   void rotate(Lines<Part> vectors, Index i, const Rotation<Part> &turn) const {
-    if (!vectors.data)
-      return;
-    Part *upper = vectors[i], *lower = vectors[i + 1], c = turn.cosine, s = turn.sine;
-    for (Index j = 0, end = n; j < end; j += Style::kStep) {
-      auto x = Style::at(upper, j), y = Style::at(lower, j);
-      Style::at(upper, j) = c * x + s * y;
-      Style::at(lower, j) = c * y - s * x;
-    }
+    if (vectors.data)
+      rotateLines<Style>(vectors[i], vectors[i + 1], turn.cosine, turn.sine, 0, n);
   }
 
   /// The shift is the smaller singular value of the last 2x2 block.
@@ -217,15 +207,16 @@ private:
 } // namespace
 
 template <typename Style>
-void Iterations<Style>::findEigenvalues(const Bands &bands, Lines<Part> vectors, Integer &info) {
+void Iterations<Style>::findEigenvalues(const Bands<Part> &bands, Lines<Part> vectors,
+                                        Integer &info) {
   Sweeps<Style> sweeps(bands, vectors, {});
   sweeps.converge(info, [&](Integer top) { sweeps.sweepSymmetric(top); });
   sweeps.sort(Part(1));
 }
 
 template <typename Style>
-void Iterations<Style>::findSingularValues(const Bands &bands, Lines<Part> left, Lines<Part> right,
-                                           Integer &info) {
+void Iterations<Style>::findSingularValues(const Bands<Part> &bands, Lines<Part> left,
+                                           Lines<Part> right, Integer &info) {
   Sweeps<Style> sweeps(bands, left, right);
   sweeps.converge(info, [&](Integer top) { sweeps.sweepBidiagonal(top); });
   sweeps.makePositive();

@@ -120,7 +120,21 @@ struct Elimination {
 } // namespace
 
 template <typename Style, typename T = NumberOf<Style>>
+static void factorNarrow(Task &task) {
+  Lines<T> columns = takeLines<Style>(task, task.columns, task.rows);
+  Style::load(columns, task, kInput, task.rows, task.columns, /*transposed=*/true);
+  factorColumns(columns, task.columns, task.rows, task.get<int32_t>(kPivots), 0);
+  Style::store(columns, task, kFactors, task.rows, task.columns, /*transposed=*/true);
+  Index info = 0;
+  for (Index k = 0; k < task.getShorter(); ++k)
+    noteFailure(info, isZero(columns[k][k]), k);
+  finish(task, 0, info);
+}
+
+template <typename Style, typename T = NumberOf<Style>>
 static void factorByStrips(Task &task) {
+  if (task.columns <= Style::kStep)
+    return factorNarrow<Style>(task);
   constexpr Index kWidth = Strips<T>::kWidth;
   Strips<T> a(task, task.rows, task.columns);
   Elimination<T> lu{a, takeLines<Style>(task, Style::kStep, a.rows), task.get<int32_t>(kPivots),

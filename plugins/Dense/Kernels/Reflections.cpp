@@ -2,35 +2,6 @@
 
 namespace tenon::dense {
 
-/// Long sums are blocked by so many units.
-constexpr Index kUnitsInBlock = 64;
-#ifdef __AVX512F__
-constexpr int kLinesAtOnce = 4;
-#else
-constexpr int kLinesAtOnce = 2;
-#endif
-
-/// The products of `v`, with `head` in place of its unit at `first`, with some lines.
-template <typename Style, int Count, typename Number = NumberOf<Style>>
-[[gnu::always_inline]] static void dot(Number *products, typename Style::Unit head, const Number *v,
-                                       Index first, Index length, Lines<Number> lines) {
-  using Sum = typename Style::Sum;
-  Sum totals[Count];
-  TENON_UNROLL for (int j = 0; j < Count; ++j) {
-    totals[j] = Style::addDot(Sum{}, head, Style::at(lines[j], first));
-  }
-  for (Index i = first + Style::kStep; i < length;) {
-    Sum sums[Count] = {};
-    for (Index end = lesser(length, i + kUnitsInBlock * Style::kStep); i < end; i += Style::kStep) {
-      TENON_UNROLL for (int j = 0; j < Count; ++j) {
-        sums[j] = Style::addDot(sums[j], Style::at(v, i), Style::at(lines[j], i));
-      }
-    }
-    TENON_UNROLL for (int j = 0; j < Count; ++j) totals[j] = totals[j] + sums[j];
-  }
-  TENON_UNROLL for (int j = 0; j < Count; ++j) products[j] = Style::total(totals[j]);
-}
-
 template <typename Style>
 void Reflections<Style>::find(Number *line, Index k, Index length, Number &tau) {
   using Part = typename Style::Part;
@@ -39,7 +10,8 @@ void Reflections<Style>::find(Number *line, Index k, Index length, Number &tau) 
   auto getHead = [&] { return Style::join(Unit{}, Style::at(line, first), k - first); };
   auto sumSquares = [&] {
     Number sum;
-    dot<Style, 1>(&sum, getHead(), line, first, length, {line, 0});
+    dot<Style, 1>(&sum, getHead(), line, first, length,
+                  [&](int, Index i) { return Style::at(line, i); });
     return real(sum);
   };
   auto changeTail = [&](auto change) {
@@ -81,7 +53,8 @@ static void applyToSome(const Number *v, Index k, Index length, Number tau, Line
   Index first = getUnitStart<Style>(k);
   auto x = Style::lead(Style::at(v, first), k - first);
   Number weights[Count];
-  dot<Style, Count>(weights, x, v, first, length, lines);
+  dot<Style, Count>(weights, x, v, first, length,
+                    [&](int j, Index i) { return Style::at(lines[j], i); });
   TENON_UNROLL for (int j = 0; j < Count; ++j) {
     weights[j] = select(isZero(tau), Number{}, -tau * weights[j]);
   }
@@ -134,32 +107,6 @@ void Reflections<Style>::multiply(const Task &task, const Product &q, Form form,
               lines.from(j), end - j);
     }
   });
-}
-
-template <typename Style, int Count, typename Number = NumberOf<Style>>
-static void addSome(Number *sum, Lines<Number> lines, const Number *factors, Index begin,
-                    Index length) {
-  Number own[Count];
-  TENON_UNROLL for (int j = 0; j < Count; ++j) own[j] = factors[j];
-  for (Index i = begin; i < length; i += Style::kStep) {
-    auto part = Style::scale(own[0], Style::at(lines[0], i));
-    TENON_UNROLL for (int j = 1; j < Count; ++j) {
-      part = Style::addScaled(part, own[j], Style::at(lines[j], i));
-    }
-    Style::at(sum, i) = Style::at(sum, i) + part;
-  }
-}
-
-template <typename Style>
-void Reflections<Style>::combine(Number *sum, Lines<Number> lines, const Number *factors,
-                                 Index count, Index begin, Index length) {
-  for (Index i = begin; i < length; i += Style::kStep)
-    Style::at(sum, i) = typename Style::Unit{};
-  Index j = 0;
-  for (; j + kLinesAtOnce <= count; j += kLinesAtOnce)
-    addSome<Style, kLinesAtOnce>(sum, lines.from(j), factors + j, begin, length);
-  for (; j < count; ++j)
-    addSome<Style, 1>(sum, lines.from(j), factors + j, begin, length);
 }
 
 template struct Reflections<Along<float>>;

@@ -6,6 +6,40 @@
 
 namespace tenon::dense {
 
+/// The lines that a loop walks together.
+#ifdef __AVX512F__
+constexpr int kLinesAtOnce = 4;
+#else
+constexpr int kLinesAtOnce = 2;
+#endif
+
+/// The products of `v`, with `head` in place of its unit at `first`, with some lines, whose units
+/// `getUnit(line, position)` gives.
+template <typename Style, int Count, typename Number = NumberOf<Style>>
+[[gnu::always_inline]] void dot(Number *products, typename Style::Unit head, const Number *v,
+                                Index first, Index length, auto getUnit) {
+  // Long sums are blocked.
+  constexpr Index kUnitsInBlock = 64;
+  using Sum = typename Style::Sum;
+  Sum totals[Count];
+  TENON_UNROLL for (int j = 0; j < Count; ++j) {
+    totals[j] = Style::addDot(Sum{}, head, getUnit(j, first));
+  }
+  for (Index i = first + Style::kStep; i < length;) {
+    Sum sums[Count] = {};
+    for (Index end = lesser(length, i + kUnitsInBlock * Style::kStep); i < end; i += Style::kStep) {
+      auto x = Style::at(v, i);
+      TENON_UNROLL for (int j = 0; j < Count; ++j) sums[j] =
+          Style::addDot(sums[j], x, getUnit(j, i));
+    }
+    TENON_UNROLL for (int j = 0; j < Count; ++j) totals[j] = totals[j] + sums[j];
+  }
+  TENON_UNROLL for (int j = 0; j < Count; ++j) products[j] = Style::total(totals[j]);
+}
+
+/// Of a product with Q: Q c, its adjoint times c, or Q times the first columns of the identity.
+enum class Form { Plain, Adjoint, OfIdentity };
+
 template <typename Style>
 struct Reflections {
   using Number = NumberOf<Style>;
@@ -27,15 +61,10 @@ struct Reflections {
     const Number *taus;
     Index count, length, offset = 0;
   };
-  enum class Form { Plain, Adjoint, OfIdentity };
 
   /// Replaces each of `count` lines by its product with Q, or with the adjoint of Q.
   static void multiply(const Task &task, const Product &q, Form form, Lines<Number> lines,
                        Index count);
-
-  /// `sum` becomes that of `count` lines, each times its factor, from the unit at `begin` on.
-  static void combine(Number *sum, Lines<Number> lines, const Number *factors, Index count,
-                      Index begin, Index length);
 };
 
 } // namespace tenon::dense

@@ -1,7 +1,8 @@
 // Hermitian eigenproblems and singular value decompositions. Reflections reduce the matrix to two
-// real bands, an iteration finds their vectors, and the reflections take those back.
-#include "Iterations.h"
-#include "Reflections.h"
+// real bands, whose vectors are found, and the reflections take those back.
+#include "BlockReflections.h"
+#include "Divide.h"
+#include "Reductions.h"
 
 using namespace tenon::dense;
 
@@ -16,6 +17,7 @@ struct Spectrum {
   using Reals = typename Style::Reals;
   using Integer = typename Style::Integer;
   using Product = typename Reflections<Style>::Product;
+  static constexpr bool kInLanes = Style::kStep == 1;
 
   explicit Spectrum(Task &task)
       : task(task), n(task.getShorter()),
@@ -51,21 +53,51 @@ struct Spectrum {
         Style::at(a[j], i) = select(isFinite, Style::at(a[j], i) * scale, typename Style::Unit{});
   }
 
-  /// Room for the vectors of the bands, if any are asked for.
-  Lines<Part> takeRealVectors() {
-    return task.has(kVectors) ? takeLines<Reals>(task, n, n) : Lines<Part>{};
+  /// Finds the values of the bands, and their vectors if those are needed.
+  void diagonalize() {
+    bool isSymmetric = task.routine == Routine::Eigh, divides = !kInLanes && task.divides();
+    auto takeIdentity = [&] {
+      Lines<Part> vectors = takeLines<Reals>(task, n, n);
+      setToIdentity<Reals>(vectors, 0, n);
+      return vectors;
+    };
+    if (task.has(kVectors) || divides) {
+      left = isSymmetric ? left : takeIdentity();
+      right = takeIdentity();
+    }
+    if constexpr (!kInLanes)
+      if (divides)
+        divideAndConquer(task, bands, left, right);
+    if (isSymmetric)
+      Iterations<Reals>::findEigenvalues(bands, right, info);
+    else
+      Iterations<Reals>::findSingularValues(bands, left, right, info);
   }
 
-  /// The first `count` vectors of the matrix. Those past the bands' own complete a basis.
-  Lines<Number> restore(Lines<Part> reals, const Product &q, Index count) {
-    Lines<Number> vectors = takeLines<Style>(task, count, q.length);
+  /// The first `count` vectors of a basis of `length` that starts with those of the bands.
+  Lines<Number> extend(Lines<Part> reals, Index count, Index length) {
+    Lines<Number> vectors = takeLines<Style>(task, count, length);
     clear<Style>(vectors, n);
-    for (Index j = 0; j < n; ++j)
-      for (Index i = 0; i < n; ++i)
-        vectors[j][i] = fromParts<Number>(reals[j][i]);
+    if constexpr (!kInLanes && !kIsComplex<Number>)
+      copy(vectors.data, vectors.pitch, reals.data, reals.pitch, n, n, Ends::Padded);
+    else
+      for (Index j = 0; j < n; ++j)
+        for (Index i = 0; i < n; ++i)
+          vectors[j][i] = fromParts<Number>(reals[j][i]);
     setToIdentity<Style>(vectors, n, count);
-    Reflections<Style>::multiply(task, q, Reflections<Style>::Form::Plain, vectors, count);
     return vectors;
+  }
+
+  void multiply(const Product &q, Lines<Number> vectors, Index count) const {
+    if constexpr (!kInLanes) {
+      if (task.blocksReflections() && q.count > 0) {
+        Stored<Number> vs{q.vs.data + q.offset, q.vs.pitch, true};
+        Stored<Number> columns{vectors.data + q.offset, vectors.pitch, true};
+        return BlockReflections<Number>::multiply(task, {vs, q.taus, q.count, q.length - q.offset},
+                                                  Form::Plain, count, columns, columns);
+      }
+    }
+    Reflections<Style>::multiply(task, q, Form::Plain, vectors, count);
   }
 
   /// Stores the values and `info`. A failure makes the values and the `matrices` of vectors NaN.
@@ -84,111 +116,87 @@ struct Spectrum {
 
   Task &task;
   Index n;
-  typename Iterations<Reals>::Bands bands;
+  Bands<Part> bands;
+  Lines<Part> left{}, right{};
   Part unit;
   Integer info;
 };
 } // namespace
 
-/// Makes the rows of one triangle into the columns of the whole Hermitian matrix.
-template <typename Number>
-static void mirror(Lines<Number> a, Index n, bool isLower) {
+/// The lines become columns from the unit that holds the diagonal on, and zeros before that.
+template <typename Style, typename Number = NumberOf<Style>>
+static void loadTriangle(Lines<Number> a, const Task &task) {
+  Index n = task.rows;
+  Style::load(a, task, kInput, n, n, /*transposed=*/task.has(kLower));
+  conjugate<Style>(a, task.has(kLower) ? 0 : n, n);
   for (Index j = 0; j < n; ++j) {
-    for (Index i = 0; i < j; ++i) {
-      Number above = isLower ? conj(a[j][i]) : a[i][j];
-      a[j][i] = above;
-      a[i][j] = conj(above);
-    }
+    Index corner = getUnitStart<Style>(j);
+    for (Index i = 0; i < corner; i += Style::kStep)
+      Style::at(a[j], i) = typename Style::Unit{};
+    for (Index i = corner; i < j; ++i)
+      a[j][i] = conj(a[i][j]);
     a[j][j] = fromParts<Number>(real(a[j][j]));
   }
 }
 
 template <typename Style, typename Number = NumberOf<Style>>
 static void decomposeHermitian(Task &task) {
-  using Part = typename Style::Part;
   Index n = task.rows;
   Spectrum<Style> spectrum(task);
-  Lines<Number> a = takeLines<Style>(task, n, n), spare = takeLines<Style>(task, 3, n);
-  Number *taus = spare[0], *v = spare[1], *w = spare[2];
-  Style::load(a, task, kInput, n, n);
-  mirror(a, n, task.has(kLower));
+  Lines<Number> a = takeLines<Style>(task, n, n);
+  Number *taus = takeLines<Style>(task, 1, n).data;
+  loadTriangle<Style>(a, task);
   spectrum.normalize(a, n);
-
-  for (Index k = 0, next = 1; next < n; ++k, ++next) {
-    Reflections<Style>::find(a[k], next, n, taus[k]);
-    spectrum.bands.beside[k] = real(a[k][next]);
-    Index first = getUnitStart<Style>(next);
-    Style::at(v, first) = Style::lead(Style::at(a[k], first), next - first);
-    for (Index i = first + Style::kStep; i < n; i += Style::kStep)
-      Style::at(v, i) = Style::at(a[k], i);
-    // H^H A H is A - v w^H - w v^H, where w = tau A v - |tau|^2 (v^H A v) v / 2.
-    Reflections<Style>::combine(w, a.from(next), v + next, n - next, first, n);
-    typename Style::Sum sum{};
-    for (Index i = first; i < n; i += Style::kStep)
-      sum = Style::addDot(sum, Style::at(v, i), Style::at(w, i));
-    Part weight = -getSquare(taus[k]) * real(Style::total(sum)) / 2;
-    for (Index i = first; i < n; i += Style::kStep)
-      Style::at(w, i) = Style::addScaled(Style::at(v, i) * weight, taus[k], Style::at(w, i));
-    for (Index j = next; j < n; ++j) {
-      Number *line = a[j], ofV = -conj(w[j]), ofW = -conj(v[j]);
-      for (Index i = first; i < n; i += Style::kStep)
-        Style::at(line, i) =
-            Style::at(line, i) +
-            Style::addScaled(Style::scale(ofV, Style::at(v, i)), ofW, Style::at(w, i));
-    }
+  Reductions<Style>::tridiagonalize(task, a, spectrum.bands, taus);
+  if (task.isCancelled())
+    return;
+  spectrum.diagonalize();
+  if (task.has(kVectors)) {
+    Lines<Number> vectors = spectrum.extend(spectrum.right, n, n);
+    spectrum.multiply({a, taus, n - 1, n, 1}, vectors, n);
+    Style::store(vectors, task, kFirstVectors, n, n, /*transposed=*/true);
   }
-  for (Index k = 0; k < n; ++k)
-    spectrum.bands.diagonal[k] = real(a[k][k]);
-
-  Lines<Part> reals = spectrum.takeRealVectors();
-  Iterations<typename Style::Reals>::findEigenvalues(spectrum.bands, reals, spectrum.info);
-  if (task.has(kVectors))
-    Style::store(spectrum.restore(reals, {a, taus, n - 1, n, 1}, n), task, kFirstVectors, n, n,
-                 /*transposed=*/true);
   spectrum.finish(1);
 }
 
 /// A wide matrix is decomposed as its transpose.
 template <typename Style, typename Number = NumberOf<Style>>
 static void decomposeSingular(Task &task) {
-  Index m = task.getLonger(), n = task.getShorter();
+  Index length = task.getLonger(), m = length, n = task.getShorter();
   bool isTall = task.rows >= task.columns;
   Spectrum<Style> spectrum(task);
-  Lines<Number> a = takeLines<Style>(task, n + 1, m), rows = takeLines<Style>(task, n + 2, n);
-  Number *sum = a[n], *leftTaus = rows[n], *rightTaus = rows[n + 1];
-  Style::load(a, task, kInput, task.rows, task.columns, isTall);
-  spectrum.normalize(a, m);
+  Lines<Number> whole = takeLines<Style>(task, n, m), a = whole;
+  Lines<Number> rows = takeLines<Style>(task, n + 3, n);
+  Number *leftTaus = rows[n], *rightTaus = rows[n + 1], *firstTaus = rows[n + 2];
+  Style::load(whole, task, kInput, task.rows, task.columns, isTall);
+  spectrum.normalize(whole, m);
   clear<Style>(rows, n);
-
-  for (Index k = 0, next = 1; k < n; ++k, ++next) {
-    Reflections<Style>::find(a[k], k, m, leftTaus[k]);
-    spectrum.bands.diagonal[k] = real(a[k][k]);
-    if (next == n)
-      break;
-    Reflections<Style>::apply(a[k], k, m, conj(leftTaus[k]), a.from(next), n - next);
-    Number *v = rows[k];
-    for (Index j = next; j < n; ++j)
-      v[j] = conj(a[j][k]);
-    Reflections<Style>::find(v, next, n, rightTaus[k]);
-    spectrum.bands.beside[k] = real(v[next]);
-    if (!any(!isZero(rightTaus[k])))
-      continue;
-    v[next] = fromParts<Number>(typename Style::Part(1));
-    Index first = getUnitStart<Style>(next);
-    Reflections<Style>::combine(sum, a.from(next), v + next, n - next, first, m);
-    for (Index j = next; j < n; ++j) {
-      Number *line = a[j], factor = -rightTaus[k] * conj(v[j]);
-      for (Index i = first; i < m; i += Style::kStep)
-        Style::at(line, i) = Style::addScaled(Style::at(line, i), factor, Style::at(sum, i));
+  if constexpr (!Spectrum<Style>::kInLanes) {
+    if (task.startsWithQR()) {
+      Stored<Number> columns{whole.data, whole.pitch, true};
+      BlockReflections<Number>::factor(task, m, n, columns, columns, firstTaus);
+      if (task.isCancelled())
+        return;
+      m = n;
+      a = takeLines<Style>(task, n, n);
+      clear<Style>(a, n);
+      for (Index j = 0; j < n; ++j)
+        copy(a[j], 0, whole[j], 0, 1, j + 1, Ends::Padded);
     }
   }
 
-  auto left = spectrum.takeRealVectors(), right = spectrum.takeRealVectors();
-  Iterations<typename Style::Reals>::findSingularValues(spectrum.bands, left, right, spectrum.info);
+  Reductions<Style>::bidiagonalize(task, a, m, rows, spectrum.bands, leftTaus, rightTaus);
+  if (task.isCancelled())
+    return;
+  spectrum.diagonalize();
   if (task.has(kVectors)) {
     Index count = task.countLongVectors();
-    Lines<Number> longer = spectrum.restore(left, {a, leftTaus, n, m}, count);
-    Lines<Number> shorter = spectrum.restore(right, {rows, rightTaus, n - 1, n, 1}, n);
+    Lines<Number> longer = spectrum.extend(spectrum.left, count, length);
+    Lines<Number> shorter = spectrum.extend(spectrum.right, n, n);
+    spectrum.multiply({a, leftTaus, n, m}, longer, lesser(count, m));
+    if (m < length)
+      spectrum.multiply({whole, firstTaus, n, length}, longer, count);
+    spectrum.multiply({rows, rightTaus, n - 1, n, 1}, shorter, n);
     conjugate<Style>(shorter, n, n);
     Style::store(isTall ? longer : shorter, task, kFirstVectors, task.rows, isTall ? count : n,
                  /*transposed=*/true);

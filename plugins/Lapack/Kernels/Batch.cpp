@@ -3,6 +3,7 @@
 
 #include "runtime/native/host.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -37,12 +38,18 @@ Batch::~Batch() {
     free(block);
 }
 
+void Batch::keepShare(int64_t share, int64_t shares) {
+  first = count / shares * share + std::min(share, count % shares);
+  count = count / shares + (share < count % shares);
+  hasLastMatrix = share + 1 == shares;
+}
+
+/// OpenBLAS shares out even the smallest symmetric products, which take less than waking a thread.
+constexpr double kLeastWorkToShare = 1 << 21;
+
 Batch::ThreadLimit::ThreadLimit(const Batch &batch) {
-  // OpenBLAS shares out even the smallest symmetric products, which take less than waking a thread.
-  constexpr int64_t kLeastWorkToShare = 1 << 21;
-  int64_t work = batch.rows * batch.columns * std::min(batch.rows, batch.columns);
   run.library = kLibrary;
-  run.most_threads = work < kLeastWorkToShare ? 1 : batch.threads;
+  run.most_threads = batch.getWork() < kLeastWorkToShare ? 1 : batch.threads;
   if (process)
     process->enter_lapack(&run);
 }
@@ -58,7 +65,7 @@ int64_t Batch::getStride(const Array &array) const {
 
 std::span<char> Batch::getBytes(const Array &array, int64_t index) const {
   size_t size = getStride(array) * getElementBytes(array.type);
-  return {static_cast<char *>(array.data) + index * size, size};
+  return {static_cast<char *>(array.data) + (first + index) * size, size};
 }
 
 void *Batch::allocateBytes(size_t bytes) {
@@ -168,6 +175,38 @@ static void prepareResults(const Call &call) {
   }
 }
 
+/// Threads take shares of the batch, each with a workspace, unless LAPACK has more use for them on
+/// one matrix. Fails if memory runs out.
+static bool runShares(XLA_FFI_CallFrame *frame, const Call &call, void (*kernel)(Batch &)) {
+  // In units of `getWork`. A call of LAPACK takes a while, however small its matrix.
+  constexpr double kWorkInShare = 1 << 13, kWorkInCall = 100;
+  constexpr int64_t kSharesPerThread = 4;
+  int32_t threads = countThreads(frame);
+  Batch whole(call, threads);
+  int64_t shares = std::min<double>({double(whole.count), double(kSharesPerThread * threads),
+                                     whole.count * (whole.getWork() + kWorkInCall) / kWorkInShare});
+  if (threads == 1 || shares < 2 || (whole.getWork() >= kLeastWorkToShare && shares < threads)) {
+    if (whole.count != 0)
+      kernel(whole);
+    return !whole.isOutOfMemory();
+  }
+  std::atomic<bool> isOutOfMemory = false;
+  auto run = [&](int64_t share) {
+    Batch part(call, /*threads=*/1);
+    part.keepShare(share, shares);
+    kernel(part);
+    if (part.isOutOfMemory())
+      isOutOfMemory = true;
+  };
+  tenon_parallel(
+      tenon_get_run(frame->ctx)->frame, shares,
+      [](void *closure, int64_t share, int32_t) {
+        (*static_cast<decltype(run) *>(closure))(share);
+      },
+      &run);
+  return !isOutOfMemory;
+}
+
 XLA_FFI_Error *tenon::lapack::handle(XLA_FFI_CallFrame *frame, Routine routine,
                                      XLA_FFI_DataType type, void (*kernel)(Batch &)) {
   Array operands[kMaxArrays], results[kMaxArrays];
@@ -179,10 +218,7 @@ XLA_FFI_Error *tenon::lapack::handle(XLA_FFI_CallFrame *frame, Routine routine,
   prepareResults(call);
   // However many matrices it has, such a call has nothing to compute.
   auto isEmpty = [](const Array &array) { return multiply(array.shape) == 0; };
-  Batch batch(call, countThreads(frame));
-  if (batch.count != 0 && !std::ranges::all_of(call.results, isEmpty))
-    kernel(batch);
-  if (batch.isOutOfMemory())
+  if (!std::ranges::all_of(call.results, isEmpty) && !runShares(frame, call, kernel))
     return createError(frame, XLA_FFI_Error_Code_RESOURCE_EXHAUSTED,
                        "there is not enough memory for the workspace");
   return nullptr;

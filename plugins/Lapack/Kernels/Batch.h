@@ -23,16 +23,24 @@ public:
   /// The number of matrices, and the extents of each.
   int64_t count, rows, columns;
 
+  /// Narrows the batch to one of so many runs of its matrices.
+  void keepShare(int64_t share, int64_t shares);
+  /// Roughly proportional to the time for one matrix.
+  double getWork() const {
+    return double(rows) * columns * (isSolve() ? 1 : std::min(rows, columns));
+  }
+
   /// The part of an array that belongs to the matrix `index`.
   template <typename T>
   const T *operand(size_t position, int64_t index) const {
-    return static_cast<const T *>(operands[position].data) + index * getStride(operands[position]);
+    return static_cast<const T *>(operands[position].data) +
+           (first + index) * getStride(operands[position]);
   }
   template <typename T>
   T *result(size_t position, int64_t index) const {
     if (padded[position])
       return static_cast<T *>(padded[position]);
-    int64_t offset = computes(position) ? index * getStride(results[position]) : 0;
+    int64_t offset = computes(position) ? (first + index) * getStride(results[position]) : 0;
     return static_cast<T *>(results[position].data) + offset;
   }
 
@@ -65,7 +73,7 @@ public:
     T *work = allocate<T>(size);
     for (int64_t index = 0; work && index < count; ++index) {
       info = kNotFinite;
-      if (accept(index) && (index + 1 < count || padResults(index)))
+      if (accept(index) && (index + 1 < count || !hasLastMatrix || padResults(index)))
         solve(index, work, size, info);
       restoreResults(index);
       finish(index, info);
@@ -112,6 +120,8 @@ private:
 
   int32_t threads;
   size_t batchRank;
+  int64_t first = 0;
+  bool hasLastMatrix = true;
   void *padded[kMaxArrays] = {};
   void *blocks[8];
   size_t blockCount = 0;

@@ -10,7 +10,7 @@ from jax.lax import linalg
 
 import tenon
 from tests.python.plugins.test_factorizations import adjoint, assert_close, definite, random
-from tests.python.plugins.test_lapack import banded, check_eigh, check_svd, hermitian
+from tests.python.plugins.test_lapack import banded, check_eig, check_eigh, check_svd, hermitian
 from tests.support.programs import for_every_size
 
 # Lanes with a last group that is not full, threads over single matrices, and several strips.
@@ -20,6 +20,8 @@ CASES = [
     ("c8", (3,), 37, 21, None),
     ("f4", (), 150, 133, None),
     ("c16", (), 50, 71, None),
+    ("f4", (), 140, 3, None),
+    ("c8", (), 34, 61, None),
     ("c8", (19,), 6, 5, "haswell"),
     ("f8", (), 101, 70, "haswell"),
 ]
@@ -149,9 +151,9 @@ def make_awkward_matrices(dtype, n):
     return np.stack([*graded, *special, close, wilkinson, holes]).astype(dtype)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "c16"])
-def test_spectra_of_awkward_matrices(dtype):
-    matrices = make_awkward_matrices(dtype, 14)
+@pytest.mark.parametrize(("dtype", "n"), [("f4", 14), ("c16", 14), ("f4", 70), ("f8", 41)])
+def test_spectra_of_awkward_matrices(dtype, n):
+    matrices = make_awkward_matrices(dtype, n)
     check_spectra(matrices)
     one = tenon.jit(lambda a: (jnp.linalg.eigh(a, symmetrize_input=False), linalg.svd(a)))
     for a, scale in zip(matrices, itertools.cycle([1, 2.0**100, 2.0**-100])):
@@ -190,6 +192,14 @@ def test_a_batch_of_any_size():
         assert_close(inverse, np.linalg.inv(a))
         assert_close(lower, np.linalg.cholesky(a))
         check_eigh(a, *spectrum)
+
+
+def test_threads_share_a_batch_that_lapack_serves():
+    a = random("c8", (45, 9, 9))
+    a[20, 1, 1] = np.nan
+    w, v = run(jnp.linalg.eig, a)
+    assert np.isnan(w[20]).all()
+    check_eig(*(np.delete(x, 20, 0) for x in (a, w, v)))
 
 
 def test_spectra_that_are_not_finite():

@@ -256,7 +256,7 @@ void dsyevd_(char *job, char *triangle, int *n, double *a, int *pitch, double *v
 
 
 def test_kernels_call_the_targets_lapack(arm, tmp_path):
-    values = np.arange(1.0, 601)
+    values = np.arange(1.0, 1026)
     library = build(export(lax.linalg.eigh, np.diag(values)), *AARCH64)
     with pytest.raises(Refused, match="liblapack.so.3"):
         arm.call(library, np.diag(values))
@@ -264,7 +264,7 @@ def test_kernels_call_the_targets_lapack(arm, tmp_path):
     arm.build("syevd.c", "-shared", "-fPIC", "-o", "liblapack.so.3")
     vectors, found = arm.call(library, np.diag(values))
     np.testing.assert_array_equal(found, values)
-    np.testing.assert_array_equal(vectors, np.eye(600))
+    np.testing.assert_array_equal(vectors, np.eye(1025))
 
 
 def test_a_native_kernel_is_opened_on_the_target(arm):
