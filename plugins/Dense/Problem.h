@@ -12,8 +12,6 @@ using Index = int64_t;
 constexpr Index kVectorBytes = 64;
 /// A large matrix is cut into strips of columns, each so many vectors wide.
 constexpr Index kStripVectors = 4;
-/// The most threads that reduce one matrix to bands.
-constexpr Index kReductionShares = 8;
 
 constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
@@ -93,6 +91,12 @@ struct Problem {
                          : routine == Routine::Eigh && rows > 48;
   }
 
+  /// The threads that can reduce so many columns of one matrix to bands. It is a power of two.
+  Index countReductionShares(Index count, Index length) const {
+    constexpr Index kShares = 8, kLeastBytes = 256 << 10;
+    return count > getStep() && count * length * elementBytes >= kLeastBytes ? kShares : 1;
+  }
+
   /// The long singular vectors that are asked for.
   Index countLongVectors() const {
     return has(kFullVectors) ? getLonger() : has(kVectors) ? getShorter() : 0;
@@ -125,7 +129,7 @@ struct Problem {
       return divideUp(count * getPitch(length, inLanes ? 1 : getLanes()), parts) + step;
     };
     Index elements = 0, k = getShorter(), targets = routine == Routine::FormQ ? columns : sides;
-    Index shares = inLanes ? 1 : kReductionShares;
+    Index shares = inLanes ? 1 : countReductionShares(k, getLonger());
     bool isBlocked = !inLanes && blocksReflections();
     auto reflecting = [&](Index height, Index count, Index others) {
       return strips(height, count) + greater(strips(height, others), lines(step, height)) +

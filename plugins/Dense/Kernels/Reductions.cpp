@@ -4,16 +4,20 @@
 
 namespace tenon::dense {
 
+template <typename Style>
+static Index countShares(const Task &task, Index count, Index length) {
+  return Style::kStep > 1 ? task.countReductionShares(count, length) : 1;
+}
+
 /// Calls `step.visit<Count>(line, sum)` for runs of the lines from `begin` to `end`, which add to
 /// the units of `sum` from `first` on. Threads take shares, each with a line of `spare` for its
 /// sum. A share keeps its lines from step to step, and they stay in its thread's cache.
 template <typename Style, typename Step, typename Number = NumberOf<Style>>
 static void visitLines(const Task &task, const Step &step, Index begin, Index end, Index first,
                        Index length, Number *sum, Lines<Number> spare) {
-  constexpr Index kBlock = greater(Style::kStep, kLinesAtOnce), kLeastBytesToShare = 256 << 10;
+  constexpr Index kBlock = greater(Style::kStep, kLinesAtOnce);
   constexpr int kCount = Step::kWalksSeveral ? kLinesAtOnce : 1;
-  Index bytes = (end - begin) * (length - first) * sizeof(Number);
-  Index shares = Style::kStep > 1 && bytes >= kLeastBytesToShare ? kReductionShares : 1;
+  Index shares = countShares<Style>(task, end - begin, length - first);
   auto run = [&](Index share) __attribute__((noinline)) {
     // Stores to the matrix cannot change a copy, which so stays in registers.
     Step own = step;
@@ -133,7 +137,7 @@ void Reductions<Style>::tridiagonalize(Task task, Lines<Number> a, const Bands<P
                                        Number *taus) {
   constexpr Index kStep = Style::kStep;
   Index n = bands.order;
-  Lines<Number> spare = takeLines<Style>(task, 4 + (kStep > 1 ? kReductionShares : 1), n);
+  Lines<Number> spare = takeLines<Style>(task, 4 + countShares<Style>(task, n, n), n);
   clear<Style>(spare, 5);
   for (Index k = 0, next = 1; k < n && !task.isCancelled(); ++k, ++next) {
     Number *v = spare[k % 2], *w = spare[2 + k % 2];
@@ -169,7 +173,7 @@ void Reductions<Style>::bidiagonalize(Task task, Lines<Number> a, Index length, 
                                       Number *rightTaus) {
   constexpr Index kStep = Style::kStep;
   Index n = bands.order;
-  Lines<Number> sums = takeLines<Style>(task, 1 + (kStep > 1 ? kReductionShares : 1), length);
+  Lines<Number> sums = takeLines<Style>(task, 1 + countShares<Style>(task, n, length), length);
   clear<Style>(sums, 2);
   for (Index k = 0, next = 1; k < n && !task.isCancelled(); ++k, ++next) {
     Number *sum = sums[k % 2], *last = sums[next % 2];

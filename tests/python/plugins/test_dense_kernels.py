@@ -202,6 +202,29 @@ def test_threads_share_a_batch_that_lapack_serves():
     check_eig(*(np.delete(x, 20, 0) for x in (a, w, v)))
 
 
+def test_threads_share_the_reductions_of_one_matrix():
+    check_spectra(random("c16", (150, 140)))
+
+
+def test_a_matrix_beyond_the_caches_takes_several_updates_at_once():
+    a = random("c16", (100, 11000))
+    lu, _, order, r = run(lambda a: (*linalg.lu(a), jnp.linalg.qr(a, mode="r")), a)
+    assert_close((np.tril(lu[:, :100], -1) + np.eye(100)) @ np.triu(lu), a[order])
+    assert_close(adjoint(r[:, :100]) @ r, adjoint(a[:, :100]) @ a)
+
+
+def test_narrow_floats_and_the_ops_of_other_platforms():
+    text = """func.func @main(%a: tensor<2x20x20xf16>) -> tensor<2x20x20xf16> {
+      %u = stablehlo.cholesky %a, lower = false : tensor<2x20x20xf16>
+      return %u : tensor<2x20x20xf16>
+    }"""
+    a = definite("f4", (2, 20, 20)).astype(np.float16)
+    a[1, 9, 9] = -1
+    good, bad = tenon.compile(text)(a)
+    np.testing.assert_allclose(good, np.linalg.cholesky(a[0].astype("f4")).T, rtol=1e-3, atol=1e-6)
+    assert np.isnan(bad).all()
+
+
 def test_spectra_that_are_not_finite():
     program = tenon.jit(lambda a: jax.tree.leaves([linalg.eigh(a), linalg.svd(a)]))
     for bad in np.nan, np.inf:
