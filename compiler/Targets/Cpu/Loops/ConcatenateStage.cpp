@@ -10,6 +10,7 @@
 #include "mlir/IR/TypeUtilities.h"
 
 #include <map>
+#include <set>
 
 using namespace mlir;
 using namespace tenon;
@@ -19,8 +20,9 @@ using stablehlo::ConcatenateOp;
 /// the second number, since it then fills whole vectors.
 static constexpr size_t kMaxLongOperands = 4, kMaxShortOperands = 16;
 static constexpr double kLongRun = 256;
-/// Runs of up to this many lengths get code for each length.
+/// Runs of up to this many lengths get code for each length, and so do all that are this short.
 static constexpr size_t kMaxLengths = 2;
+static constexpr int64_t kShortRun = 4;
 /// This many neighbouring operands of one column each are transposed in registers.
 static constexpr int64_t kBundle = 8;
 /// A block of rows stays in the cache while all the operands pass.
@@ -213,12 +215,15 @@ private:
     }
 
     std::map<int64_t, Form> byLength;
+    std::set<int64_t> lengths;
     for (const Entry &entry : others.entries)
-      byLength[entry[1]].entries.push_back(entry);
-    if (byLength.size() > kMaxLengths)
-      forms.push_back(std::move(others));
-    else
-      llvm::append_range(forms, llvm::make_second_range(byLength));
+      lengths.insert(entry[1]);
+    for (const Entry &entry : others.entries) {
+      bool hasOwnCode =
+          lengths.size() <= kMaxLengths || (rows != 1 && entry[1] * unitSize <= kShortRun);
+      byLength[hasOwnCode ? entry[1] : 0].entries.push_back(entry);
+    }
+    llvm::append_range(forms, llvm::make_second_range(byLength));
     if (!bundles.entries.empty())
       forms.push_back(std::move(bundles));
     for (Form &form : forms)

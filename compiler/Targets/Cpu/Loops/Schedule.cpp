@@ -579,7 +579,7 @@ private:
       return isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
     };
     int64_t tasks = countTasks(schedule.cost * estimate(product(nest.shape)));
-    if (instructions > kLongStep && instructions <= kMaxInterleavedStep && tasks >= kMuchWork &&
+    if (instructions > kShortStep && instructions <= kMaxInterleavedStep && tasks >= kMuchWork &&
         (trace->cost >= kArithmeticPerAccess * trace->accesses.size() ||
          llvm::any_of(trace->accesses, isNarrowFloat)))
       registers = instructions <= kMaxInterleavedStep / 2 && tasks >= 2 * kMuchWork ? 4 : 2;
@@ -590,7 +590,12 @@ private:
     auto isWhole = [&](const Trace::Access &access) {
       return estimateAccess(access, *schedule.vectorLoop, schedule.unrolled, lanes).has_value();
     };
-    int64_t extent = loop.extent.getConstant().value_or(lanes);
+    // What wide steps leave of a run-time extent is cheap only with masks, and rows may be short.
+    bool masks = !loop.extent.getConstant() && mayMask();
+    int64_t extent =
+        loop.extent.getConstant().value_or(masks ? int64_t(estimate(loop.extent)) : lanes);
+    if (masks)
+      registers = instructions > kLongStep || stage.rows ? 1 : 2;
     if (schedule.transposes)
       registers = 1;
     else if (countCode() - countSpared() <= kShortStep && llvm::all_of(trace->accesses, isWhole))
@@ -602,19 +607,24 @@ private:
     schedule.width = registers * lanes;
     if (loop.role == Role::Parallel && !schedule.transposes)
       fitPeriod(lanes);
-    if (!loop.extent.getConstant() && schedule.width % lanes == 0 && mayMask())
-      schedule.maskedWidth = lanes;
+    if (masks && schedule.width % lanes == 0)
+      schedule.maskedWidth =
+          std::min<int64_t>(lanes, llvm::PowerOf2Ceil(std::max<int64_t>(extent, 2)));
   }
 
   /// Whether the lanes past the end of the vector loop can be kept from touching memory.
   bool mayMask() const {
     unsigned loop = *schedule.vectorLoop;
     auto isMaskable = [&](const Trace::Access &access) {
-      std::optional<int64_t> stride = access.place.offset.getStride(counters[loop]);
+      std::optional<int64_t> stride =
+          dropClamps(access.place.offset, counters[loop]).getStride(counters[loop]);
       return stride == 0 ||
              (stride == 1 && b.hasMaskedLoads(getElementTypeOrSelf(access.place.tensor)));
     };
-    return nest.onlyStores && b.target.vectorBytes == 64 && !isCutAlong(loop) &&
+    auto isEven = [&](const Index &choice) {
+      return dropClamps(choice, counters[loop]).getStride(counters[loop]).has_value();
+    };
+    return nest.onlyStores && b.target.vectorBytes == 64 && llvm::all_of(trace->choices, isEven) &&
            llvm::all_of(trace->accesses, isMaskable);
   }
 
