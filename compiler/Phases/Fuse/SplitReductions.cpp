@@ -2,6 +2,7 @@
 #include "Core/Index/Index.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Reducers.h"
+#include "Core/Scalar/ElementOps.h"
 #include "Phases/Fuse/Passes.h"
 
 #include "tenon/Dialect/StableHLO.h"
@@ -18,12 +19,28 @@ using namespace mlir;
 using namespace tenon;
 using namespace tenon::stablehlo;
 
+/// How many plain terms one of `op` is worth, given the element ops that compute it.
+static int64_t weighTerm(ReduceOp op) {
+  constexpr int64_t kPlainInstructions = 16, kMaxWeight = 16;
+  SetVector<Value> values(llvm::from_range, op.getInputs());
+  int64_t instructions = 0;
+  for (size_t i = 0; i < values.size() && instructions < kMaxWeight * kPlainInstructions; ++i) {
+    Operation *source = values[i].getDefiningOp();
+    if (!source || !isElementOp(source) || source->getBlock() != op->getBlock())
+      continue;
+    instructions += getElementOpCost(source);
+    values.insert_range(source->getOperands());
+  }
+  return std::max<int64_t>(instructions / kPlainInstructions, 1);
+}
+
 /// How many partial results each result should be made from, for threads to have work to share.
-static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims, const Tuning &tuning) {
+static int64_t countParts(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims, int64_t weight,
+                          const Tuning &tuning) {
   if (ShapedType::getNumElements(shape.take_front(dims.front())) >= tuning.tasks.enoughRows)
     return 1;
   return std::min({tuning.parts.maxCount,
-                   ShapedType::getNumElements(shape) / tuning.parts.minElements,
+                   ShapedType::getNumElements(shape) * weight / tuning.parts.minElements,
                    llvm::product_of(pick(shape, dims)) / tuning.parts.minTerms});
 }
 
@@ -127,7 +144,10 @@ struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
         }
         return;
       }
-      int64_t parts = countParts(type.getShape(), dims, tuning);
+      int64_t parts = countParts(type.getShape(), dims, 1, tuning);
+      bool isShort = parts < tuning.parts.minCount;
+      if (isShort)
+        parts = countParts(type.getShape(), dims, weighTerm(op), tuning);
       if (parts < tuning.parts.minCount)
         return;
       // Only one dimension is cut, so that broadcasts along the others stay plain strides.
@@ -137,6 +157,9 @@ struct SplitReductions : tenon::impl::SplitReductionsPassBase<SplitReductions> {
       int64_t extent = type.getDimSize(dims[position]);
       int64_t size =
           choosePartSize(extent, std::max<int64_t>(extent / parts, 1), tuning.parts.vectorElements);
+      // What the parts leave would need a second copy of the terms' long code.
+      if (isShort && extent % size != 0)
+        return;
       op.getResult(0).replaceAllUsesWith(Splitter(op).split(dims, position, size));
       op.erase();
     });

@@ -247,3 +247,10 @@ def test_reshapes_and_spacings_for_which_no_loop_is_split(cpu):
         return *flat, padded.reshape(-1, 71)[1:], *(spread(xp, x[0], n) for n in (3, 20, 150))
 
     check(irregular, numbers(71, 131), cpu=cpu)
+
+
+def test_threads_share_a_short_sum_of_dear_terms():
+    def count_tasks(term):
+        return max(k.tasks for k in kernels_of(lambda x: term(x).sum(), array(40_000)))
+
+    assert count_tasks(lambda x: jnp.log(jnp.exp(x) + jnp.sin(x))) > 1 == count_tasks(jnp.abs)
