@@ -8,7 +8,6 @@
 #include "Dialect/Tenon/Extents.h"
 #include "Targets/Cpu/Loops/Extremes.h"
 #include "Targets/Cpu/Loops/Vectors.h"
-#include "Targets/Cpu/Tuning.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/bit.h"
@@ -34,8 +33,8 @@ static constexpr double kLongStep = 40, kShortStep = 16;
 /// for each access, and the nest is worth so many tasks.
 static constexpr double kMaxInterleavedStep = 448, kArithmeticPerAccess = 8;
 static constexpr int64_t kMuchWork = 8;
-/// Results are streamed if they and the operands fill the shared cache so many times over.
-static constexpr double kStreamedCaches = 4;
+/// No cache keeps so many bytes of operands and results, so results of half that are streamed.
+static constexpr double kStreamedTraffic = 32 << 20;
 /// A window of this many terms is a loop, which is short if it makes no more accesses than this.
 static constexpr double kLongWindow = 32, kFewAccesses = 3;
 
@@ -472,10 +471,8 @@ private:
                      estimate(product(nest.shape))) *
             getElementBytes(getElementTypeOrSelf(access.place.tensor));
     schedule.traffic = read + written;
-    double cache = kCpuTuning.memory.farCacheBytes;
     schedule.streams = nest.onlyStores && !stage.rows && !b.target.isAArch64() &&
-                       written >= kStreamedCaches * cache / 2 &&
-                       schedule.traffic >= kStreamedCaches * cache;
+                       written >= kStreamedTraffic / 2 && schedule.traffic >= kStreamedTraffic;
   }
 
   void chooseTiledLoop() {
