@@ -4,6 +4,7 @@
 #include "Base/Support/Spares.h"
 #include "Codegen/Link/OddVectors.h"
 #include "Codegen/Link/ShuffleChains.h"
+#include "Codegen/Link/StackVectors.h"
 #include "Codegen/Link/X86Rewrites.h"
 
 #include "llvm/IR/LegacyPassManager.h"
@@ -20,7 +21,7 @@ using namespace tenon;
 /// Kernels arrive vectorised and unrolled, so LLVM's default pipeline would cost as much as its
 /// backend and find little. They do rely on LICM for their invariant loads and arithmetic.
 static constexpr StringLiteral kPipeline =
-    "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),simplifycfg)";
 
 static CodeGenOptLevel getLevel(bool optimize) {
@@ -99,9 +100,17 @@ static void optimize(Module &module, TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraphs, modules);
-  ModulePassManager passes;
-  cantFail(builder.parsePassPipeline(passes, kPipeline));
-  passes.run(module, modules);
+  auto run = [&](StringRef pipeline) {
+    ModulePassManager passes;
+    cantFail(builder.parsePassPipeline(passes, pipeline));
+    passes.run(module, modules);
+  };
+  run("always-inline");
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      promoteStackVectors(function);
+  modules.invalidate(module, PreservedAnalyses::none());
+  run(kPipeline);
 }
 
 namespace {
