@@ -1,2 +1,3 @@
 tenon_passes(Host)
-tenon_sources(Frame.cpp InlineKernels.cpp LowerBuffers.cpp LowerToLLVM.cpp SplitFunctions.cpp)
+tenon_sources(Frame.cpp InlineKernels.cpp LowerBuffers.cpp LowerToLLVM.cpp ShareOutTrips.cpp
+              SplitFunctions.cpp)

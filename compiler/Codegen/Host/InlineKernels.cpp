@@ -1,6 +1,8 @@
 #include "Codegen/Host/Passes.h"
+#include "Core/Ops/LoopMarks.h"
 #include "Dialect/Tenon/Tenon.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
@@ -15,6 +17,9 @@ using namespace tenon;
 
 static constexpr int64_t kMaxInlinedKernelOps = 200;
 static constexpr int64_t kMaxInlinedOps = 10000;
+/// The largest buffer that might stay in registers, and the stack that all of them may take.
+static constexpr int64_t kMaxStackBuffer = 256, kMaxStack = 8 << 10;
+static constexpr StringLiteral kInlinedAttrName = "always_inline";
 
 /// The ops of a kernel, or nothing if it has a loop or memory of its own, and so enough work that
 /// the call does not matter.
@@ -54,17 +59,43 @@ static void inlineSmallKernels(func::FuncOp entry, SymbolTable &symbols) {
     if (std::optional<int64_t> cost = getInliningCost(kernel);
         cost && *cost * uses.count <= budget) {
       budget -= *cost * uses.count;
-      kernel->setDiscardableAttr("always_inline", UnitAttr::get(kernel.getContext()));
+      kernel->setDiscardableAttr(kInlinedAttrName, UnitAttr::get(kernel.getContext()));
     }
   }
+}
+
+static void moveSmallBuffersToStack(func::FuncOp entry, SymbolTable &symbols) {
+  auto isSeenThrough = [&](Operation *user) {
+    auto run = dyn_cast<RunOp>(user);
+    return run ? symbols.lookup(run.getKernel())->hasAttr(kInlinedAttrName)
+               : isa<LoadOp, StoreOp, CopyOp>(user);
+  };
+  int64_t budget = kMaxStack;
+  entry.walk([&](Operation *buffer) {
+    auto bytes = buffer->getAttrOfType<IntegerAttr>(kBytesAttrName);
+    if (!isa<ArenaOp, LLVM::GEPOp>(buffer) || !bytes ||
+        bytes.getInt() > std::min(kMaxStackBuffer, budget) ||
+        !llvm::all_of(buffer->getUsers(), isSeenThrough))
+      return;
+    budget -= bytes.getInt();
+    // It stays in its place, which may become part of a task, until all functions are formed.
+    ImplicitLocOpBuilder b(buffer->getLoc(), buffer);
+    buffer->replaceAllUsesWith(LLVM::AllocaOp::create(
+        b, buffer->getResult(0).getType(), b.getI8Type(),
+        arith::ConstantIntOp::create(b, bytes.getInt(), 64), /*alignment=*/16));
+    buffer->erase();
+  });
 }
 
 namespace {
 struct InlineKernels : tenon::impl::InlineKernelsPassBase<InlineKernels> {
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
-    for (EntryOp entry : getOperation().getOps<EntryOp>())
-      inlineSmallKernels(symbols.lookup<func::FuncOp>(entry.getFunction()), symbols);
+    for (EntryOp entry : getOperation().getOps<EntryOp>()) {
+      auto function = symbols.lookup<func::FuncOp>(entry.getFunction());
+      inlineSmallKernels(function, symbols);
+      moveSmallBuffersToStack(function, symbols);
+    }
   }
 };
 } // namespace

@@ -4,7 +4,8 @@ def InlineKernelsPass : Pass<"tenon-inline-kernels", "mlir::ModuleOp"> {
   let summary = "Has small kernels inlined into loops, where a call would cost as much as their work";
   let description = [{
     It marks short kernels without loops or memory of their own, those in the deepest loops first,
-    until the entry has grown by its budget. LLVM does the inlining.
+    until the entry has grown by its budget. LLVM does the inlining. Small buffers that only such
+    kernels use move to the stack, from where LLVM takes them into registers.
 
     ```mlir
     func.func private @k(%p: !llvm.ptr) { return }
@@ -23,6 +24,38 @@ def InlineKernelsPass : Pass<"tenon-inline-kernels", "mlir::ModuleOp"> {
     func.func private @k(%arg0: !llvm.ptr) attributes {always_inline}
     ```
   }];
+}
+
+def ShareOutTripsPass : Pass<"tenon-share-out-trips", "mlir::ModuleOp"> {
+  let summary = "Runs the trips of a loop on the call's threads, if they are marked as independent";
+  let description = [{
+    Each task takes a range of trips, and has the buffers of the loop's body to itself. The kernels
+    that it runs use no further threads.
+
+    ```mlir
+    func.func private @k(%p: !llvm.ptr) { return }
+    func.func @f(%out: !llvm.ptr) {
+      %zero = arith.constant 0 : i64
+      %one = arith.constant 1 : i64
+      %two = arith.constant 2 : i64
+      %0 = scf.while (%i = %zero) : (i64) -> i64 {
+        %more = arith.cmpi slt, %i, %two : i64
+        scf.condition(%more) %i : i64
+      } do {
+      ^bb0(%i: i64):
+        tenon.run @k updates(%out)
+        %next = arith.addi %i, %one : i64
+        scf.yield %next : i64
+      } attributes {tenon.independent = 2}
+      return
+    }
+    // becomes
+    call @tenon.trips(%arg0)
+    ...
+    tenon.parallel
+    ```
+  }];
+  let dependentDialects = ["::tenon::TenonDialect"];
 }
 
 def SplitFunctionsPass : Pass<"tenon-split-functions", "mlir::ModuleOp"> {

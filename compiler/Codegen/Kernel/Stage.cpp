@@ -30,6 +30,10 @@ static void forOutputsAt(const Stage &stage, IndexContext &context, ArrayRef<Ind
 }
 
 void Stage::storeOutputs(Evaluator &b, ArrayRef<Index> shape, ArrayRef<Index> index) const {
+  // The evaluator remembers the elements, so that nothing is loaded after the first store.
+  if (isInPlace)
+    forOutputsAt(*this, b.indices, shape, index,
+                 [&](const Output &output, ArrayRef<Index> at) { b.evaluate(output.tensor, at); });
   forOutputsAt(*this, b.indices, shape, index, [&](const Output &output, ArrayRef<Index> at) {
     output.store(b, b.evaluate(output.tensor, at), at);
   });

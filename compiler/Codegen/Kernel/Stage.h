@@ -31,6 +31,10 @@ struct Stage {
   bool optimize = true;
   /// See `CompileOptions::inexactConvolutions`.
   bool inexactConvolutions = false;
+  /// An output may lie over an input, so each point must be visited once, by `storeOutputs`.
+  bool isInPlace = false;
+  /// A loop launches it, so longer code may repay itself although one launch has little work.
+  bool isRepeated = false;
 
   /// Evaluates and stores each output that has as many elements as `shape`, at the row-major
   /// position that `index` has in `shape`.

@@ -86,6 +86,8 @@ static LogicalResult collapseConverts(ConvertOp op, PatternRewriter &rewriter) {
 
 static LogicalResult simplifySelect(SelectOp op, PatternRewriter &rewriter) {
   Value onTrue = op.getOnTrue(), onFalse = op.getOnFalse();
+  if (onTrue == onFalse)
+    return replace(rewriter, op, onTrue);
   if (std::optional<APInt> known = getSplatInteger(op.getPred()))
     return replace(rewriter, op, known->isZero() ? onFalse : onTrue);
   if (auto negation = op.getPred().getDefiningOp<NotOp>())

@@ -1,3 +1,4 @@
+#include "Core/Ops/LoopMarks.h"
 #include "Phases/Fuse/Passes.h"
 
 #include "tenon/Dialect/StableHLO.h"
@@ -27,6 +28,8 @@ static void moveBody(IRRewriter &rewriter, Region &from, Region &to) {
 
 static Operation *convert(IRRewriter &rewriter, stablehlo::WhileOp op) {
   auto loop = scf::WhileOp::create(rewriter, op.getLoc(), op.getResultTypes(), op.getOperands());
+  if (Attribute trips = op->getDiscardableAttr(kIndependentAttrName))
+    loop->setDiscardableAttr(kIndependentAttrName, trips);
   moveBody(rewriter, op.getBody(), loop.getAfter());
   loop.getBefore().takeBody(op.getCond());
   Operation *end = loop.getBeforeBody()->getTerminator();

@@ -1,9 +1,11 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Index/KernelKind.h"
+#include "Core/Ops/LoopMarks.h"
 #include "Phases/Fuse/Outlining.h"
 #include "Phases/Fuse/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace tenon {
 #define GEN_PASS_DEF_FORMKERNELSPASS
@@ -31,8 +33,23 @@ static bool isFill(Value tensor) {
   return tensor.getDefiningOp<stablehlo::ConstantOp>();
 }
 
+/// Whether `use` starts a loop's carry, of which the loop leaves nothing. A loop over blocks of
+/// lanes hands its carry to the loop inside it.
+static bool isOverwritten(OpOperand &use) {
+  auto loop = dyn_cast<scf::WhileOp>(use.getOwner());
+  if (!loop || loop.getInits().getTypes() != loop.getResultTypes())
+    return false;
+  Value carry = loop.getAfterArguments()[use.getOperandNumber()];
+  if (!carry.hasOneUse())
+    return false;
+  OpOperand &next = *carry.use_begin();
+  return next.getOwner()->hasAttr(kOverwritesAttrName)
+             ? next.getOperandNumber() == 0
+             : loop->hasAttr(kIndependentAttrName) && isOverwritten(next);
+}
+
 /// Prepares the operands that must be in memory: a reshape only renames a buffer, and a buffer
-/// that will be overwritten is cheaper to fill anew than to copy.
+/// that will be overwritten is cheaper to fill anew than to copy, if it needs filling at all.
 static void prepareBuffers(func::FuncOp function) {
   function.getBody().walk<WalkOrder::PreOrder>([](Operation *op) {
     bool isKernel = getKernelKind(op).has_value();
@@ -42,7 +59,9 @@ static void prepareBuffers(func::FuncOp function) {
       Value original = operand.get(), base = original;
       while (auto reshape = base.getDefiningOp<stablehlo::ReshapeOp>())
         base = reshape.getOperand();
-      if (isFill(base) && (isKernel || isa<scf::WhileOp, scf::YieldOp, func::ReturnOp>(op)))
+      if (isFill(base) && isOverwritten(operand))
+        base = tensor::EmptyOp::create(b, base.getLoc(), base.getType(), ValueRange());
+      else if (isFill(base) && (isKernel || isa<scf::WhileOp, scf::YieldOp, func::ReturnOp>(op)))
         base = b.clone(*base.getDefiningOp())->getResult(0);
       if (base.getType() != original.getType())
         base = tenon::ReshapeOp::create(b, original.getLoc(), original.getType(), base);
@@ -80,6 +99,10 @@ private:
 struct FormKernels : tenon::impl::FormKernelsPassBase<FormKernels> {
   FormKernels(const Tuning &tuning, FormKernelsPassOptions options, KernelLog *log)
       : Base(options), tuning(tuning), log(log) {}
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<TenonDialect, tensor::TensorDialect>();
+  }
 
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {

@@ -139,6 +139,15 @@ Group Grouper::start(Operation *root) {
       else
         stage.reads.try_emplace(operand, false);
     }
+  // As a roll has.
+  constexpr size_t kMaxPieces = 2;
+  stage.isStencil =
+      stage.kind == KernelKind::Loop && llvm::all_of(ops, [](Operation *op) {
+        return stablehlo::isElementOp(op) ||
+               isa<stablehlo::ConstantOp, stablehlo::BroadcastInDimOp, stablehlo::ReshapeOp,
+                   stablehlo::SliceOp, stablehlo::PadOp>(op) ||
+               (isa<stablehlo::ConcatenateOp>(op) && op->getNumOperands() <= kMaxPieces);
+      });
 
   Group group{{stage}};
   std::optional<int64_t> rowRank;

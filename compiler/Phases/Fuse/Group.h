@@ -18,6 +18,8 @@ struct StagePlan {
   llvm::MapVector<mlir::Value, bool> reads;
   /// Instructions per point, as a measure of the code's size.
   double cost = 0;
+  /// Whether it is a loop that reads its buffers in order, if a little ahead or behind.
+  bool isStencil = false;
 };
 
 /// The ops that will be one kernel. With more than one stage, it is a row kernel.

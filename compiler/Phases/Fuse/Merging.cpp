@@ -151,8 +151,10 @@ private:
   /// Siblings walk the same buffer in the same order.
   static void addSiblings(Node *node, DenseMap<Value, SmallVector<Node *>> &siblings,
                           SmallVector<Node *> &candidates) {
-    for (auto [tensor, isAligned] : node->getGroup()->stages.front().reads) {
-      if (!isAligned && !takesComponents(node->getGroup()->stages.front(), tensor))
+    const StagePlan &stage = node->getGroup()->stages.front();
+    for (auto [tensor, isAligned] : stage.reads) {
+      if (!isAligned && !takesComponents(stage, tensor) &&
+          !(stage.isStencil && tensor.getType() == stage.lead->getResult(0).getType()))
         continue;
       llvm::append_range(candidates, ArrayRef(siblings[tensor]).take_back(kMaxSiblings));
       siblings[tensor].push_back(node);

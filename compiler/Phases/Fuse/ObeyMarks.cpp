@@ -1,4 +1,5 @@
 #include "Core/Index/KernelKind.h"
+#include "Core/Ops/LoopMarks.h"
 #include "Core/Ops/Steering.h"
 #include "Phases/Fuse/Outlining.h"
 #include "Phases/Fuse/Passes.h"
@@ -29,6 +30,9 @@ struct ObeyMarks : tenon::impl::ObeyMarksPassBase<ObeyMarks> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       SmallVector<Operation *> unfused;
       WalkResult result = function.walk([&](Operation *op) -> WalkResult {
+        // Only the passes that have proved these may leave them.
+        op->removeDiscardableAttr(kIndependentAttrName);
+        op->removeDiscardableAttr(kOverwritesAttrName);
         if (op->getDiscardableAttr(kUnfusedAttrName))
           unfused.push_back(op);
         return checkMarks(op);

@@ -1,6 +1,7 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Index/KernelKind.h"
 #include "Core/Ops/Steering.h"
+#include "Core/Ops/Updates.h"
 #include "Core/Scalar/Apply.h"
 #include "Core/Scalar/ElementOps.h"
 #include "Dialect/Tenon/Tenon.h"
@@ -13,6 +14,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace tenon {
 #define GEN_PASS_DEF_SCALARIZEPASS
@@ -78,7 +80,7 @@ private:
   }
 
   void noteKernelOp(Operation *op) {
-    bool onlyReads = op->getNumOperands() == 0 || movesData(op);
+    bool onlyReads = op->getNumOperands() == 0 || movesData(op) || getFixedWindow(op);
     if (!onlyReads || readsKernelResult(op))
       computed.insert(op);
   }
@@ -120,6 +122,17 @@ private:
 
   Value getElement(Value tensor, Indices index) {
     while (Operation *op = tensor.getDefiningOp()) {
+      if (std::optional<Dims> starts = getFixedWindow(op)) {
+        Indices inWindow = index;
+        bool isInside = true;
+        for (auto [coordinate, start, size] :
+             llvm::zip_equal(inWindow, *starts, getSizes(op->getOperand(1)))) {
+          coordinate = coordinate - start;
+          isInside &= uint64_t(*coordinate.getConstant()) < uint64_t(size);
+        }
+        tensor = op->getOperand(isInside), index = isInside ? inWindow : index;
+        continue;
+      }
       if (!movesStatically(op))
         break;
       Source source = getSources(op, index, context).front();
@@ -198,7 +211,28 @@ private:
     }
   }
 
+  /// Whether `loop` carries a short vector, and never takes one apart or mixes its elements.
+  bool suitsVectors(Operation *loop) const {
+    auto isShortVector = [&](Type type) {
+      return isTiny(type) && cast<ShapedType>(type).getNumElements() > limits.maxSubvectorElements;
+    };
+    auto check = [&](Operation *op) {
+      bool reads = llvm::any_of(op->getOperandTypes(), isShortVector);
+      if (isa<stablehlo::DynamicUpdateSliceOp, stablehlo::DynamicSliceOp, stablehlo::SliceOp>(op))
+        return WalkResult(failure(isTiny(op->getOperand(0).getType()) && reads));
+      return WalkResult(success(stablehlo::isElementOp(op) ||
+                                isa<scf::SCFDialect>(op->getDialect()) ||
+                                isa<stablehlo::ReshapeOp, stablehlo::BroadcastInDimOp>(op) ||
+                                (!reads && (op->getNumOperands() == 0 ||
+                                            !llvm::any_of(op->getResultTypes(), isShortVector)))));
+    };
+    return isa<scf::WhileOp>(loop) && llvm::any_of(loop->getResultTypes(), isShortVector) &&
+           !loop->walk(check).wasInterrupted();
+  }
+
   void expandControlFlow(Operation *op) {
+    llvm::SaveAndRestore inside(limits.maxElements, suitsVectors(op) ? limits.maxSubvectorElements
+                                                                     : limits.maxElements);
     OperationState state(op->getLoc(), op->getName(), expand(ValueRange(op->getOperands())),
                          expand(TypeRange(op->getResultTypes())), op->getAttrs());
     for (Region &region : op->getRegions())

@@ -7,6 +7,7 @@
 #include "Core/Scalar/ElementOps.h"
 #include "Dialect/Tenon/Extents.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -96,8 +97,13 @@ public:
     for (Operation *op : ops) {
       if (canInline(op))
         costs[op] = estimateCost(op);
-      for (Value target : op->getOperands().take_front(countUpdatedOperands(op)))
+      for (Value target : op->getOperands().take_front(countUpdatedOperands(op))) {
         updaters.try_emplace(lookThroughReshapes(target), op);
+        noteInheritance(lookThroughReshapes(target), op);
+      }
+      if (isa<scf::YieldOp>(op))
+        for (Value yielded : op->getOperands())
+          noteInheritance(lookThroughReshapes(yielded), op);
     }
     for (Operation *op : llvm::reverse(ops))
       decide(op);
@@ -153,9 +159,25 @@ private:
     return accumulates(op) ? estimate(product(getTermShape(op, context))) : 1;
   }
 
+  /// A choice takes over the buffer of a tensor that `user`, in a branch, updates or passes on.
+  void noteInheritance(Value tensor, Operation *user) {
+    Operation *choice = user;
+    while (choice->getBlock() != tensor.getParentBlock() &&
+           isa<scf::IfOp, scf::IndexSwitchOp>(choice->getParentOp()))
+      choice = choice->getParentOp();
+    if (choice != user && choice->getBlock() == tensor.getParentBlock() &&
+        isa<TensorType>(tensor.getType()))
+      heirs.try_emplace(tensor, choice);
+  }
+
   /// Whether inlining `op` would read a buffer during or after its update, and so force a copy.
   bool wouldOutliveOperand(Operation *op, Operation *root) {
     return !isa<stablehlo::ReshapeOp>(op) && llvm::any_of(op->getOperands(), [&](Value operand) {
+      if (Operation *heir = heirs.lookup(lookThroughReshapes(operand)))
+        if (Operation *reader = heir->getBlock()->findAncestorOpInBlock(*root);
+            reader && heir->isBeforeInBlock(reader) &&
+            countElements(op->getResult(0)) <= countElements(operand))
+          return true;
       Operation *updater = updaters.lookup(lookThroughReshapes(operand));
       Operation *reader = updater ? updater->getBlock()->findAncestorOpInBlock(*root) : nullptr;
       return reader && !reader->isBeforeInBlock(updater);
@@ -284,8 +306,8 @@ private:
   DenseMap<Operation *, double> costs;
   DenseMap<Operation *, Reads> reads;
   DenseMap<Operation *, size_t> kernelOps;
-  /// The first op that updates each tensor.
-  DenseMap<Value, Operation *> updaters;
+  /// The first op that updates each tensor, and the first choice that takes over its buffer.
+  DenseMap<Value, Operation *> updaters, heirs;
 };
 } // namespace
 

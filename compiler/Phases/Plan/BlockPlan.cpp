@@ -6,8 +6,10 @@
 //   call that passes one buffer for both.
 #include "Phases/Plan/BlockPlan.h"
 
+#include "Core/Ops/LoopMarks.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Dialect/Tenon/Tenon.h"
+#include "Phases/Plan/Overwriting.h"
 #include "Phases/Plan/Uses.h"
 
 using namespace mlir;
@@ -71,6 +73,12 @@ Chain *BlockPlan::copy(Value tensor) {
   return chain;
 }
 
+Chain *BlockPlan::copy(const Chain &source) {
+  Chain *chain = allocate(source.bytes);
+  emitCopy(source.buffer, chain->buffer, chain->bytes);
+  return chain;
+}
+
 Chain *BlockPlan::take(Value tensor) {
   Value root = getRoot(tensor);
   bool isLastUse = --currentUses[root] == 0 && lastUses.lookup(root) == position;
@@ -88,6 +96,8 @@ SmallVector<std::pair<Value, Chain *>> BlockPlan::getDying() const {
 
 void BlockPlan::keepAlive(ArrayRef<Chain *> holders, ArrayRef<Chain *> users) {
   loans.emplace_back(holders, users);
+  for (Chain *holder : holders)
+    holder->isLent = true;
 }
 
 SmallVector<Chain *> BlockPlan::release(ValueRange tensors,
@@ -107,6 +117,29 @@ void BlockPlan::relocate(Chain *chain, Value buffer) {
   chain->buffer.getDefiningOp()->erase();
   chain->buffer = buffer;
   chain->isMovable = false;
+}
+
+bool BlockPlan::succeed(Chain *chain, const Chain &target) {
+  if (chain->start <= target.end) {
+    if (chain->start < target.end || !chain->writer || target.isLent)
+      return false;
+    auto launch = cast<LaunchOp>(chain->origin.getOwner());
+    auto kernel = SymbolTable::lookupNearestSymbolFrom<KernelOp>(launch, launch.getKernelAttr());
+    unsigned result = chain->origin.getResultNumber();
+    SmallVector<int32_t> overlapping{int32_t(launch.getInputs().size() + result)};
+    for (auto [argument, input] : llvm::enumerate(launch.getInputs())) {
+      if (findChain(input) != &target)
+        continue;
+      if (!mayOverwrite(kernel, result, argument))
+        return false;
+      overlapping.push_back(argument);
+    }
+    if (auto others = chain->writer->getAttrOfType<DenseI32ArrayAttr>(kInPlaceAttrName))
+      llvm::append_range(overlapping, others.asArrayRef());
+    chain->writer->setDiscardableAttr(kInPlaceAttrName, builder.getDenseI32ArrayAttr(overlapping));
+  }
+  relocate(chain, target.buffer);
+  return true;
 }
 
 /// An op that declares nothing about a buffer, as a loop does, may pass it on to be written.
@@ -130,9 +163,7 @@ void BlockPlan::deliver(Chain *chain, const Chain &target) {
   if (chain == &target)
     return;
   // The copies below cannot clobber each other's sources, which are all private allocations.
-  if (chain->start > target.end)
-    relocate(chain, target.buffer);
-  else
+  if (!succeed(chain, target))
     emitCopy(chain->buffer, target.buffer, chain->bytes);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Dialect/Tenon/Tenon.h"
+
 #include "mlir/IR/AffineExpr.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/MapVector.h"
@@ -16,6 +18,11 @@ struct Chain {
   int64_t start = -1, end = -1;
   /// Whether `buffer` is an allocation of this block, so that the chain could live elsewhere.
   bool isMovable = false;
+  /// Whether another chain may point into the buffer.
+  bool isLent = false;
+  /// If a kernel starts the chain: the result of its launch, and what the launch has become.
+  mlir::OpResult origin;
+  RunOp writer;
 };
 
 /// Knows which buffers a block owns, and for how long, while the block is rewritten op by op.
@@ -44,6 +51,9 @@ public:
   /// A chain that holds `tensor` and that the current op may overwrite: the tensor's own if this is
   /// its only remaining use, or else a copy.
   Chain *take(mlir::Value tensor);
+  /// Starts a chain at the current op with a copy.
+  Chain *copy(mlir::Value tensor);
+  Chain *copy(const Chain &source);
   /// The tensors that the block owns and that no op after the current one uses.
   llvm::SmallVector<std::pair<mlir::Value, Chain *>> getDying() const;
 
@@ -60,6 +70,9 @@ public:
 
   /// Has the movable `chain` live in `buffer` from its start.
   void relocate(Chain *chain, mlir::Value buffer);
+  /// The same in the buffer of `target`, if that is free by then, or the kernel that starts `chain`
+  /// is the last to read it and can write over it. Returns whether it is.
+  bool succeed(Chain *chain, const Chain &target);
   /// Gives the chain of a donated argument its buffer. The argument arrives in `source`, and its
   /// result leaves in `target`, which may turn out to be the same. `source` is never written to.
   void settle(Chain &chain, mlir::Value source, mlir::Value target, bool isResult);
@@ -70,7 +83,6 @@ public:
   void finish(mlir::ValueRange operands);
 
 private:
-  Chain *copy(mlir::Value tensor);
   void emitCopy(mlir::Value source, mlir::Value target, mlir::AffineExpr bytes);
 
   mlir::Block &block;

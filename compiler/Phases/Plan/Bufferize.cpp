@@ -17,6 +17,22 @@ namespace tenon {
 using namespace mlir;
 using namespace tenon;
 
+/// A carry that a few registers may hold. It has a buffer to itself that never moves, since the
+/// copies that this takes vanish with the buffer.
+static bool isTiny(AffineExpr bytes) {
+  constexpr int64_t kMaxBytes = 128;
+  auto constant = dyn_cast<AffineConstantExpr>(bytes);
+  return constant && constant.getValue() <= kMaxBytes;
+}
+
+/// Whether a product or reduction starts `chain`. Its loops keep it from being inlined.
+static bool isSum(const Chain &chain) {
+  RunOp writer = chain.writer;
+  return writer &&
+         SymbolTable::lookupNearestSymbolFrom<KernelOp>(writer, writer.getKernelAttr()).getKind() !=
+             KernelKind::Loop;
+}
+
 static SmallVector<Value> getTensors(ValueRange values) {
   return llvm::filter_to_vector<6>(values, isTensor);
 }
@@ -117,7 +133,8 @@ private:
     plan.rewriteOps([&](Operation *op) {
       return TypeSwitch<Operation *, bool>(op)
           .Case<ConstantOp, LaunchOp, NativeCallOp, tensor::ExtractOp, tensor::FromElementsOp,
-                scf::WhileOp>([&](auto typed) { return rewrite(plan, typed), true; })
+                tensor::EmptyOp, scf::WhileOp>(
+              [&](auto typed) { return rewrite(plan, typed), true; })
           .Case<scf::IfOp, scf::IndexSwitchOp>(
               [&](Operation *choice) { return rewriteChoice(plan, choice), true; })
           .Default(llvm::IsaPred<ReshapeOp>);
@@ -134,6 +151,8 @@ private:
     buffers[constant] = DataOp::create(plan.getBuilder(), constant.getValue());
   }
 
+  void rewrite(BlockPlan &plan, tensor::EmptyOp empty) { allocateFor(plan, empty); }
+
   void rewrite(BlockPlan &plan, LaunchOp launch) {
     size_t updateCount = launch.getUpdates();
     SmallVector<Value> updates, reads, writes;
@@ -146,7 +165,11 @@ private:
       reads.push_back(plan.getBuffer(input));
     for (Value result : launch.getResults().drop_front(updateCount))
       writes.push_back(allocateFor(plan, result)->buffer);
-    RunOp::create(plan.getBuilder(), launch.getKernelAttr(), updates, reads, writes);
+    auto run = RunOp::create(plan.getBuilder(), launch.getKernelAttr(), updates, reads, writes);
+    for (OpResult result : launch.getResults().drop_front(updateCount)) {
+      plan.findChain(result)->origin = result;
+      plan.findChain(result)->writer = run;
+    }
   }
 
   void rewrite(BlockPlan &plan, NativeCallOp call) {
@@ -265,9 +288,9 @@ private:
       if (ring.empty())
         continue;
       Chain *newest = yielded[start], *oldest = slots[ring.back()].inside;
-      if (newest->isMovable && newest->start > oldest->end) {
-        body.relocate(newest, oldest->buffer);
-      } else if (newest->isMovable) {
+      if (newest->isMovable && ring.size() == 1 && isTiny(newest->bytes) && !isSum(*newest)) {
+        body.deliver(newest, *oldest);
+      } else if (newest->isMovable && !body.succeed(newest, *oldest)) {
         body.relocate(newest, addBufferArgument(bodyBlock));
         ring.push_back(slots.size());
         slots.push_back({.outside = outer.allocate(newest->bytes), .inside = newest});
@@ -288,7 +311,7 @@ private:
     DenseMap<Value, size_t> slotOf;
     for (auto [init, argument] :
          llvm::zip(getTensors(loop.getInits()), getTensors(before.getArguments()))) {
-      Chain *outside = plan.take(init);
+      Chain *outside = isTiny(getByteSize(init.getType())) ? plan.copy(init) : plan.take(init);
       slotOf[argument] = slots.size();
       slots.push_back({outside, body.adopt(addBufferArgument(after), outside->bytes), argument});
     }
@@ -314,6 +337,7 @@ private:
     SmallVector<Value> yields = getScalars(after.getTerminator()->getOperands());
     SmallVector<Value> rotating;
     DenseSet<Value> stationary;
+    SmallVector<Slot *> copiedOut;
     for (Slot &slot : slots) {
       Value pointer = slot.outside->buffer;
       if (slot.next) {
@@ -323,7 +347,9 @@ private:
       } else {
         slot.inside->buffer.replaceAllUsesWith(pointer);
         stationary.insert(slot.inside->buffer);
-        if (slot.result)
+        if (slot.result && isTiny(slot.outside->bytes))
+          copiedOut.push_back(&slot);
+        else if (slot.result)
           plan.append(slot.outside, slot.result);
       }
       if (slot.argument)
@@ -337,6 +363,9 @@ private:
     passedOn.append(rotating);
     condition.finish(passedOn);
     bindRotated(plan, slots, rings, rebuild(plan.getBuilder(), loop, inits, rotating.size()));
+    for (Slot *slot : copiedOut)
+      if (!slot->result.use_empty())
+        plan.append(plan.copy(*slot->outside), slot->result);
   }
 
   /// After the loop, a result may be in any buffer of its ring.
@@ -376,8 +405,8 @@ static LogicalResult checkIsPlannable(Operation *op) {
     if (!llvm::all_of(extract.getIndices(), [](Value i) { return matchPattern(i, m_Constant()); }))
       return op->emitOpError("must have constant indices");
   } else if (!isa<ConstantOp, ReshapeOp, LaunchOp, NativeCallOp, tensor::FromElementsOp,
-                  scf::WhileOp, scf::IfOp, scf::IndexSwitchOp, scf::ConditionOp, scf::YieldOp,
-                  func::ReturnOp>(op) &&
+                  tensor::EmptyOp, scf::WhileOp, scf::IfOp, scf::IndexSwitchOp, scf::ConditionOp,
+                  scf::YieldOp, func::ReturnOp>(op) &&
              (op->getNumRegions() != 0 || llvm::any_of(values, isTensor) ||
               llvm::any_of(op->getOperands(), isTensor))) {
     return op->emitOpError("is not supported outside a kernel");

@@ -2,10 +2,12 @@
 // their lives do not overlap. Sizes may be symbolic, and `s0 * 64` cannot be compared with `4096`.
 // Each size is therefore split into a unit and a constant count, each unit has a pool of its own,
 // and the pools lie one after another.
+#include "Core/Ops/LoopMarks.h"
 #include "Dialect/Tenon/Extents.h"
 #include "Phases/Plan/Passes.h"
 #include "tenon/runtime.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -119,7 +121,9 @@ public:
     for (auto [alloc, placement] : placements) {
       rewriter.setInsertionPoint(alloc);
       AffineExpr offset = bases[placement.unit] + placement.unit * placement.start;
-      rewriter.replaceOpWithNewOp<ArenaOp>(alloc, getExtentMap(offset));
+      auto arena = ArenaOp::create(rewriter, alloc->getLoc(), getExtentMap(offset));
+      arena->setDiscardableAttrs(alloc->getDiscardableAttrDictionary());
+      rewriter.replaceOp(alloc, arena);
     }
     return end;
   }
@@ -175,8 +179,57 @@ private:
   DenseMap<AffineExpr, size_t> ranks;
 };
 
+} // namespace
+
+static AffineConstantExpr getStaticBytes(AllocOp alloc) {
+  return dyn_cast<AffineConstantExpr>(alloc.getBytes().getResult(0));
+}
+
+static void noteSizeIfInLoop(AllocOp alloc) {
+  auto isInLoop = [](Operation *user) { return user->getParentOfType<scf::WhileOp>(); };
+  if (AffineConstantExpr bytes = getStaticBytes(alloc);
+      bytes && llvm::any_of(alloc->getUsers(), isInLoop))
+    alloc->setDiscardableAttr(kBytesAttrName, Builder(alloc).getI64IntegerAttr(bytes.getValue()));
+}
+
+/// Makes the buffers of an independent trip parts of one, of which each thread can have its own.
+static LogicalResult gatherBuffers(scf::WhileOp loop) {
+  auto isDynamic = [](AllocOp alloc) { return WalkResult(failure(!getStaticBytes(alloc))); };
+  if (loop->walk(isDynamic).wasInterrupted())
+    return success();
+  FailureOr<AffineExpr> bytes = ArenaPlanner().run(loop);
+  if (failed(bytes))
+    return failure();
+  // The condition is a comparison of scalars, so the body has all the buffers.
+  auto b = ImplicitLocOpBuilder::atBlockBegin(loop.getLoc(), loop.getAfterBody());
+  auto whole = AllocOp::create(b, getExtentMap(*bytes));
+  whole->setDiscardableAttr(kTripArenaAttrName,
+                            b.getI64IntegerAttr(getStaticBytes(whole).getValue()));
+  loop.getAfter().walk([&](ArenaOp part) {
+    b.setInsertionPoint(part);
+    Value offset =
+        LLVM::ConstantOp::create(b, b.getI64Type(), part.getOffset().getSingleConstantResult());
+    auto address = LLVM::GEPOp::create(b, part.getType(), b.getI8Type(), whole, ValueRange(offset));
+    address->setDiscardableAttrs(part->getDiscardableAttrDictionary());
+    part.replaceAllUsesWith(address.getResult());
+    part.erase();
+  });
+  b.setInsertionPoint(loop.getYieldOp());
+  DeallocOp::create(b, whole);
+  return success();
+}
+
+namespace {
 struct PlaceBuffers : tenon::impl::PlaceBuffersPassBase<PlaceBuffers> {
   void runOnOperation() override {
+    getOperation().walk(noteSizeIfInLoop);
+    WalkResult result = getOperation().walk<WalkOrder::PreOrder>([](scf::WhileOp loop) {
+      if (!loop->hasAttr(kIndependentAttrName))
+        return WalkResult::advance();
+      return failed(gatherBuffers(loop)) ? WalkResult::interrupt() : WalkResult::skip();
+    });
+    if (result.wasInterrupted())
+      return signalPassFailure();
     SymbolTable symbols(getOperation());
     for (EntryOp entry : getOperation().getOps<EntryOp>()) {
       FailureOr<AffineExpr> bytes = ArenaPlanner().run(symbols.lookup(entry.getFunction()));

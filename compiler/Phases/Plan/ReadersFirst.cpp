@@ -13,13 +13,18 @@ namespace tenon {
 using namespace mlir;
 using namespace tenon;
 
-/// Visits the roots whose buffers `op` would like to take over and write to.
+/// Visits the roots whose buffers `op` would like to take over, to write to or as its results.
 static void forEachOverwritten(Operation *op, function_ref<void(Value)> visit) {
+  // A kernel may compute a loop's next carry over the last.
+  if (auto loop = dyn_cast<scf::WhileOp>(op->getParentOp()); loop && isa<LaunchOp>(op))
+    for (auto [carry, next] : llvm::zip(loop.getAfterArguments(), loop.getYieldOp().getResults()))
+      if (isTensor(next) && getRoot(next).getDefiningOp() == op)
+        visit(carry);
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
     ValueRange operands;
     if (auto launch = dyn_cast<LaunchOp>(inner))
       operands = launch.getInputs().take_front(launch.getUpdates());
-    else if (isa<scf::WhileOp>(inner))
+    else if (isa<scf::WhileOp, scf::YieldOp>(inner))
       operands = inner->getOperands();
     else if (auto call = dyn_cast<NativeCallOp>(inner))
       for (int64_t alias : call.getAliases())

@@ -1,5 +1,6 @@
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Invariant.h"
+#include "Core/Ops/LoopMarks.h"
 #include "Core/Ops/Steering.h"
 #include "Targets/Cpu/Contraction/Contraction.h"
 #include "Targets/Cpu/Emitters.h"
@@ -82,7 +83,9 @@ static WalkResult checkLength(DftOp op) {
          << limits.maxPoints << ", found " << op.getLength();
 }
 
-static void emitKernel(KernelOp kernel, const Processor &target, Stage stage, Observer *observer) {
+/// `overlapping` lists the pointers that some launch passes one buffer for.
+static void emitKernel(KernelOp kernel, const Processor &target, Stage stage,
+                       const DenseSet<int32_t> &overlapping, Observer *observer) {
   Evaluator b(kernel.getLoc(), target);
   b.observer = observer;
   b.setInsertionPoint(kernel);
@@ -95,7 +98,9 @@ static void emitKernel(KernelOp kernel, const Processor &target, Stage stage, Ob
   auto function = func::FuncOp::create(b, kernel.getSymName(), b.getFunctionType(pointers, {}));
   function.setPrivate();
   for (unsigned number = 0; number < pointers.size(); ++number)
-    function.setArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+    if (!overlapping.contains(number))
+      function.setArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+  stage.isInPlace = !overlapping.empty();
   b.setInsertionPointToStart(function.addEntryBlock());
 
   for (BlockArgument argument : body->getArguments())
@@ -130,6 +135,14 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
       emitError(getOperation().getLoc(), llvm::toString(target.takeError()));
       return signalPassFailure();
     }
+    DenseMap<StringRef, DenseSet<int32_t>> overlapping;
+    DenseSet<StringRef> repeated;
+    getOperation().walk([&](RunOp run) {
+      if (run->getParentOfType<scf::WhileOp>())
+        repeated.insert(run.getKernel());
+      if (auto operands = run->getAttrOfType<DenseI32ArrayAttr>(kInPlaceAttrName))
+        overlapping[run.getKernel()].insert_range(operands.asArrayRef());
+    });
     for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
       if (kernel.getKind() == KernelKind::Foreign)
         continue;
@@ -140,8 +153,10 @@ struct EmitKernels : tenon::impl::EmitKernelsPassBase<EmitKernels> {
       if (log)
         observer.emplace(log->kernels[kernel.getSymName()]);
       emitKernel(kernel, *target,
-                 {.optimize = optimize, .inexactConvolutions = inexactConvolutions},
-                 observer ? &*observer : nullptr);
+                 {.optimize = optimize,
+                  .inexactConvolutions = inexactConvolutions,
+                  .isRepeated = repeated.contains(kernel.getSymName())},
+                 overlapping[kernel.getSymName()], observer ? &*observer : nullptr);
       kernel.erase();
     }
   }

@@ -32,6 +32,11 @@ static bool isUnique(Value pointer) {
          function.getArgAttr(argument.getArgNumber(), LLVM::LLVMDialect::getNoAliasAttrName());
 }
 
+static bool isKernelArgument(Value pointer) {
+  auto argument = dyn_cast<BlockArgument>(pointer);
+  return argument && isa<func::FuncOp>(argument.getOwner()->getParentOp());
+}
+
 static int64_t getWidth(Type type) {
   auto vector = dyn_cast<VectorType>(type);
   return vector ? vector.getNumElements() : 1;
@@ -179,8 +184,12 @@ private:
       memory.erase();
     }
     body.setType(b.getFunctionType(block.getArgumentTypes(), {}));
-    if (llvm::all_of(llvm::make_filter_range(captured, isPointer), isUnique))
-      for (unsigned i = 1; i < block.getNumArguments(); ++i)
+    // An argument without the attribute overlaps only others without it.
+    SmallVector<Value> pointers = llvm::filter_to_vector<6>(captured, isPointer);
+    if (!llvm::all_of(pointers, [](Value p) { return isUnique(p) || isKernelArgument(p); }))
+      return body;
+    for (unsigned i = 1; i < block.getNumArguments(); ++i)
+      if (i > pointers.size() || isUnique(pointers[i - 1]))
         body.setArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
     return body;
   }
@@ -222,6 +231,44 @@ private:
 };
 
 } // namespace
+
+/// The scratch bytes of a kernel, and of each of its tasks.
+using Needs = std::array<AffineExpr, 2>;
+
+static AffineExpr getEnoughForBoth(AffineExpr a, AffineExpr b) {
+  auto first = dyn_cast<AffineConstantExpr>(a), second = dyn_cast<AffineConstantExpr>(b);
+  return !first || !second ? a + b : first.getValue() < second.getValue() ? b : a;
+}
+
+/// A task that runs whole kernels gives them a frame with one thread, and scratch of its own.
+static void lendOwnFrame(ParallelOp op, Value frame, const DenseMap<StringRef, Needs> &needs) {
+  auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), op.getBody());
+  Needs most;
+  most.fill(b.getAffineConstantExpr(0));
+  bool runsKernels = false;
+  op.walk([&](func::CallOp call) {
+    if (auto found = needs.find(call.getCallee());
+        found != needs.end() && llvm::is_contained(call.getOperands(), frame)) {
+      runsKernels = true;
+      for (auto [bytes, needed] : llvm::zip_equal(most, found->second))
+        bytes = getEnoughForBoth(bytes, needed);
+    }
+  });
+  if (!runsKernels)
+    return;
+  Value size = arith::ConstantIntOp::create(b, sizeof(tenon_frame), 64);
+  Value own = LLVM::AllocaOp::create(b, frame.getType(), b.getI8Type(), size, /*alignment=*/16);
+  replaceAllUsesInRegionWith(frame, own, op.getRegion());
+  LLVM::MemcpyOp::create(b, own, frame, size, /*isVolatile=*/false);
+  auto set = [&](size_t field, Value value) {
+    LLVM::StoreOp::create(b, value, addBytes(b, own, field));
+  };
+  set(offsetof(tenon_frame, threads), arith::ConstantIntOp::create(b, 1, 32));
+  set(offsetof(tenon_frame, shared_scratch),
+      ScratchOp::create(b, frame.getType(), getExtentMap(most[0])));
+  set(offsetof(tenon_frame, task_scratch),
+      ScratchOp::create(b, frame.getType(), getExtentMap(most[1])));
+}
 
 static void inlineOnlyTask(ParallelOp op) {
   IRRewriter rewriter(op);
@@ -268,14 +315,21 @@ struct LowerParallel : tenon::impl::LowerParallelPassBase<LowerParallel> {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
     llvm::SetVector<AffineExpr> sharedSizes, taskSizes;
+    // Kernels come before the functions that run them in tasks.
+    DenseMap<StringRef, Needs> needs;
     for (auto kernel : module.getOps<func::FuncOp>()) {
+      AffineExpr perTask = getAffineConstantExpr(0, &getContext());
       kernel.walk([&](ParallelOp op) {
         if (matchPattern(op.getCount(), m_One()))
-          inlineOnlyTask(op);
-        else
-          taskSizes.insert(Outliner(op, kernel, symbols).run());
+          return inlineOnlyTask(op);
+        lendOwnFrame(op, kernel.getArguments().back(), needs);
+        AffineExpr bytes = Outliner(op, kernel, symbols).run();
+        taskSizes.insert(bytes);
+        perTask = getEnoughForBoth(perTask, bytes);
       });
-      sharedSizes.insert(lowerSharedScratch(kernel));
+      AffineExpr shared = lowerSharedScratch(kernel);
+      sharedSizes.insert(shared);
+      needs[kernel.getSymName()] = {shared, perTask};
     }
     for (auto function : module.getOps<func::FuncOp>())
       hoistAllocas(function);

@@ -2,6 +2,11 @@
 
 !t = tensor<64xf32>
 tenon.kernel @f loop { ^bb0(%a: !t): tenon.yield %a : !t }
+tenon.kernel @reverse loop {
+^bb0(%a: !t, %b: !t):
+  %0 = stablehlo.reverse %a, dims = [0] : !t
+  tenon.yield %0 : !t
+}
 tenon.kernel @g loop { ^bb0(%a: !t, %b: !t): tenon.yield %a : !t }
 
 // CHECK-LABEL: func @updates_in_the_result_through_reshapes
@@ -94,7 +99,7 @@ func.func @carry_made_after_its_last_use_stays(%x: !t) -> !t {
 // CHECK-COUNT-3: tenon.alloc
 //         CHECK: %[[R:.*]]:3 = scf.while
 //         CHECK: ^bb0(%[[A:.*]]: !llvm.ptr, %[[B:.*]]: !llvm.ptr, %[[SPARE:.*]]: !llvm.ptr):
-//    CHECK-NEXT: tenon.run @g reads(%[[A]], %[[B]]) writes(%[[SPARE]])
+//    CHECK-NEXT: tenon.run @reverse reads(%[[A]], %[[B]]) writes(%[[SPARE]])
 //    CHECK-NEXT: scf.yield %[[B]], %[[SPARE]], %[[A]]
 //    CHECK-NEXT: }
 //    CHECK-NEXT: tenon.run @f reads(%[[R]]#1)
@@ -107,7 +112,7 @@ func.func @recurrence_rotates_three_buffers(%x: !t) -> !t {
     scf.condition(%p) %a, %b : !t, !t
   } do {
   ^bb0(%a: !t, %b: !t):
-    %c = tenon.launch @g(%a, %b) : (!t, !t) -> !t
+    %c = tenon.launch @reverse(%a, %b) : (!t, !t) -> !t
     scf.yield %b, %c : !t, !t
   }
   %2 = tenon.launch @f(%r#1) : (!t) -> !t
