@@ -56,7 +56,7 @@ foreach(folder
     Phases/Dispatch Phases/Fuse Phases/Import Phases/Import/Translate Phases/Partition Phases/Plan
     Phases/Precompute
     Phases/Rules Phases/Rules/Actions Phases/Rules/Matching Phases/Simplify Phases/Simplify/Expand
-    Phases/Simplify/Optimize Phases/Specialize
+    Phases/Simplify/Loops Phases/Simplify/Optimize Phases/Specialize
     Codegen Codegen/Host Codegen/Kernel Codegen/Link Codegen/Math Codegen/Probes
     Targets/Cpu Targets/Cpu/Contraction Targets/Cpu/Foreign Targets/Cpu/Fourier Targets/Cpu/Loops
     Targets/Cpu/Sort

@@ -10,6 +10,7 @@
 #include "Phases/Partition/Passes.h"
 #include "Phases/Plan/Passes.h"
 #include "Phases/Precompute/Passes.h"
+#include "Phases/Simplify/Loops/Passes.h"
 #include "Phases/Simplify/Passes.h"
 #include "Phases/Specialize/Passes.h"
 
@@ -61,6 +62,13 @@ static void addOptimizations(OpPassManager &pm, const Target &target) {
 
   pm.addPass(createHoistInvariantsPass());
   pm.addPass(createMergeDuplicatesPass());
+
+  // Blocks of lanes need to see the selects that guarding removes.
+  pm.addPass(createSplitCarriesPass(target.getTuning()));
+  pm.addPass(createSplitScansPass(target.getTuning()));
+  pm.addPass(createBlockLanesPass(target.getTuning()));
+  pm.addPass(createGuardUpdatesPass(target.getTuning()));
+  pm.addPass(createShortenStepsPass(target.getTuning()));
 }
 
 static void addFinish(OpPassManager &pm) {
@@ -129,6 +137,7 @@ void tenon::addPlanPasses(OpPassManager &pm) {
 
 void tenon::addHostPasses(OpPassManager &pm, const Target &target) {
   pm.addPass(createInlineKernelsPass());
+  pm.addPass(createShareOutTripsPass());
   pm.addPass(createSplitFunctionsPass());
   pm.addPass(createLowerBuffersPass());
   target.addTaskPasses(pm);

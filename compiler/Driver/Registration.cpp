@@ -16,6 +16,7 @@
 #include "Phases/Partition/Passes.h"
 #include "Phases/Plan/Passes.h"
 #include "Phases/Precompute/Passes.h"
+#include "Phases/Simplify/Loops/Passes.h"
 #include "Phases/Simplify/Passes.h"
 #include "Phases/Specialize/Passes.h"
 #include "Pipeline.h"
@@ -52,6 +53,8 @@ namespace {
 #include "Phases/Partition/Passes.h.inc"
 #define GEN_PASS_REGISTRATION
 #include "Phases/Simplify/Passes.h.inc"
+#define GEN_PASS_REGISTRATION
+#include "Phases/Simplify/Loops/Passes.h.inc"
 } // namespace
 
 void tenon::registerDialects(DialectRegistry &registry) {
@@ -74,6 +77,7 @@ void tenon::registerPasses() {
   registerDispatchPasses();
   registerForeignPasses();
   registerSimplifyPasses();
+  registerLoopsPasses();
   registerPartitionPasses();
   registerPass([] {
     return createPrecomputePass(compileForHost, createDefaultTarget()->getWeightLayout());

@@ -1,4 +1,5 @@
 #include "Core/Ops/Builder.h"
+#include "Phases/Simplify/Loops/Counting.h"
 #include "Phases/Simplify/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -16,33 +17,6 @@ using namespace stablehlo;
 constexpr int64_t kMaxTrips = 8;
 constexpr int64_t kMaxUnrolledOps = 600;
 
-/// The trips of `for (i = constant; i < constant; i += constant)`, if they are few.
-static std::optional<int64_t> countTrips(WhileOp loop) {
-  auto compare = getTerminator(loop.getCond())->getOperand(0).getDefiningOp<CompareOp>();
-  if (!compare || compare.getComparisonDirection() != ComparisonDirection::LT)
-    return std::nullopt;
-  auto counter = dyn_cast<BlockArgument>(compare.getLhs());
-  if (!counter || counter.getParentRegion() != &loop.getCond())
-    return std::nullopt;
-  unsigned index = counter.getArgNumber();
-  auto add = getTerminator(loop.getBody())->getOperand(index).getDefiningOp<AddOp>();
-  if (!add || add.getLhs() != loop.getBody().getArgument(index))
-    return std::nullopt;
-  std::optional<APInt> start = getSplatInteger(loop->getOperand(index));
-  std::optional<APInt> limit = getSplatInteger(compare.getRhs());
-  std::optional<APInt> step = getSplatInteger(add.getRhs());
-  if (!start || !limit || !step)
-    return std::nullopt;
-
-  // Without sign bits, signed and unsigned counters run alike.
-  APInt value = *start;
-  for (int64_t trips = 0; trips <= kMaxTrips && (value | *limit).isNonNegative();
-       ++trips, value += *step)
-    if (value.uge(*limit))
-      return trips;
-  return std::nullopt;
-}
-
 /// Whether `op` adds no pass over memory to a chain of element ops.
 static bool fusesFreely(Operation &op) {
   if (isElementOp(&op) ||
@@ -51,18 +25,29 @@ static bool fusesFreely(Operation &op) {
   return isa<SliceOp>(op) && isSmall(op.getOperand(0));
 }
 
+/// Whether `op` works on so few elements that a constant counter may leave only scalars of it.
+static bool isTiny(Operation &op) {
+  auto isSmallTensor = [](Value v) { return isa<RankedTensorType>(v.getType()) && isSmall(v); };
+  return !isControlFlow(&op) && isMemoryEffectFree(&op) && !isa<NativeCallOp, LaunchOp>(op) &&
+         llvm::all_of(op.getOperands(), isSmallTensor) &&
+         llvm::all_of(op.getResults(), isSmallTensor);
+}
+
 static void unroll(RewriterBase &rewriter, WhileOp loop) {
-  std::optional<int64_t> trips = countTrips(loop);
+  std::optional<CountedLoop> counted = CountedLoop::of(loop);
   Block &body = loop.getBody().front();
-  if (!trips || !llvm::all_of(loop.getCond().front().without_terminator(), fusesFreely))
+  if (!counted || counted->trips > kMaxTrips)
     return;
-  if (*trips > 1 && (*trips * body.getOperations().size() > kMaxUnrolledOps ||
-                     !llvm::all_of(body.without_terminator(), fusesFreely)))
+  // Straight code repays its size only where an outer loop repeats it.
+  bool isRepeated = loop->getParentOfType<WhileOp>();
+  auto isLight = [&](Operation &op) { return fusesFreely(op) || (isRepeated && isTiny(op)); };
+  if (counted->trips > 1 && (counted->trips * body.getOperations().size() > kMaxUnrolledOps ||
+                             !llvm::all_of(body.without_terminator(), isLight)))
     return;
 
   rewriter.setInsertionPoint(loop);
   SmallVector<Value> carries(loop->getOperands());
-  for (int64_t trip = 0; trip < *trips; ++trip) {
+  for (int64_t trip = 0; trip < counted->trips; ++trip) {
     IRMapping values;
     values.map(body.getArguments(), carries);
     for (Operation &op : body.without_terminator())

@@ -1,0 +1,26 @@
+// Rough measures of what an op costs, for the passes that rearrange loops.
+#pragma once
+
+#include "Core/Ops/Queries.h"
+#include "Core/Ops/Tuning.h"
+
+namespace tenon {
+
+/// Whether all that `op` itself takes and gives is static tensors that have elements.
+bool isAllStatic(mlir::Operation *op);
+
+double countElements(mlir::Value tensor);
+double countBytes(mlir::Value tensor);
+
+/// The instructions of scalar code for `op`, without those of the blocks that it runs.
+double countWork(mlir::Operation *op);
+
+/// The 32-bit elements of one vector. A part of a reduction is whole steps of four.
+inline int64_t getVectorLanes(const Tuning &tuning) { return tuning.parts.vectorElements / 4; }
+
+/// The work that repays a second thread.
+inline double getThreadedWork(const Tuning &tuning) {
+  return tuning.tasks.maxSerialElements * getVectorLanes(tuning);
+}
+
+} // namespace tenon
