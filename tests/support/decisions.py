@@ -71,7 +71,7 @@ def product(rows, depth, columns, layout="md,dn", **options):
 
 
 def batched_product(depth):
-    return kernels_of(jnp.matmul, array(64, 2, depth), array(64, depth, 2))
+    return kernels_of(jnp.matmul, array(64, 1, depth), array(64, depth, 2))
 
 
 def weighted_product(depth, columns):

@@ -231,10 +231,8 @@ bool tenon::accumulates(Operation *op) {
 }
 
 bool tenon::isShortReduction(Operation *op) {
-  // A limit on code size: each reader gets a copy of every term.
-  constexpr int64_t kMaxTerms = 4;
   IndexContext context;
-  return isa<ReduceOp>(op) && product(getTermShape(op, context)).getRange().max <= kMaxTerms;
+  return isa<ReduceOp>(op) && product(getTermShape(op, context)).getRange().max <= kMaxShortTerms;
 }
 
 size_t tenon::countUpdatedOperands(Operation *op) {

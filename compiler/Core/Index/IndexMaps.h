@@ -36,6 +36,9 @@ llvm::ArrayRef<Index> getOperandIndex(mlir::Value operand, llvm::ArrayRef<Index>
 /// reduce_window, dot_general and convolution.
 bool accumulates(mlir::Operation *op);
 
+/// A limit on code size: each reader of a short reduction gets a copy of every term.
+constexpr int64_t kMaxShortTerms = 4;
+
 /// Whether `op` is a reduce of so few terms that it is written out wherever it is read.
 bool isShortReduction(mlir::Operation *op);
 

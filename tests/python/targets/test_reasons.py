@@ -305,7 +305,7 @@ REASONS = {
     "no-independent-loop": (scattered(1 << 16), scattered(64)),
     # Products.
     "element-type": (typed_product("bool"), typed_product("complex64")),
-    "tiny-product": (case(batched_product, 4), case(batched_product, 5)),
+    "tiny-product": (case(batched_product, 8), case(batched_product, 9)),
     "out-of-proportion": (dilated(65), dilated(2)),
     "packed-each-call": (case(product, 13, 128, 64), case(product, 12, 128, 64)),
     "computed-operand": (

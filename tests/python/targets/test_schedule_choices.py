@@ -57,7 +57,7 @@ THRESHOLDS = {
         case(running_total, 65, 16, 0, "int32"),
     ),
     "rhs-in-place: bytes of rhs": (case(product, 64, 64, 64), case(product, 64, 65, 64)),
-    "rhs-in-place: work for tiles": (case(batched_product, 5), case(batched_product, 4)),
+    "rhs-in-place: work for tiles": (case(batched_product, 9), case(batched_product, 8)),
     "rhs-in-place: optimisation": (
         case(product, 64, 64, 64),
         case(product, 64, 64, 64, optimize=False),

@@ -1,5 +1,6 @@
 #include "Phases/Simplify/Optimize/Contractions.h"
 #include "Core/Canonical/Patterns.h"
+#include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Builder.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Ops/Steering.h"
@@ -17,27 +18,67 @@ static Value rebuildDot(TensorBuilder &b, DotGeneralOp op, ArrayRef<Value> opera
                op.getPrecisionConfigAttr());
 }
 
-static LogicalResult multiplyWithoutSum(DotGeneralOp op, PatternRewriter &rewriter) {
+/// Whether `op` has many results but nothing for tiles to reuse, as with vectors in space.
+static bool isShortAndNarrow(DotGeneralOp op) {
   DotDims dims(op);
+  auto isShort = [](Value operand, const Dims &among) {
+    Dims sizes = pick(getSizes(operand), among);
+    return !ShapedType::isDynamicShape(sizes) && computeProduct(sizes) <= kMaxShortTerms;
+  };
+  auto isNarrow = [&](int side) {
+    return isShort(op->getOperand(side), dims.getFree(side, getRank(op->getOperand(side))));
+  };
   Type element = getElementType(op.getResult());
-  if (!getPositions(dims.contracting[0], getWideDims(op.getLhs())).empty() || TileSizes::of(op) ||
-      !isWidening(getElementType(op.getLhs()), element))
-    return failure();
+  return element.isIntOrFloat() && !element.isInteger(1) && !isSmall(op.getResult()) &&
+         isShort(op.getLhs(), dims.contracting[0]) && (isNarrow(0) || isNarrow(1));
+}
 
-  TensorBuilder b(rewriter, op);
+/// Writes `op` as element ops and a sum, which fuse with what computes the operands. The terms lie
+/// as the operand `model` does, which must span them all, or else after the result's dimensions.
+static Value expandToSum(TensorBuilder &b, DotGeneralOp op, Type sum, std::optional<int> model) {
+  DotDims dims(op);
+  Dims summed = getPositions(getWideDims(op.getLhs()), dims.contracting[0]);
   Extents shape = getExtents(op.getResult());
-  SmallVector<Value> factors;
+  shape.append(pick(getExtents(op.getLhs()), pick(dims.contracting[0], summed)));
+  Dims terms = getTrailingDims(shape.size(), summed.size());
+  // Where each wide dimension of an operand is in `shape`.
+  std::array<Dims, 2> places;
   int64_t next = dims.batch[0].size();
   for (auto [side, operand] : llvm::enumerate(op->getOperands())) {
-    Dims places(getRank(operand));
+    Dims all(getRank(operand));
     for (auto [place, dim] : llvm::enumerate(dims.batch[side]))
-      places[dim] = place;
-    for (int64_t dim : dims.getFree(side, places.size()))
-      places[dim] = next++;
-    factors.push_back(b.broadcast(b.convert(b.squeeze(operand), element), shape,
-                                  pick(places, getWideDims(operand))));
+      all[dim] = place;
+    for (int64_t dim : dims.getFree(side, all.size()))
+      all[dim] = next++;
+    for (auto [place, dim] : llvm::zip_equal(terms, pick(dims.contracting[side], summed)))
+      all[dim] = place;
+    places[side] = pick(all, getWideDims(operand));
   }
-  return replace(rewriter, op, b.apply<MulOp>(factors[0], factors[1]));
+  Dims order = model ? places[*model] : Dims();
+  order.append(getOtherDims(shape.size(), order));
+  auto spread = [&](int side) {
+    return b.broadcast(b.convert(b.squeeze(op->getOperand(side)), sum), pick(shape, order),
+                       getPositions(places[side], order));
+  };
+  Value lhs = spread(0), products = b.apply<MulOp>(lhs, spread(1));
+  Dims reduced = getPositions(terms, order);
+  llvm::sort(reduced);
+  Dims kept = pick(order, getOtherDims(order.size(), reduced));
+  Value total = b.transpose(b.reduce<AddOp>(products, reduced), invertPermutationVector(kept));
+  return b.convert(total, getElementType(op.getResult()));
+}
+
+static bool hasSum(DotGeneralOp op) {
+  return !getPositions(DotDims(op).contracting[0], getWideDims(op.getLhs())).empty();
+}
+
+static LogicalResult multiplyElements(DotGeneralOp op, PatternRewriter &rewriter) {
+  Type element = getElementType(op.getResult());
+  if ((hasSum(op) && !isShortAndNarrow(op)) || TileSizes::of(op) ||
+      !isWidening(getElementType(op.getLhs()), element))
+    return failure();
+  TensorBuilder b(rewriter, op);
+  return replace(rewriter, op, expandToSum(b, op, hasSum(op) ? getSumType(element) : element, {}));
 }
 
 /// Whether `operand` is computed element by element, for its one user alone.
@@ -57,28 +98,13 @@ static LogicalResult multiplyAndReduce(DotGeneralOp op, PatternRewriter &rewrite
   };
   Type sum = getSumType(op);
   int large = hasFree(1), small = 1 - large;
-  Value matrix = op->getOperand(large), vector = op->getOperand(small);
+  Value matrix = op->getOperand(large);
   if (hasFree(small) || isSmall(matrix) || (hasFree(large) && !isComputedHere(matrix)) ||
-      getPositions(dims.contracting[0], getWideDims(op.getLhs())).empty() || TileSizes::of(op) ||
-      !isWidening(getElementType(matrix), sum) || sum.isInteger(1))
+      !hasSum(op) || TileSizes::of(op) || !isWidening(getElementType(matrix), sum) ||
+      sum.isInteger(1))
     return failure();
-
   TensorBuilder b(rewriter, op);
-  Dims places(getRank(vector));
-  for (auto [mine, other] :
-       llvm::zip_equal(llvm::concat<int64_t>(dims.batch[small], dims.contracting[small]),
-                       llvm::concat<int64_t>(dims.batch[large], dims.contracting[large])))
-    places[mine] = other;
-  Value factor = b.broadcast(b.convert(b.squeeze(vector), sum), getExtents(matrix),
-                             pick(places, getWideDims(vector)));
-  Dims summed = dims.contracting[large], order = dims.batch[large];
-  llvm::sort(summed);
-  order.append(dims.getFree(large, getRank(matrix)));
-  Value sums = b.reduce<AddOp>(b.apply<MulOp>(b.convert(matrix, sum), factor), summed);
-  sums = b.transpose(sums, getPositions(order, getOtherDims(getRank(matrix), summed)));
-  return replace(
-      rewriter, op,
-      b.convert(b.reshape(sums, getExtents(op.getResult())), getElementType(op.getResult())));
+  return replace(rewriter, op, expandToSum(b, op, sum, large));
 }
 
 static LogicalResult foldOperandTranspose(DotGeneralOp op, PatternRewriter &rewriter) {
@@ -242,7 +268,7 @@ static LogicalResult foldOutputTranspose(TransposeOp op, PatternRewriter &rewrit
 }
 
 void populateContractionPatterns(RewritePatternSet &patterns, const Tuning &tuning) {
-  patterns.add(multiplyWithoutSum).add(foldOperandTranspose).add(foldOperandMerge);
+  patterns.add(multiplyElements).add(foldOperandTranspose).add(foldOperandMerge);
   patterns.add(foldSharedRhs).add(multiplyAndReduce);
   populateComplexProductPatterns(patterns, tuning);
   patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
