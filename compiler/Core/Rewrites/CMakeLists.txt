@@ -1,1 +1,1 @@
-tenon_sources(ExpandSwitches.cpp WidenSums.cpp)
+tenon_sources(ExpandSwitches.cpp Pairs.cpp WidenSums.cpp)

@@ -8,7 +8,7 @@ from jax import lax
 
 import tenon
 from tests.support.decisions import array, kernels_of, symbolic
-from tests.support.one_op import integers
+from tests.support.one_op import assert_export_agrees, integers
 
 NUMPY = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
@@ -37,6 +37,7 @@ def scatter_in_numpy(method, target, places, updates):
         ("add", "f4", (301,), 50003, True),
         ("min", "f2", (700,), 1001, True),
         ("add", "c8", (40,), 1001, True),
+        ("add", "f4", (600001,), 20011, False),
         ("max", "f4", (50, 3), 30001, False),
         ("add", "i4", (9, 70), 9001, False),
     ],
@@ -92,8 +93,19 @@ def decide(function, target, count, dtype="float32"):
 def test_threads_share_many_updates_of_a_small_target():
     assert decide(scatter("add"), (3000,), 100000).tasks > 1
     assert decide(scatter("max"), (3000, 3), 100000).tasks > 1
-    assert decide(scatter("add"), (300000,), 100000).tasks == 1
     assert decide(scatter("set"), (3000,), 100000).tasks == 1
+
+
+def test_threads_share_the_halves_of_a_large_target():
+    assert decide(scatter("set"), (600000,), 100000).tasks == 2
+    assert decide(scatter("set"), (600000,), 1000).tasks == 1
+
+
+def test_the_last_update_of_a_large_target_stays():
+    places = np.random.default_rng(0).integers(-2, 6003, 50001, np.int32) * 100
+    inputs = np.zeros(600001, "i4"), places, np.arange(50001, dtype="i4")
+    found, expected = tenon.jit(scatter("set"))(*inputs), scatter_in_numpy("max", *inputs)
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_vectors_take_few_bins_sorted_places_and_computed_updates():
@@ -110,3 +122,27 @@ def test_vectors_take_windows_that_may_overlap():
 
     (kernel,) = kernels_of(overlap, array(9000), array(50, 1, dtype="int32"), array(50, 400))
     assert kernel.vector_width > 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "sizes", "strides", "padding"),
+    [
+        ((3, 21, 37), (1, 3, 3), (1, 2, 2), [(0, 0), (1, 1), (1, 1)]),
+        ((19, 23, 3), (5, 4, 1), (1, 3, 1), [(6, 0), (2, 5), (0, 0)]),
+        ((40, 2), (2, 5), (2, 1), [(0, 0), (3, 3)]),
+    ],
+)
+def test_the_gradient_of_a_pool_with_few_channels(shape, sizes, strides, padding):
+    def total(x):
+        pooled = lax.reduce_window(x, -np.inf, lax.max, sizes, strides, padding)
+        return (pooled * (jnp.arange(pooled.size) % 7).reshape(pooled.shape)).sum()
+
+    assert_export_agrees(jax.grad(total), integers(*shape, dtype="f4"))
+
+
+def test_a_pool_selects_along_its_rows():
+    def total(x):
+        return lax.reduce_window(x, -np.inf, lax.max, (3, 3), (1, 1), "VALID").sum()
+
+    kernels = kernels_of(jax.grad(total), array(300, 300))
+    assert [kernel.vector_width > 1 and kernel.tasks > 2 for kernel in kernels] == [True]

@@ -5,6 +5,7 @@
 #include "Core/Canonical/Patterns.h"
 #include "Core/Index/Index.h"
 #include "Core/Ops/Builder.h"
+#include "Core/Rewrites/Pairs.h"
 
 using namespace mlir;
 
@@ -84,12 +85,25 @@ public:
 
 struct SplitArgmax : OpRewritePattern<ReduceOp> {
   SplitArgmax(MLIRContext *context, const Tuning &tuning)
-      : OpRewritePattern(context), parts(tuning.parts) {}
+      : OpRewritePattern(context), tuning(tuning) {}
+
+  /// Such distances are not in memory, and are as cheap to compute across the rows as along them.
+  bool isComputedInPairs(Value input) const {
+    Operation *source = input.getDefiningOp();
+    while (source && source->hasOneUse() && isElementOp(source) && source->getNumOperands() == 1)
+      source = source->getOperand(0).getDefiningOp();
+    auto reduce = dyn_cast_if_present<ReduceOp>(source);
+    return reduce && reduce->hasOneUse() && reducesPairs(reduce, tuning);
+  }
 
   /// Otherwise one pass has vectors across its results.
   bool repays(Value input, int64_t dim) const {
     IndexContext context;
     Indices shape = context.shapeOf(input);
+    const Tuning::Parts &parts = tuning.parts;
+    if (estimate(product(ArrayRef(shape).take_front(dim))) >= parts.vectorElements &&
+        isComputedInPairs(input))
+      return false;
     return estimate(shape[dim]) >= parts.minTerms &&
            4 * estimate(product(ArrayRef(shape).drop_front(dim + 1))) < parts.vectorElements;
   }
@@ -127,7 +141,7 @@ struct SplitArgmax : OpRewritePattern<ReduceOp> {
     return replace(rewriter, op, {extreme, found});
   }
 
-  Tuning::Parts parts;
+  Tuning tuning;
 };
 } // namespace
 

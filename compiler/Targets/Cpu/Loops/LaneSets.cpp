@@ -7,8 +7,8 @@ using namespace mlir;
 using namespace tenon;
 
 Value tenon::toLaneSet(KernelBuilder &b, Value flags) {
-  return arith::ExtUIOp::create(
-      b, b.getI64Type(), LLVM::BitcastOp::create(b, b.getIntegerType(getWidth(flags)), flags));
+  Value bits = LLVM::BitcastOp::create(b, b.getIntegerType(getWidth(flags)), flags);
+  return bits.getType().isInteger(64) ? bits : arith::ExtUIOp::create(b, b.getI64Type(), bits);
 }
 
 Value tenon::toFlags(KernelBuilder &b, Value set, int64_t width) {

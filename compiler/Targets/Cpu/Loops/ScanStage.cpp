@@ -6,9 +6,15 @@
 #include "Targets/Cpu/Loops/Stages.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace tenon;
+
+/// Up to so many scans that lie side by side keep their totals in registers.
+static constexpr int64_t kMaxCarriedScans = 32;
+/// Fewer elements than this at the end of a row are scanned one by one.
+static constexpr int64_t kMinScannedLanes = 4;
 
 /// `index` with the scan's `step`-th element in place of its coordinate along the scan.
 static Indices atStep(Evaluator &b, ScanOp op, ArrayRef<Index> index, const Index &step) {
@@ -64,6 +70,8 @@ static void emitInOrder(Evaluator &b, const Stage &stage, ScanOp op) {
   b.note("scan-in-order");
   b.note("blocked-scan", isBlocked);
   nest.visit = [&](ArrayRef<Index> index) {
+    // The next step reads what this one stores.
+    llvm::SaveAndRestore plain(b.masksEdges, false);
     Indices here = atStep(b, op, index, index[op.getDimension()]);
     Value element = b.splat(b.evaluate(op.getInput(), here), getWidth(index));
     (isBlocked ? takeBlockedStep : takeStep)(b, op, stage.outputs.front(), index, element);
@@ -88,37 +96,50 @@ static Value scanLanes(Evaluator &b, ScanOp op, Value value, Value identity) {
   return value;
 }
 
-/// Vectors run along a scan whose elements are adjacent.
-static void emitAlongRows(Evaluator &b, const Stage &stage, ScanOp op) {
-  b.note("scan-along-rows");
+/// Carries the totals in registers. Vectors run along a scan whose elements are adjacent, and
+/// otherwise across the few that lie side by side.
+static void emitCarried(Evaluator &b, const Stage &stage, ScanOp op, bool isAdjacent) {
+  b.note("scan-along-rows", isAdjacent);
+  b.note("scan-in-order", !isAdjacent);
   Indices shape = b.indices.shapeOf(op);
   Index length = std::exchange(shape[op.getDimension()], 1);
   int64_t width = 1;
   Nest nest(shape);
-  nest.mayVectorize = false;
+  nest.mayVectorize = !isAdjacent;
+  nest.mayMakeTasks = isAdjacent || product(ArrayRef(shape).take_front(op.getDimension())) != 1;
   nest.trace = [&](Trace &trace, ArrayRef<Index> index) {
     Indices here = atStep(b, op, index, b.indices.counter(length));
     trace.repeats = estimate(length) / 2;
     trace.read(op.getInput(), here);
     trace.apply(op.getRegion());
     trace.write(op, here);
-    width = trace.getLanes(b.target.vectorBytes);
+    width = isAdjacent ? trace.getLanes(b.target.vectorBytes) : 1;
   };
   nest.visit = [&](ArrayRef<Index> index) {
     b.noteWidth(width);
     Reducer reducer(op.getRegion());
     Type type = getElementTypeOrSelf(op);
-    Value identity = emitElementConstant(b, reducer.getIdentity(), type);
+    int64_t scans = getWidth(index);
+    Value identity = b.splat(emitElementConstant(b, reducer.getIdentity(), type), scans);
     // Scans whole vectors from `start` on. If there is a `total`, it is added to each result.
     auto scan = [&](const Index &start, const Index &trips, int64_t lanes, Value carry,
                     Value total = {}) {
-      return b.loop(0, trips, carry, [&](const Index &trip, ValueRange before) -> Values {
+      auto step = [&](const Index &trip, ValueRange before) -> Values {
         Indices here = atStep(b, op, index, start + trip * lanes + b.indices.lanes(lanes));
-        Value own = scanLanes(b, op, b.splat(b.evaluate(op.getInput(), here), lanes), identity);
-        own = b.apply(op.getRegion(), {before[0], own}).front();
-        stage.outputs.front().store(b, total ? emitSum(b, total, own, type) : own, here);
-        return {b.pickLanes(own, lanes - 1)};
-      })[0];
+        Value own = b.splat(b.evaluate(op.getInput(), here), lanes);
+        if (lanes > 1)
+          own = scanLanes(b, op, own, identity);
+        Values result = b.apply(op.getRegion(), {before[0], own});
+        stage.outputs.front().store(b, total ? emitSum(b, total, result[0], type) : result[0],
+                                    here);
+        if (lanes == 1)
+          return result;
+        // The result's last lane is the same, but the next step would wait for its shuffle.
+        return b.apply(op.getRegion(),
+                       {before[0], b.pickLanes(own, SmallVector<int64_t>(lanes, lanes - 1))});
+      };
+      Value after = b.loop(0, trips, b.splat(carry, lanes), step).front();
+      return lanes > 1 ? b.pickLanes(after, int64_t(0)) : after;
     };
     Index vectors = floorDiv(length, width);
     auto scanBlock = [&](const Index &number, ValueRange before) -> Values {
@@ -133,7 +154,9 @@ static void emitAlongRows(Evaluator &b, const Stage &stage, ScanOp op) {
     Value carry = isBlocked
                       ? b.loop(0, ceilDiv(vectors, kMaxChain), {identity, identity}, scanBlock)[0]
                       : scan(0, vectors, width, identity);
-    scan(vectors * width, mod(length, width), 1, carry);
+    Index rest = mod(length, width);
+    int64_t lanes = rest.getConstant().value_or(0) >= kMinScannedLanes ? *rest.getConstant() : 1;
+    scan(vectors * width, floorDiv(rest, lanes), lanes, carry);
   };
   emitNest(b, stage, nest);
 }
@@ -141,8 +164,9 @@ static void emitAlongRows(Evaluator &b, const Stage &stage, ScanOp op) {
 void tenon::emitScanStage(Evaluator &b, const Stage &stage) {
   auto op = stage.outputs.front().tensor.getDefiningOp<ScanOp>();
   Indices shape = b.indices.shapeOf(op);
-  bool isAdjacent = product(ArrayRef(shape).drop_front(op.getDimension() + 1)) == 1;
-  if (stage.optimize && isAdjacent && Reducer(op.getRegion()).mayReorder())
-    return emitAlongRows(b, stage, op);
+  Index scans = product(ArrayRef(shape).drop_front(op.getDimension() + 1));
+  if (stage.optimize && scans.getRange().max <= kMaxCarriedScans &&
+      Reducer(op.getRegion()).mayReorder())
+    return emitCarried(b, stage, op, /*isAdjacent=*/scans == 1);
   emitInOrder(b, stage, op);
 }

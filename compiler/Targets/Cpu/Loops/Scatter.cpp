@@ -23,11 +23,13 @@ using contraction::kCacheLine;
 static constexpr double kUpdateCycles = 1.5, kLineCycles = 3;
 /// The cycles for a cache line of a copy of the target: to fill it, and to bring it to another
 /// core.
-static constexpr double kCopyCycles = 4;
+static constexpr double kCopyCycles = 6;
+/// The same for a copy that outgrows a core's own cache, of so many bytes.
+static constexpr double kFarCopyCycles = 24, kNearBytes = 512 << 10;
 /// The most parts, each with such a copy, into which updates are divided.
 static constexpr int64_t kMaxParts = 16;
-/// The largest target that gets copies when the number of updates is not known.
-static constexpr double kMaxSpareCopyBytes = 256 << 10;
+/// The smallest target whose halves get a task each, and the shortest line of updates.
+static constexpr int64_t kMinHalvedBytes = 2 << 20, kMinHalvedLength = 256;
 /// Threads that write windows of this many bytes seldom share a cache line.
 static constexpr double kMinOwnBytes = 4 * kCacheLine;
 
@@ -129,27 +131,22 @@ static void emitWidenedScatter(Evaluator &b, const Stage &stage, stablehlo::Scat
   });
 }
 
-static void applyAll(Evaluator &b, const Stage &stage, Updates updates) {
-  // The innermost dimension that has a loop.
-  int64_t dim = int64_t(updates.shape.size()) - 1;
-  while (dim >= 0 && updates.shape[dim] == 1)
-    --dim;
-  double length = dim < 0 ? 0 : double(updates.shape[dim].getRange().max);
-  std::optional<ScatterLine> line =
-      stage.optimize && dim >= 0 && updates.roles[dim] == Role::Ordered
-          ? ScatterLine::plan(b, updates.op, dim, length)
-          : std::nullopt;
-  if (!line)
-    return forUpdates(b, stage, updates, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
-      applyUpdates(b, updates.op, stage.outputs, update, target);
-    });
+/// The innermost dimension that has a loop, if updates may collide along it.
+static std::optional<size_t> findLine(const Updates &updates) {
+  for (size_t dim : llvm::reverse(llvm::seq(updates.shape.size())))
+    if (updates.shape[dim] != 1)
+      return updates.roles[dim] == Role::Ordered ? std::optional(dim) : std::nullopt;
+  return std::nullopt;
+}
 
+static void applyLines(Evaluator &b, const Stage &stage, Updates updates, size_t dim,
+                       const ScatterLine &line) {
   Nest nest = updates.makeNest();
   nest.mayVectorize = false;
   Index count = std::exchange(nest.shape[dim], 1);
   nest.visit = [&](ArrayRef<Index> point) {
     llvm::SaveAndRestore plain(b.masksEdges, false);
-    line->emit(stage.outputs, updates.locate(point), count);
+    line.emit(stage.outputs, updates.locate(point), count);
   };
   nest.trace = [&](Trace &trace, ArrayRef<Index> point) {
     Indices index = updates.locate(point);
@@ -158,6 +155,39 @@ static void applyAll(Evaluator &b, const Stage &stage, Updates updates) {
     updates.trace(b, trace, index);
   };
   emitNest(b, stage, nest);
+}
+
+static void applyAll(Evaluator &b, const Stage &stage, const Updates &updates) {
+  if (std::optional<size_t> dim = findLine(updates); dim && stage.optimize)
+    if (auto line =
+            ScatterLine::plan(b, updates.op, *dim, double(updates.shape[*dim].getRange().max)))
+      return applyLines(b, stage, updates, *dim, *line);
+  forUpdates(b, stage, updates, [&](ArrayRef<Index> update, ArrayRef<Index> target) {
+    applyUpdates(b, updates.op, stage.outputs, update, target);
+  });
+}
+
+/// Whether many single elements go to scattered places of a target that outgrows a core's cache.
+static bool repaysHalves(Evaluator &b, Updates &updates) {
+  stablehlo::ScatterOp op = updates.op;
+  std::optional<size_t> dim = findLine(updates);
+  int64_t size = b.indices.sizeOf(op.getResult(0)).getConstant().value_or(0);
+  return dim && op.getNumResults() == 1 && !op.getIndicesAreSorted() &&
+         !llvm::is_contained(op.getScatterDimensionNumbers().getUpdateWindowDims(), *dim) &&
+         size * getElementBytes(getElementTypeOrSelf(op.getResult(0))) >= kMinHalvedBytes &&
+         size <= INT32_MAX && estimate(updates.shape[*dim]) >= kMinHalvedLength &&
+         estimate(product(updates.shape)) * kUpdateCycles >= contraction::kParallelCycles;
+}
+
+/// Each of two tasks looks at all the updates, in vectors, and applies those of its half of the
+/// target. So they keep their order, whatever the reducer.
+static void applyInHalves(Evaluator &b, const Stage &stage, Updates updates) {
+  size_t dim = *findLine(updates);
+  int64_t half = llvm::divideCeil(*b.indices.sizeOf(updates.op.getResult(0)).getConstant(), 2);
+  updates.isPart = true;
+  b.tasks(2, [&](const Index &task) {
+    applyLines(b, stage, updates, dim, ScatterLine::within(b, updates.op, dim, task * half, half));
+  });
 }
 
 /// Into how many parts dimension `dim` of the updates is cut. Parts divide the time of the updates
@@ -171,7 +201,8 @@ static Index countParts(Evaluator &b, Updates &updates, size_t dim) {
   double rowBytes = updates.getRowBytes(), targetBytes = *size * elementBytes;
   double rows = estimate(product(updates.shape)) * elementBytes / rowBytes;
   double cycles = rows * (kUpdateCycles + kLineCycles * rowBytes / kCacheLine);
-  double copy = targetBytes / kCacheLine * kCopyCycles;
+  double copy =
+      targetBytes / kCacheLine * (targetBytes <= kNearBytes ? kCopyCycles : kFarCopyCycles);
   const Index &length = updates.shape[dim];
   if (length.getConstant()) {
     double most = std::min({std::sqrt(cycles / copy), cycles / (contraction::kParallelCycles / 2),
@@ -179,7 +210,7 @@ static Index countParts(Evaluator &b, Updates &updates, size_t dim) {
     return llvm::bit_floor(uint64_t(std::max(most, 1.0)));
   }
   // The workspace has room for all the copies, however few updates a call brings.
-  if (targetBytes > kMaxSpareCopyBytes)
+  if (targetBytes > kNearBytes)
     return 1;
   double partCycles = std::max(contraction::kParallelCycles, kMaxParts / 2 * copy);
   return clamp(floorDiv(length, int64_t(std::ceil(partCycles / cycles * estimate(length)))), 1,
@@ -258,5 +289,7 @@ void tenon::emitScatter(Evaluator &b, const Stage &stage, stablehlo::ScatterOp o
   if (stage.optimize && longest && Reducer(op.getUpdateComputation()).mayReorder())
     if (Index parts = countParts(b, updates, *longest); parts != 1)
       return applyInParts(b, stage, updates, *longest, parts);
+  if (stage.optimize && longest && repaysHalves(b, updates))
+    return applyInHalves(b, stage, updates);
   applyAll(b, stage, updates);
 }

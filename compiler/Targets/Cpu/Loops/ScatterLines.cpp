@@ -71,6 +71,15 @@ std::optional<ScatterLine> ScatterLine::plan(Evaluator &b, stablehlo::ScatterOp 
   return ScatterLine(b, op, dim, Staged, kStagedWidth);
 }
 
+ScatterLine ScatterLine::within(Evaluator &b, stablehlo::ScatterOp op, size_t dim,
+                                const Index &begin, int64_t size) {
+  // How many of a vector's updates are applied cannot be predicted, so it takes many.
+  constexpr int64_t kWidth = 64;
+  ScatterLine line(b, op, dim, Staged, kWidth);
+  line.range = {begin, size};
+  return line;
+}
+
 void ScatterLine::emit(ArrayRef<Stage::Output> outputs, ArrayRef<Index> first,
                        const Index &count) const {
   auto at = [&](const Index &distance) {
@@ -96,6 +105,10 @@ void ScatterLine::emit(ArrayRef<Stage::Output> outputs, ArrayRef<Index> first,
     stage(outputs.front(), at, vectors);
   b.loop(vectors * width, count, [&](const Index &i) {
     Source target = getDestination(op, at(i), b.indices);
+    if (range) {
+      Index place = linearize(target.index, b.indices.shapeOf(target.tensor)) - range->first;
+      target.conditions.append({place, Index(range->second - 1) - place});
+    }
     b.when(target.conditions, [&] { applyUpdates(b, op, outputs, at(i), target.index); });
   });
 }
@@ -170,7 +183,14 @@ void ScatterLine::stage(const Stage::Output &output, Position at, const Index &v
     Source target = getDestination(op, index, b.indices);
     Value keys = emitKeys(b, target, linearize(target.index, shape), key, width);
     Value terms = b.splat(b.evaluate(op.getUpdates().front(), index), width);
-    Value pending = toLaneSet(b, b.splat(b.emitConditions(target.conditions), width));
+    auto getKeys = [&](const Index &value) {
+      return b.splat(b.convert(b.emit(value), i64, key), width);
+    };
+    Value pending = toLaneSet(
+        b, range ? arith::CmpIOp::create(b, arith::CmpIPredicate::ult,
+                                         arith::SubIOp::create(b, keys, getKeys(range->first)),
+                                         getKeys(range->second))
+                 : b.splat(b.emitConditions(target.conditions), width));
     if (method == Runs) {
       // A scan within each run leaves its total in its last lane.
       Value follows = without(toLaneSet(b, emitEquals(b, keys, getEarlier(keys, 1))), b.emit(1));

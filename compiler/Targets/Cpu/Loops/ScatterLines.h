@@ -19,6 +19,11 @@ public:
   static std::optional<ScatterLine> plan(Evaluator &b, stablehlo::ScatterOp op, size_t dim,
                                          double length);
 
+  /// Applies only the updates that go to the `size` elements from `begin` on. The target has a
+  /// static size that fits 31 bits.
+  static ScatterLine within(Evaluator &b, stablehlo::ScatterOp op, size_t dim, const Index &begin,
+                            int64_t size);
+
   /// `first` is the index of the first of `count` updates.
   void emit(llvm::ArrayRef<Stage::Output> outputs, llvm::ArrayRef<Index> first,
             const Index &count) const;
@@ -43,6 +48,8 @@ private:
   size_t dim;
   Method method;
   int64_t width;
+  /// The first position in the target that is applied to, and their number.
+  std::optional<std::pair<Index, int64_t>> range;
 };
 
 } // namespace tenon

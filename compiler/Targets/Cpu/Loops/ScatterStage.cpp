@@ -4,9 +4,13 @@
 #include "Targets/Cpu/Loops/Stages.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace tenon;
+
+/// The instructions that keep track of the element that a window selects, at each tap.
+static constexpr double kUpdateCost = 4;
 
 static void emitUpdateSlice(Evaluator &b, const Stage &stage, stablehlo::DynamicUpdateSliceOp op) {
   Nest nest(b.indices.shapeOf(op.getUpdate()));
@@ -22,10 +26,12 @@ static void emitUpdateSlice(Evaluator &b, const Stage &stage, stablehlo::Dynamic
   emitNest(b, stage, nest);
 }
 
-/// The position in the window at `index` that `op` selects, as an i32; -1 if it is all padding.
+/// The element of the window at `index` that `op` selects, as the i32 position that its point has
+/// in the shape `frame`; -1 if the window is all padding.
 static Value selectInWindow(Evaluator &b, stablehlo::SelectAndScatterOp op, ArrayRef<Index> index,
-                            int64_t width) {
+                            ArrayRef<Index> frame) {
   Indices window = getTermShape(op, b.indices);
+  int64_t width = getWidth(index);
   auto asI32 = [&](const Index &value) {
     return b.splat(b.convert(b.emit(value), b.getI64Type(), b.getI32Type()), width);
   };
@@ -39,8 +45,80 @@ static Value selectInWindow(Evaluator &b, stablehlo::SelectAndScatterOp op, Arra
     auto update = [&](Value old, Value next) {
       return b.select(isInside, b.select(keeps, old, next), old);
     };
-    return {update(best[0], asI32(linearize(point, window))), update(best[1], element)};
+    return {update(best[0], asI32(linearize(point, frame))), update(best[1], element)};
   })[0];
+}
+
+/// A nest over the source, in which windows that overlap take turns.
+static Nest makeSourceNest(Evaluator &b, stablehlo::SelectAndScatterOp op) {
+  Nest nest(b.indices.shapeOf(op.getSource()));
+  for (auto [dim, axis] : llvm::enumerate(stablehlo::Window::of(op).axes))
+    if (axis.overlaps())
+      nest.roles[dim] = Role::Ordered;
+  return nest;
+}
+
+/// Whether one scalar update for each window costs less than one in vectors for each of its taps.
+/// Those vectors run along the dimensions behind the window.
+static bool prefersSingleUpdates(Evaluator &b, stablehlo::SelectAndScatterOp op) {
+  // The updates in vectors that cost as much as a scalar one, with finding its place.
+  constexpr double kVectorsPerScalar = 1.5;
+  Indices shape = b.indices.shapeOf(op), window = getTermShape(op, b.indices);
+  std::optional<int64_t> size = product(shape).getConstant();
+  size_t behind =
+      llvm::find_if(llvm::reverse(window), [](const Index &taps) { return taps != 1; }) -
+      window.rbegin();
+  double lanes = std::min<double>(estimate(product(ArrayRef(shape).take_back(behind))),
+                                  b.target.vectorBytes / 4);
+  return size && *size <= INT32_MAX / estimate(product(window)) &&
+         estimate(product(window)) > kVectorsPerScalar * lanes;
+}
+
+/// Selects in all windows at once, on any axis and any thread, and then scatters.
+static void selectThenScatter(Evaluator &b, const Stage &stage, stablehlo::SelectAndScatterOp op) {
+  Indices shape = b.indices.shapeOf(op), window = getTermShape(op, b.indices);
+  Nest select(b.indices.shapeOf(op.getSource()));
+  Type i32 = b.getI32Type();
+  Value memory = b.scratch(product(select.shape) * int64_t(sizeof(int32_t)));
+  select.onlyStores = true;
+  select.visit = [&](ArrayRef<Index> index) {
+    b.store(selectInWindow(b, op, index, shape), memory, linearize(index, select.shape), i32);
+  };
+  select.trace = [&](Trace &trace, ArrayRef<Index> index) {
+    trace.write(op.getSource(), index);
+    trace.repeats = estimate(product(window));
+    trace.read(getTerm(op, index, b.indices.counters(window), b.indices).front());
+    trace.apply(op.getSelect());
+    trace.cost += kUpdateCost * trace.repeats;
+  };
+  emitNest(b, stage, select);
+
+  auto getCorner = [&](ArrayRef<Index> index) {
+    Indices corner;
+    for (auto [axis, place] : llvm::zip_equal(stablehlo::Window::of(op).axes, index))
+      corner.push_back(axis.locate(place, Index()));
+    return corner;
+  };
+  Nest scatter = makeSourceNest(b, op);
+  scatter.mayVectorize = false;
+  scatter.visit = [&](ArrayRef<Index> index) {
+    Value selected = b.load(memory, linearize(index, scatter.shape), i32);
+    Index distance = b.indices.variable({-1, INT32_MAX}, b.convert(selected, i32, b.getI64Type()));
+    b.when({distance}, [&] {
+      Value pointer = stage.outputs.front().buffer.pointer;
+      Index offset = linearize(getCorner(index), shape) + distance;
+      Type element = getElementTypeOrSelf(op);
+      Values operands = {b.load(pointer, offset, element), b.evaluate(op.getSource(), index)};
+      b.store(b.apply(op.getScatter(), operands).front(), pointer, offset, element);
+    });
+  };
+  scatter.trace = [&](Trace &trace, ArrayRef<Index> index) {
+    trace.read(op.getSource(), index);
+    trace.apply(op.getScatter());
+    trace.write(op, getCorner(index));
+    trace.cost += kUpdateCost;
+  };
+  emitNest(b, stage, scatter);
 }
 
 static void emitSelectAndScatter(Evaluator &b, const Stage &stage,
@@ -54,14 +132,13 @@ static void emitSelectAndScatter(Evaluator &b, const Stage &stage,
   fill.trace = [&](Trace &trace, ArrayRef<Index> index) { trace.write(op, index); };
   emitNest(b, stage, fill);
 
+  if (stage.optimize && prefersSingleUpdates(b, op))
+    return selectThenScatter(b, stage, op);
   Indices window = getTermShape(op, b.indices);
-  Nest nest(b.indices.shapeOf(op.getSource()));
-  for (auto [dim, axis] : llvm::enumerate(stablehlo::Window::of(op).axes))
-    if (axis.overlaps())
-      nest.roles[dim] = Role::Ordered;
+  Nest nest = makeSourceNest(b, op);
   nest.visit = [&](ArrayRef<Index> index) {
     int64_t width = getWidth(index);
-    Value selected = selectInWindow(b, op, index, width);
+    Value selected = selectInWindow(b, op, index, window);
     Value source = b.evaluate(op.getSource(), index);
     b.sweep(window, {}, [&](ArrayRef<Index> point, ValueRange) {
       Source target = getTerm(op, index, point, b.indices).front();
