@@ -17,7 +17,7 @@ from tests.networks.schedules import list_schedules
 
 # These reach every schedule, each for a processor that it names, so on any x86-64 machine.
 # `python -m tests.networks 0:2000 --all` lists what each seed reaches.
-COVERING_SEEDS = [48, 151, 398, 409, 784, 877, 942, 1132, 1790]
+COVERING_SEEDS = [48, 151, 398, 409, 604, 784, 877, 942, 1132, 1790]
 SEEDS = [*range(20), *COVERING_SEEDS]
 
 
