@@ -72,3 +72,18 @@ def test_loops_are_shared_out_along_whichever_dimension_is_long():
 def test_what_the_parts_of_a_sum_leave_over_has_vectors():
     kernels = kernels_of(jnp.sum, symbolic("m, n"))
     assert all("vector-reduction" in kernel.schedules for kernel in kernels)
+
+
+@pytest.mark.parametrize("sizes", ["b, 3, s", "2, 3, 20"])
+def test_merged_heads_are_read_in_place(sizes):
+    weight = integers(96, 96)
+
+    def project(x):
+        return x.transpose(0, 2, 1, 3).reshape(x.shape[0], x.shape[2], 96) @ weight
+
+    shape = symbolic(f"{sizes}, 32")
+    (kernel,) = kernels_of(project, shape)
+    assert kernel.products[0].lhs == "in_place"
+    for size in [(2, 3, 20), *[(1, 3, 1), (3, 3, 7)] * ("b" in sizes)]:
+        x = integers(*size, 32)
+        np.testing.assert_array_equal(library(project, shape)(x), project(x))

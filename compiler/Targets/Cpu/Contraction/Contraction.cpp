@@ -12,6 +12,9 @@ using namespace tenon::contraction;
 
 namespace tenon {
 
+/// Shorter runs of the depth are better packed than read in place.
+static constexpr int64_t kMinRun = 32;
+
 // Why a product is left to the loop emitter.
 static constexpr Reason kNoTiles{Reason::Tiles, "element-type",
                                  "tiles multiply only real floats and integers"};
@@ -27,6 +30,28 @@ static Indices addFreeAxes(IndexContext &context, Axes &axes, Value operand,
     if (!llvm::is_contained(llvm::concat<const int64_t>(batching, contracting), int64_t(number)))
       free.push_back(index[number] = axes.add(context, extent));
   return free;
+}
+
+/// Gives an axis among `axes` to a dimension of `operand`, or two if the dimension lies in memory
+/// as separate runs, as merged attention heads do. Tiles can then read each run in place.
+static Index addAxesOfRuns(Evaluator &b, Axes &axes, Value operand, int64_t dimension) {
+  Indices shape = b.indices.shapeOf(operand), index = b.indices.counters(shape);
+  int64_t extent = shape[dimension].getConstant().value_or(1), run = 1;
+  Index offset = Operand::of(b, operand, index).offset;
+  offset.walk([&](const Atom &atom) {
+    int64_t divisor = atom.kind == Atom::Quotient && atom.operands[0] == index[dimension]
+                          ? atom.operands[1].getConstant().value_or(1)
+                          : 1;
+    if (extent % divisor == 0)
+      run = std::max(run, divisor);
+  });
+  auto isUnitStep = [&](Index::Term term) {
+    return Index(term.atom) * term.factor == index[dimension];
+  };
+  if (run < kMinRun || llvm::none_of(offset.getTerms(), isUnitStep))
+    return axes.add(b.indices, shape[dimension]);
+  Index outer = axes.add(b.indices, extent / run);
+  return outer * run + axes.add(b.indices, run);
 }
 
 /// Whether the general emitter's vectors of results do better than tiles.
@@ -47,7 +72,7 @@ static LogicalResult emitDot(Evaluator &b, const Stage &stage, stablehlo::DotGen
     result.push_back(lhs[left] = rhs[right] = p.batch.add(b.indices, shape[left]));
   for (auto [left, right] : llvm::zip_equal(numbers.getLhsContractingDimensions(),
                                             numbers.getRhsContractingDimensions()))
-    lhs[left] = rhs[right] = p.depth.add(b.indices, shape[left]);
+    lhs[left] = rhs[right] = addAxesOfRuns(b, p.depth, op.getLhs(), left);
   result.append(addFreeAxes(b.indices, p.rows, op.getLhs(), numbers.getLhsBatchingDimensions(),
                             numbers.getLhsContractingDimensions(), lhs));
   result.append(addFreeAxes(b.indices, p.columns, op.getRhs(), numbers.getRhsBatchingDimensions(),

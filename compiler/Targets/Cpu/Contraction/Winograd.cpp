@@ -27,6 +27,8 @@ int64_t countProducts(int64_t side) { return (side + kTaps - 1) * (side + kTaps 
 constexpr int64_t kCachedRows = 66 * 36;
 /// The most input features in a block of the filters that is transformed at once.
 constexpr int64_t kMaxDepthBlock = 64;
+/// The steps of a tile between two turns of prefetching. A burst of requests would stall it.
+constexpr int64_t kDepthPiece = 16;
 /// With shared filters, the patches of a task, and the most input features that its cache holds.
 constexpr int64_t kOwnPatches = 28, kMaxOwnInputs = 256;
 /// A run-time number of patches may be small, so its filters are shared only up to these weights
@@ -92,6 +94,7 @@ private:
 
   bool isLocal() const { return side == WinogradShape::kLocalSide; }
   int64_t countDepthBlocks() const { return llvm::divideCeilSigned(shape.inputs, s.depthBlock); }
+  int64_t countPieces() const { return llvm::divideCeilSigned(s.depthBlock, s.depthPiece); }
   int64_t countColumnBlocks() const { return llvm::divideCeilSigned(shape.outputs, s.columnBlock); }
 
   Matrices allocate(const Index &sets, int64_t rows, int64_t columns) {
@@ -121,6 +124,7 @@ private:
     s.rowBlock = sharesFilters ? int64_t(llvm::alignTo(kOwnPatches, s.tileRows))
                                : evenBlocks(count, s.tileRows, getMaxPatchBlock(side)).front();
     s.depthBlock = evenBlocks(shape.inputs, product.width, kMaxDepthBlock).front();
+    s.depthPiece = kDepthPiece;
   }
 
   void emitWithSharedFilters() {
@@ -188,10 +192,21 @@ private:
         Span depth(shape.inputs, s.depthBlock, block);
         Value zeroCount = emitAdd(b, earlier[0], transformFilters(depth, at[1], 0, 0));
         unlessMasked(zeroCount, [&] {
+          Index turns = ceilDiv(own.count, s.tileRows) * countPieces();
+          Index share =
+              b.assume(ceilDiv(kTaps * kTaps * s.depthBlock, turns * products), {.min = 1});
           b.loop(0, products, [&](const Index &matrix) {
-            prefetchFilters(mod(block + 1, blocks), at[1] + floorDiv(block + 1, blocks), matrix);
-            multiply((at[0] * blocks + block) * products + matrix, matrix, matrix, own.count,
-                     depth.count, block);
+            Index inputMatrix = (at[0] * blocks + block) * products + matrix;
+            auto askAhead = [&](const Index &strip, const Index &piece) {
+              int64_t length = s.tileRows * s.depthPiece;
+              prefetchRun(b, inputs.pointer,
+                          inputs.at(inputMatrix, (strip + 2) * s.tileRows, piece * length), length,
+                          element);
+              Index turn = matrix * turns + strip * countPieces() + piece;
+              prefetchFilters(mod(block + 1, blocks), at[1] + floorDiv(block + 1, blocks),
+                              turn * share, share);
+            };
+            multiply(inputMatrix, matrix, matrix, own.count, depth.count, block, askAhead);
           });
         });
         return {zeroCount};
@@ -291,15 +306,15 @@ private:
     return sumLanes(b, b.loop(0, depth.count, emitZero(b, element, product.width), addRow));
   }
 
-  /// Asks for one product's share of a block of the filters.
-  void prefetchFilters(const Index &depthBlock, const Index &columnBlock, const Index &share) {
+  /// Asks for `count` rows of a block of the filters.
+  void prefetchFilters(const Index &depthBlock, const Index &columnBlock, const Index &first,
+                       const Index &count) {
     const Operand &filter = product.rhs;
     int64_t line = product.getPanelWidth();
     if (!filter.pointer || (product.columns.findStride(b.indices, filter.offset) != 1 &&
                             !product.columns.findPanelStride(b.indices, filter.offset, line)))
       return;
-    int64_t all = kTaps * kTaps * s.depthBlock, rows = llvm::divideCeilSigned(all, products);
-    b.loop(share * rows, min((share + 1) * rows, all), [&](const Index &row) {
+    b.loop(first, min(first + count, kTaps * kTaps * s.depthBlock), [&](const Index &row) {
       Index tap = floorDiv(row, s.depthBlock);
       Index depth = tap * shape.inputs + depthBlock * s.depthBlock + mod(row, s.depthBlock);
       for (int64_t column = 0; column < s.columnBlock; column += line)
@@ -310,7 +325,8 @@ private:
   }
 
   void multiply(const Index &inputMatrix, const Index &filterMatrix, const Index &matrix,
-                const Index &rows, const Index &depth, const Index &earlierBlocks) {
+                const Index &rows, const Index &depth, const Index &earlierBlocks,
+                function_ref<void(const Index &strip, const Index &piece)> beforePiece = nullptr) {
     b.loop(0, ceilDiv(rows, s.tileRows), [&](const Index &strip) {
       Index top = strip * s.tileRows;
       auto lhs = [&](const Index &row, const Index &first, const Index &step) {
@@ -319,12 +335,12 @@ private:
       auto rhs = [&](const Index &column, const Index &first, const Index &step) {
         return b.load(filters.pointer, filters.at(filterMatrix, first + step, column), element);
       };
-      if (!sharesFilters)
-        prefetchRun(b, inputs.pointer, inputs.at(inputMatrix, top + 2 * s.tileRows, 0),
-                    s.tileRows * s.depthBlock, element);
-      emitTile(product, s,
-               {s.tileRows, s.tileColumns, Span(depth), lhs, rhs, sums.pointer,
-                sums.at(matrix, top, 0), s.columnBlock, earlierBlocks});
+      Tile tile{s.tileRows,   s.tileColumns,           Span(depth),   lhs,          rhs,
+                sums.pointer, sums.at(matrix, top, 0), s.columnBlock, earlierBlocks};
+      auto askAhead = [&](const Index &piece) { beforePiece(strip, piece); };
+      if (beforePiece)
+        tile.beforePiece = askAhead;
+      emitTile(product, s, tile);
     });
   }
 
