@@ -95,8 +95,8 @@ THRESHOLDS = {
     ),
     "padded-input: padding": (case(convolution, 4, 8), case(convolution, 4, 8, padding="VALID")),
     "padded-input: a depthwise window": (
-        case(convolution, 8, 8, groups=8, window=(5, 10)),
-        case(convolution, 8, 8, groups=8, window=(7, 7)),
+        case(convolution, 8, 8, groups=8, window=(2, 5)),
+        case(convolution, 8, 8, groups=8, window=(3, 3)),
     ),
     "depthwise: outputs of a group": (
         case(convolution, 2, 8, groups=2),
