@@ -16,13 +16,14 @@ constexpr Index kStripVectors = 4;
 constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
 constexpr Index divideUp(Index a, Index b) { return (a + b - 1) / b; }
-constexpr Index roundUp(Index a, Index b) { return divideUp(a, b) * b; }
+/// A division would take a good part of a call on a small matrix.
+constexpr Index roundUp(Index a, Index powerOfTwo) { return (a + powerOfTwo - 1) & -powerOfTwo; }
 
 /// The distance between lines of `length` elements, `step` of which fill a vector. A round one
 /// would put all the lines in a few sets of the cache.
 constexpr Index getPitch(Index length, Index step) {
-  Index vectors = divideUp(length, step);
-  return (vectors + (vectors % 16 == 0)) * step;
+  Index pitch = roundUp(length, step);
+  return pitch == roundUp(pitch, 16 * step) ? pitch + step : pitch;
 }
 
 /// With the operands and results of each. All matrices are row-major.
@@ -68,7 +69,7 @@ struct Problem {
   Index getShorter() const { return lesser(rows, columns); }
   Index getLonger() const { return greater(rows, columns); }
   /// The elements in a vector, and the matrices that vectors of their parts hold side by side.
-  Index getStep() const { return kVectorBytes / elementBytes; }
+  Index getStep() const { return kVectorBytes >> __builtin_ctzll(elementBytes); }
   Index getLanes() const { return getStep() * parts; }
   bool isSpectral() const { return routine == Routine::Eigh || routine == Routine::Svd; }
 
@@ -106,9 +107,9 @@ struct Problem {
   /// one matrix can fill vectors by itself, the more lanes must be in use.
   bool usesLanes(Index count) const {
     constexpr Index kKiB = 1024;
-    Index bytes = getScratchBytes(/*inLanes=*/true), used = lesser(count, getLanes());
     if (count < 2 || getLonger() > kKiB * kKiB)
       return false;
+    Index bytes = getScratchBytes(/*inLanes=*/true), used = lesser(count, getLanes());
     if (routine == Routine::Tridiagonal)
       return bytes <= 4096 * kKiB && used >= 2 + columns;
     if (isSpectral())

@@ -6,6 +6,8 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace tenon::factor {
@@ -209,6 +211,8 @@ LogicalResult Call::replace(StringRef signature, Kernel kernel,
                             function_ref<Tensors(Tensors)> compute) {
   // With a vector for each element, larger matrices run out of registers.
   constexpr int64_t kMaxSideInLanes = 4;
+  // So few small matrices take less time, one after the other, than a kernel's call.
+  constexpr int64_t kMaxInTurn = 4;
   if (failed(check(signature)))
     return failure();
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
@@ -221,7 +225,9 @@ LogicalResult Call::replace(StringRef signature, Kernel kernel,
                    llvm::all_of(getOperands().getTypes(), isStatic) &&
                    llvm::all_of(op.getResultTypes(), isStatic);
   // Straight code fuses with what is around it, and stays in a loop's registers.
-  bool isStraight = a.batch().empty() ? isSmall(a) : fitsLanes;
+  bool isFew = a.type().hasStaticShape() && std::accumulate(a.batch().begin(), a.batch().end(), 1.0,
+                                                            std::multiplies()) <= kMaxInTurn;
+  bool isStraight = fitsLanes || (isFew && isSmall(a));
   if (dense::Problem problem = describe(kernel);
       instructions && !isStraight && dense::canCall(problem, getOperands(), op.getResultTypes()))
     return callKernel(problem, operands);

@@ -114,7 +114,7 @@ static void solveByStrips(Task &task) {
   double cycles = countCycles<T>(n, vectors * kStep, n / 2 + 16);
   // Columns do not affect each other, so the strips may suit the threads.
   Index threads = cycles < kLeastCyclesToShare ? 1 : task.threads;
-  Index strips = lesser(vectors, roundUp(divideUp(vectors, kStripVectors), threads));
+  Index strips = lesser(vectors, divideUp(vectors, kStripVectors * threads) * threads);
   T *memory = task.take<T>(n * vectors * kStep);
   task.forEach(strips, cycles, [&](Index strip) {
     if (task.isCancelled())

@@ -126,7 +126,7 @@ XLA_FFI_Error *handle(XLA_FFI_CallFrame *call, void (*single)(Task &), void (*in
   batch.frame = tenon_get_run(call->ctx)->frame;
   batch.kernel = usesLanes ? inLanes : single;
   batch.groupSize = usesLanes ? problem.getLanes() : 1;
-  batch.groups = divideUp(batch.count, batch.groupSize);
+  batch.groups = usesLanes ? divideUp(batch.count, batch.groupSize) : batch.count;
   batch.slotBytes = problem.getScratchBytes(usesLanes);
   auto *memory = static_cast<char *>(getBuffer(last)->data);
   batch.scratch = __builtin_align_up(memory, kVectorBytes);

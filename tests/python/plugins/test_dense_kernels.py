@@ -238,8 +238,9 @@ def test_spectra_that_are_not_finite():
     [
         ((8, 8), None, False),
         ((9, 9), "haswell", True),
+        ((4, 5, 5), None, False),
+        ((5, 5, 5), "haswell", True),
         ((100, 4, 4), None, False),
-        ((100, 5, 5), "haswell", True),
         ((9, 9), "x86-64", False),
     ],
 )
