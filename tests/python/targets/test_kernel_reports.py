@@ -59,7 +59,7 @@ def test_vector_width(program, width):
         (case(negation, 1 << 22), 128),
         (case(negation, 1 << 24), 128),
         (case(product, 64, 64, 64), 1),
-        (case(product, 64, 128, 64), 6),
+        (case(product, 64, 128, 64), 4),
         (case(kernels_of, jnp.negative, symbolic("n")), None),
     ],
 )
@@ -72,9 +72,10 @@ def test_tasks(program, tasks):
     [
         (
             case(product, 96, 256, 64),
-            dict(tile_rows=6, tile_columns=16, lhs="in_place", rhs="packed"),
+            dict(tile_rows=3, tile_columns=32, lhs="in_place", rhs="packed"),
         ),
-        (case(product, 96, 1024, 64), dict(tile_rows=4, tile_columns=24)),
+        (case(product, 96, 1000, 16), dict(tile_rows=6, tile_columns=16)),
+        (case(product, 96, 1024, 16), dict(tile_rows=4, tile_columns=16)),
         (case(product, 64, 192, 64), dict(depth_block=96)),
         (case(product, 65, 192, 64), dict(depth_block=192)),
         (case(product, 1, 256, 96), dict(tile_rows=1, tile_columns=96, rhs="streamed")),

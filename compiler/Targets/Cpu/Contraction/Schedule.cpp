@@ -63,8 +63,8 @@ constexpr int64_t kMaxWideTileVectors = 12, kMaxTileVectors = 4;
 constexpr double kMultipliesPerCycle = 2;
 /// Until a sum is ready again.
 constexpr double kSumLatency = 4;
-/// A load of lhs, and one of rhs, which misses more often.
-constexpr double kLhsLoad = 0.1, kRhsLoad = 0.35;
+/// A load of the operand that stays in the first-level cache, and of the one that passes through.
+constexpr double kNearLoad = 0.1, kFarLoad = 0.35;
 /// An edge tile is more code to compile, so it must gain these factors.
 constexpr double kRowEdgePenalty = 1.015, kColumnEdgePenalty = 1.015;
 
@@ -191,11 +191,13 @@ private:
   }
 
   /// The cycles that one step in depth takes.
-  static double tileCycles(int64_t height, int64_t vectors) {
+  double tileCycles(int64_t height, int64_t vectors) const {
     if (height == 0 || vectors == 0)
       return 0;
-    return std::max(height * vectors / kMultipliesPerCycle, kSumLatency) + kLhsLoad * height +
-           kRhsLoad * vectors;
+    bool holdsRhs = !usesLanes() && (s.rhs == Schedule::Panels || rows > kSomeRows);
+    auto [near, far] = holdsRhs ? std::pair(vectors, height) : std::pair(height, vectors);
+    return std::max(height * vectors / kMultipliesPerCycle, kSumLatency) + kNearLoad * near +
+           kFarLoad * far;
   }
 
   double tilingCycles(const Schedule &plan) const {
