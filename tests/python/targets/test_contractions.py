@@ -35,6 +35,12 @@ def test_blocks_and_their_edges(equation, m, n, k):
     check_dot(equation, {"m": m, "n": n, "k": k})
 
 
+@pytest.mark.parametrize("element, result", [("f32", "f32"), ("i8", "i32")])
+@pytest.mark.parametrize("m, n, k", [(203, 5003, 5), (67, 1111, 33)])
+def test_short_depths_finish_a_slice_at_a_time(element, result, m, n, k):
+    check_dot("mk,kn", {"m": m, "n": n, "k": k}, element, result)
+
+
 @pytest.mark.parametrize(
     "element, result",
     [

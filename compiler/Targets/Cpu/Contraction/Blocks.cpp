@@ -70,7 +70,7 @@ public:
       shiftSums = b.scratch(s.groupColumns * getBytes(p.element));
     if (s.prefetchesEpilogue)
       streams = findStreams(p);
-    int64_t kept = blocks == 1 ? s.tileRows * s.groupColumns : s.rowBlock * s.columnBlock;
+    int64_t kept = blocks == 1 ? s.tileRows * s.sliceColumns : s.rowBlock * s.columnBlock;
     sums = s.parts > 1 ? partial.pointer : b.scratch(kept * getBytes(p.element));
     if (!p.element.isInteger() && countTrips(blocks) > kMaxChain)
       totals = b.scratch(s.rowBlock * s.columnBlock * getBytes(p.element));
@@ -181,7 +181,7 @@ private:
     });
   }
 
-  int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.groupColumns; }
+  int64_t getPitch() const { return s.parts > 1 ? partial.pitch : s.sliceColumns; }
 
   /// Where a row of the group is in the task's own sums or totals.
   Index offsetOfRow(const Index &row) const { return (group * s.rowBlock + row) * s.groupColumns; }

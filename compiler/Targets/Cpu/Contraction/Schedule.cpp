@@ -45,11 +45,12 @@ constexpr int64_t kMaxStrideBytes = 512;
 constexpr int64_t kResidentBytes = kFirstLevelBytes / 2;
 /// From these sizes on, rhs and the result are far enough away to be prefetched.
 constexpr int64_t kFarRhsBytes = 4 * kFirstLevelBytes, kFarResultBytes = 8 * kFirstLevelBytes;
-constexpr int64_t kHugeResultBytes = 8 << 20;
 /// A tile of this depth runs long enough to hide the fetching of its results.
 constexpr int64_t kLongDepth = 32;
 /// Up to this depth, lhs is read too briefly to repay packing it.
 constexpr int64_t kShortDepth = 8;
+/// Such a product waits for its stores, which drain best to a few rows at a time.
+constexpr int64_t kMaxWrittenRows = 4;
 /// The shortest stretch of the depth that repays a loop of its own.
 constexpr int64_t kMinSegment = 16;
 /// The depth of a block of packed rhs, with up to `kSomeRows` rows and with more.
@@ -119,10 +120,9 @@ public:
     chooseDepthBlock();
     p.stage.rows ? followRowKernel() : chooseTasks();
     chooseGroup();
-    // Only a large result is outside the cache, and a short tile gains only on main memory.
-    s.prefetchesEpilogue = !p.stage.rows && s.parts == 1 && !hasFewRows() &&
-                           double(batch) * rows * columns * bytes >=
-                               (depth >= kLongDepth ? kFarResultBytes : kHugeResultBytes);
+    // Only a large result is outside the cache, and only a long tile hides its fetching.
+    s.prefetchesEpilogue = !p.stage.rows && s.parts == 1 && !hasFewRows() && depth >= kLongDepth &&
+                           double(batch) * rows * columns * bytes >= kFarResultBytes;
     return s;
   }
 
@@ -238,6 +238,8 @@ private:
         s.unit.steps > 1 ? s.unit.accumulates : p.b.target.hasFma && isa<FloatType>(p.element);
     int64_t registers = p.b.target.vectorRegisters - (fuses ? 1 : 2);
     int64_t maxRows = isStatic(p.rows) ? std::min(rows, kMaxTileRows) : kMaxTileRows;
+    if (depth <= kShortDepth && !hasFewRows() && columns >= kMaxTileVectors * p.width)
+      maxRows = std::min(maxRows, kMaxWrittenRows);
     if (rowsShareCacheSets())
       maxRows = std::min(maxRows, p.b.target.vectorRegisters / 4);
     int64_t maxVectors = std::min<int64_t>(divideUp(columns, p.width),
@@ -406,7 +408,7 @@ private:
   int64_t maxGroupColumns() const {
     int64_t fitting =
         getFirstLevelBytes(p.b.target) * 3 / 4 / bytes / std::min(s.depthBlock, depth);
-    return std::max<int64_t>(std::min(fitting, kMaxColumnBlock) / columnUnit, 1) * columnUnit;
+    return std::max<int64_t>(fitting / columnUnit, 1) * columnUnit;
   }
 
   /// The widths of a block to choose among, the largest first.
