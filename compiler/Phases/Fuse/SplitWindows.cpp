@@ -233,10 +233,8 @@ private:
   /// Whether the windows are runs of `value` that share nothing, and are long enough for vectors.
   bool isReduction(Value value, int64_t dim, const Axis &axis, AffineExpr places) const {
     auto count = dyn_cast<AffineConstantExpr>(places);
-    int64_t extent = getSizes(value)[dim];
-    return count && ShapedType::isStatic(extent) && axis.size >= minRun && !axis.isDilated() &&
-           axis.low <= 0 && (count.getValue() == 1 || !axis.overlaps()) &&
-           count.getValue() * getPitch(axis, count.getValue()) - axis.low <= extent;
+    return count && ShapedType::isStatic(getSizes(value)[dim]) && axis.size >= minRun &&
+           !axis.isDilated() && (count.getValue() == 1 || !axis.overlaps());
   }
 
   static int64_t getPitch(const Axis &axis, int64_t places) {
@@ -245,12 +243,18 @@ private:
 
   Value reduceRuns(Value value, int64_t dim, const Axis &axis, int64_t places) {
     int64_t pitch = getPitch(axis, places);
+    Dims none(shape.size()), low = none, high = none;
+    low[dim] = axis.low;
+    high[dim] = places * pitch - axis.low - getSizes(value)[dim];
     Extents apart = getExtents(value);
+    apart[dim] = builder.getAffineConstantExpr(places * pitch);
+    if (low != none || high != none)
+      value = PadOp::create(builder, op.getLoc(), getTensorType(apart, element), value, fill, low,
+                            high, none);
     apart[dim] = builder.getAffineConstantExpr(places);
     Type type = getTensorType(apart, element);
     apart.insert(apart.begin() + dim + 1, builder.getAffineConstantExpr(pitch));
-    Value runs = b.reshape(b.sliceAlong(value, dim, -axis.low, places * pitch - axis.low), apart);
-    runs = b.sliceAlong(runs, dim + 1, 0, axis.size);
+    Value runs = b.sliceAlong(b.reshape(value, apart), dim + 1, 0, axis.size);
     auto reduce =
         ReduceOp::create(builder, op.getLoc(), TypeRange(type), runs, fill, Dims{dim + 1});
     IRMapping values;

@@ -33,6 +33,7 @@ WINDOWS = {
     "start that counts": ((300,), window((47,), padding=[(9, 30)], start=3)),
     "strided": ((2, 900), window((1, 100), (1, 7), "SAME")),
     "long strides": ((1500, 2), window((170, 1), (32, 1))),
+    "apart, padded": ((2, 1010), window((1, 40), (1, 40), "SAME", lax.max, 1)),
     "apart": ((3, 1000), window((1, 20), (1, 25))),
     "whole axis": ((50, 40), window((48, 1), (3, 1), start=1)),
     "dilated": ((500,), window((30,), padding=[(4, 7)], window_dilation=(3,))),

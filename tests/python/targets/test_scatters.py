@@ -52,6 +52,16 @@ def test_many_updates(method, dtype, target, count, is_sorted):
     np.testing.assert_array_equal(found, scatter_in_numpy(method, *inputs))
 
 
+@pytest.mark.parametrize("method", ["add", "min"])
+def test_runs_that_the_program_does_not_announce(method):
+    rng = np.random.default_rng(0)
+    places = np.repeat(rng.integers(-1, 21, 900, np.int32), rng.choice([1, 1, 2, 14, 40], 900))
+    inputs = integers(20, dtype="f4"), places, integers(len(places), dtype="f4")
+    found = tenon.jit(scatter(method))(*inputs)
+    np.testing.assert_array_equal(found, scatter_in_numpy(method, *inputs))
+    assert decide(scatter(method), (20,), 2048).vector_width > 1
+
+
 def test_an_element_without_updates_keeps_its_sign():
     target, places = np.full(6, -0.0, "f4"), np.arange(60000, dtype=np.int32) % 5
     found = tenon.jit(scatter("add"))(target, places, np.ones(60000, "f4"))
@@ -113,6 +123,14 @@ def test_vectors_take_few_bins_sorted_places_and_computed_updates():
     assert decide(scatter("add"), (8,), 1000, "int32").vector_width > 1
     assert decide(scatter("add", is_sorted=True), (99,), 1000).vector_width > 1
     assert decide(scatter("add", change=jnp.exp), (99,), 1000).vector_width > 1
+
+
+def test_threads_share_the_rows_of_a_scatter_into_columns():
+    inputs = array(300, 500), array(700, dtype="int32"), array(300, 700)
+    kernels = kernels_of(lambda x, places, updates: x.at[:, places].add(updates), *inputs)
+    (kernel,) = (kernel for kernel in kernels if kernel.kind == "scatter")
+    assert kernel.tasks > 2
+    assert kernel.lane_stores == 0
 
 
 def test_vectors_take_windows_that_may_overlap():

@@ -2,6 +2,7 @@
 #include "Targets/Cpu/Loops/Scatter.h"
 
 #include "Core/Ops/Invariant.h"
+#include "Core/Ops/Queries.h"
 #include "Core/Ops/Reducers.h"
 #include "Core/Scalar/Apply.h"
 #include "Core/Scalar/ElementOps.h"
@@ -23,7 +24,7 @@ using contraction::kCacheLine;
 static constexpr double kUpdateCycles = 1.5, kLineCycles = 3;
 /// The cycles for a cache line of a copy of the target: to fill it, and to bring it to another
 /// core.
-static constexpr double kCopyCycles = 6;
+static constexpr double kCopyCycles = 10;
 /// The same for a copy that outgrows a core's own cache, of so many bytes.
 static constexpr double kFarCopyCycles = 24, kNearBytes = 512 << 10;
 /// The most parts, each with such a copy, into which updates are divided.
@@ -45,6 +46,12 @@ struct Updates {
     for (auto [extent, counter] : llvm::zip_equal(shape, point))
       roles.push_back(extent == 1 || llvm::is_contained(destination, counter) ? Role::Parallel
                                                                               : Role::Ordered);
+    // Vectors across the rows of a target that is indexed within its rows are slower than scalars.
+    auto dims = op.getScatterDimensionNumbers();
+    Dims wide = getWideDims(op.getResult(0));
+    reachesNeighbours = wide.size() < 2 ||
+                        !llvm::is_contained(dims.getInsertedWindowDims(), wide.back()) ||
+                        !llvm::is_contained(dims.getScatterDimsToOperandDims(), wide.back());
     if (op.getUniqueIndices() && getRowBytes() >= kMinOwnBytes)
       llvm::fill(roles, Role::Parallel);
   }
@@ -60,6 +67,7 @@ struct Updates {
     Nest nest(shape);
     nest.roles = roles;
     nest.mayMakeTasks = !isPart;
+    nest.mayVectorize = reachesNeighbours;
     return nest;
   }
 
@@ -83,6 +91,8 @@ struct Updates {
   stablehlo::ScatterOp op;
   Indices shape, origin;
   SmallVector<Role> roles;
+  /// Whether a vector of updates could go to elements that lie close together.
+  bool reachesNeighbours = true;
   /// Whether they are one task's.
   bool isPart = false;
 };

@@ -15,6 +15,10 @@ using namespace tenon;
 
 /// The updates that are staged at a time, and the fewest in a line that repay it.
 static constexpr int64_t kStagedWidth = 16, kMinStagedLength = 64;
+/// The fewest updates in a line that repay the code which looks for runs among them.
+static constexpr double kMinProbedLength = 2048;
+/// One look decides for so many vectors.
+static constexpr int64_t kVectorsPerProbe = 16;
 /// An update whose place and value take more instructions than this is computed in vectors.
 static constexpr double kMaxScalarCost = 14;
 /// The vectors for each bin that repay combining its lanes.
@@ -30,6 +34,10 @@ void tenon::applyUpdates(Evaluator &b, stablehlo::ScatterOp op, ArrayRef<Stage::
   Values elements = b.apply(op.getUpdateComputation(), arguments);
   for (auto [output, element] : llvm::zip_equal(outputs, elements))
     output.store(b, element, target);
+}
+
+static Value emitEquals(Evaluator &b, Value x, Value y) {
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, x, b.splat(y, getWidth(x)));
 }
 
 static ArrayRef<int64_t> getIndexedDims(stablehlo::ScatterOp op) {
@@ -66,9 +74,14 @@ std::optional<ScatterLine> ScatterLine::plan(Evaluator &b, stablehlo::ScatterOp 
   Trace trace(b.indices, [&](Value tensor) { return b.isBound(tensor); });
   trace.branch(target.conditions);
   trace.read(updates, point);
-  if (trace.cost <= kMaxScalarCost)
-    return std::nullopt;
-  return ScatterLine(b, op, dim, Staged, kStagedWidth);
+  if (trace.cost > kMaxScalarCost)
+    return ScatterLine(b, op, dim, Staged, kStagedWidth);
+  // Indices are often sorted without saying so, and then each update waits for the one before.
+  // Integers wait too briefly to repay looking.
+  if (Reducer(op.getUpdateComputation()).mayReorder() && !op.getUniqueIndices() &&
+      !getElementTypeOrSelf(updates).isInteger() && length >= kMinProbedLength)
+    return ScatterLine(b, op, dim, Probed, kStagedWidth);
+  return std::nullopt;
 }
 
 ScatterLine ScatterLine::within(Evaluator &b, stablehlo::ScatterOp op, size_t dim,
@@ -99,22 +112,41 @@ void ScatterLine::emit(ArrayRef<Stage::Output> outputs, ArrayRef<Index> first,
     return;
   }
   Index vectors = floorDiv(count, width);
-  if (method == Bins)
-    fillBins(outputs.front(), at, vectors);
-  else
-    stage(outputs.front(), at, vectors);
-  b.loop(vectors * width, count, [&](const Index &i) {
+  auto applyOne = [&](const Index &i) {
     Source target = getDestination(op, at(i), b.indices);
     if (range) {
       Index place = linearize(target.index, b.indices.shapeOf(target.tensor)) - range->first;
       target.conditions.append({place, Index(range->second - 1) - place});
     }
     b.when(target.conditions, [&] { applyUpdates(b, op, outputs, at(i), target.index); });
-  });
-}
-
-static Value emitEquals(Evaluator &b, Value x, Value y) {
-  return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, x, b.splat(y, getWidth(x)));
+  };
+  auto getPlace = [&](const Index &i) {
+    Source target = getDestination(op, at(i), b.indices);
+    return b.emit(linearize(target.index, b.indices.shapeOf(target.tensor)));
+  };
+  auto stageAll = [&](const Index &begin, const Index &end) {
+    b.loop(begin, end, [&](const Index &trip) { stage(outputs.front(), at, trip * width); });
+    return Values();
+  };
+  auto probe = [&](const Index &block) {
+    Index begin = block * kVectorsPerProbe, end = min(begin + kVectorsPerProbe, vectors);
+    auto applyEach = [&] {
+      b.loop(begin * width, end * width, applyOne);
+      return Values();
+    };
+    // Two neighbours may share a place by chance.
+    Value place = getPlace(begin * width);
+    Value isRun = arith::AndIOp::create(b, emitEquals(b, place, getPlace(begin * width + 1)),
+                                        emitEquals(b, place, getPlace(begin * width + 2)));
+    b.branch(isRun, {}, [&] { return stageAll(begin, end); }, applyEach);
+  };
+  if (method == Bins)
+    fillBins(outputs.front(), at, vectors);
+  else if (method == Probed)
+    b.loop(0, ceilDiv(vectors, kVectorsPerProbe), probe);
+  else
+    stageAll(0, vectors);
+  b.loop(vectors * width, count, applyOne);
 }
 
 /// A vector of `place`, as integers of `type`, with -1 for the updates that are dropped.
@@ -159,7 +191,7 @@ void ScatterLine::fillBins(const Stage::Output &output, Position at, const Index
   });
 }
 
-void ScatterLine::stage(const Stage::Output &output, Position at, const Index &vectors) const {
+void ScatterLine::stage(const Stage::Output &output, Position at, const Index &start) const {
   Region &body = op.getUpdateComputation();
   Indices shape = b.indices.shapeOf(output.tensor);
   Interval offsets{0, (product(shape) - 1).getRange().max};
@@ -178,38 +210,36 @@ void ScatterLine::stage(const Stage::Output &output, Position at, const Index &v
                        }));
   };
 
-  b.loop(0, vectors, [&](const Index &trip) {
-    Indices index = at(trip * width + lanes);
-    Source target = getDestination(op, index, b.indices);
-    Value keys = emitKeys(b, target, linearize(target.index, shape), key, width);
-    Value terms = b.splat(b.evaluate(op.getUpdates().front(), index), width);
-    auto getKeys = [&](const Index &value) {
-      return b.splat(b.convert(b.emit(value), i64, key), width);
-    };
-    Value pending = toLaneSet(
-        b, range ? arith::CmpIOp::create(b, arith::CmpIPredicate::ult,
-                                         arith::SubIOp::create(b, keys, getKeys(range->first)),
-                                         getKeys(range->second))
-                 : b.splat(b.emitConditions(target.conditions), width));
-    if (method == Runs) {
-      // A scan within each run leaves its total in its last lane.
-      Value follows = without(toLaneSet(b, emitEquals(b, keys, getEarlier(keys, 1))), b.emit(1));
-      pending = without(pending, arith::ShRUIOp::create(b, follows, b.emit(1)));
-      for (int64_t distance = 1; distance < width; distance *= 2) {
-        terms = b.select(toFlags(b, follows, width),
-                         b.apply(body, {getEarlier(terms, distance), terms}).front(), terms);
-        follows =
-            arith::AndIOp::create(b, follows, arith::ShLIOp::create(b, follows, b.emit(distance)));
-      }
+  Indices index = at(start + lanes);
+  Source target = getDestination(op, index, b.indices);
+  Value keys = emitKeys(b, target, linearize(target.index, shape), key, width);
+  Value terms = b.splat(b.evaluate(op.getUpdates().front(), index), width);
+  auto getKeys = [&](const Index &value) {
+    return b.splat(b.convert(b.emit(value), i64, key), width);
+  };
+  Value pending = toLaneSet(
+      b, range ? arith::CmpIOp::create(b, arith::CmpIPredicate::ult,
+                                       arith::SubIOp::create(b, keys, getKeys(range->first)),
+                                       getKeys(range->second))
+               : b.splat(b.emitConditions(target.conditions), width));
+  if (method != Staged) {
+    // A scan within each run leaves its total in its last lane.
+    Value follows = without(toLaneSet(b, emitEquals(b, keys, getEarlier(keys, 1))), b.emit(1));
+    pending = without(pending, arith::ShRUIOp::create(b, follows, b.emit(1)));
+    for (int64_t distance = 1; distance < width; distance *= 2) {
+      terms = b.select(toFlags(b, follows, width),
+                       b.apply(body, {getEarlier(terms, distance), terms}).front(), terms);
+      follows =
+          arith::AndIOp::create(b, follows, arith::ShLIOp::create(b, follows, b.emit(distance)));
     }
-    b.store(keys, keyMemory, lanes, key);
-    b.store(terms, termMemory, lanes, element);
-    forLanes(b, pending, width, {}, [&](const Index &lane, ValueRange) {
-      Index offset = b.indices.variable(offsets, b.convert(b.load(keyMemory, lane, key), key, i64));
-      Value old = b.load(output.buffer.pointer, offset, element);
-      b.store(b.apply(body, {old, b.load(termMemory, lane, element)}).front(),
-              output.buffer.pointer, offset, element);
-      return Values();
-    });
+  }
+  b.store(keys, keyMemory, lanes, key);
+  b.store(terms, termMemory, lanes, element);
+  forLanes(b, pending, width, {}, [&](const Index &lane, ValueRange) {
+    Index offset = b.indices.variable(offsets, b.convert(b.load(keyMemory, lane, key), key, i64));
+    Value old = b.load(output.buffer.pointer, offset, element);
+    b.store(b.apply(body, {old, b.load(termMemory, lane, element)}).front(), output.buffer.pointer,
+            offset, element);
+    return Values();
   });
 }

@@ -33,6 +33,7 @@ private:
     Window, ///< The line is a row of one window, and so goes to adjacent elements.
     Bins,   ///< There are so few places that each has a vector of totals.
     Runs,   ///< Neighbours that go to one place are combined first.
+    Probed, ///< The same where a sample shows runs, and otherwise one by one.
     Staged, ///< Places and updates are computed in vectors, and applied one by one.
   };
   using Position = llvm::function_ref<Indices(const Index &)>;
@@ -41,7 +42,8 @@ private:
       : b(b), op(op), dim(dim), method(method), width(width) {}
 
   void fillBins(const Stage::Output &output, Position at, const Index &vectors) const;
-  void stage(const Stage::Output &output, Position at, const Index &vectors) const;
+  /// Takes the vector of updates from `start` on.
+  void stage(const Stage::Output &output, Position at, const Index &start) const;
 
   Evaluator &b;
   mutable stablehlo::ScatterOp op;
