@@ -70,7 +70,7 @@ constexpr double kNearLoad = 0.1, kFarLoad = 0.35;
 constexpr double kRowEdgePenalty = 1.015, kColumnEdgePenalty = 1.015;
 
 // The model of a task, in rough cycles for each vector from the caches beyond the first.
-constexpr double kReadLhs = 1, kPackLhs = 7;
+constexpr double kReadLhs = 1, kPackLhs = 7, kGatherLhs = 24;
 constexpr double kReadRhs = 1, kReadPanels = 3, kPackRhs = 4;
 constexpr double kStoreSums = 2, kStorePartialSums = 14;
 /// Cycles to start a new stream in memory, when rhs is streamed and when it is not.
@@ -116,6 +116,7 @@ public:
     s.sharesRhsBlocks = s.rhs == Schedule::Panels || (s.panelStride && rows > s.tileRows);
     chooseColumnUnit();
     chooseLhsAccess();
+    gathersLhs = s.lhs == Schedule::Rows && !p.depth.isContiguous(context, p.lhs.offset);
     chooseLhsLanes();
     chooseDepthBlock();
     p.stage.rows ? followRowKernel() : chooseTasks();
@@ -269,13 +270,16 @@ private:
       }
   }
 
+  /// Whether several strips read rhs, and so should take a few of its columns at a time.
+  bool hasGroups() const { return s.sharesRhsBlocks || (s.alongDepth && rows > s.tileRows); }
+
   /// A group of columns should hold whole steps of the epilogue too, and a pair of cache lines.
   void chooseColumnUnit() {
     int64_t both = std::lcm(s.tileColumns, p.epilogue.width);
     while (!s.alongDepth && both * bytes < 2 * kCacheLine)
       both *= 2;
     // Tiles of an odd width would end each block with a part of a vector.
-    bool isShared = s.sharesRhsBlocks || (s.alongDepth && s.tileColumns == 3);
+    bool isShared = hasGroups() || (s.alongDepth && s.tileColumns == 3);
     columnUnit =
         isShared && columns > s.tileColumns && asked.columns % both == 0 ? both : s.tileColumns;
   }
@@ -373,7 +377,10 @@ private:
     double m = std::min(plan.rowBlock, rows), n = std::min(plan.columnBlock, columns);
     double k = std::min(plan.blocksPerPart * plan.depthBlock, depth);
     double multiply = m * n * k / kMultipliesPerCycle;
-    double fetchLhs = m * k * (s.lhs == Schedule::InPlace ? kReadLhs : kPackLhs);
+    double fetchLhs = m * k *
+                      (s.lhs == Schedule::InPlace ? kReadLhs
+                       : gathersLhs               ? kGatherLhs
+                                                  : kPackLhs);
     double fetchRhs = n * k *
                       (s.rhs == Schedule::Panels || hasFewRows() ? kPackRhs
                        : s.panelStride                           ? kReadPanels
@@ -408,16 +415,15 @@ private:
   int64_t maxGroupColumns() const {
     int64_t fitting =
         getFirstLevelBytes(p.b.target) * 3 / 4 / bytes / std::min(s.depthBlock, depth);
-    return std::max<int64_t>(fitting / columnUnit, 1) * columnUnit;
+    return std::max<int64_t>((s.alongDepth ? kMaxRereadColumns : fitting) / columnUnit, 1) *
+           columnUnit;
   }
 
   /// The widths of a block to choose among, the largest first.
   SmallVector<int64_t> listWidths() const {
-    if (!s.sharesRhsBlocks)
+    if (!hasGroups())
       return listBlocks(asked.columns, p.columns, columnUnit,
-                        s.alongDepth && rows > s.tileRows
-                            ? kMaxRereadColumns
-                            : kResidentBytes / bytes / std::min(rows, kFewRows));
+                        kResidentBytes / bytes / std::min(rows, kFewRows));
     int64_t group = maxGroupColumns();
     SmallVector<int64_t> widths;
     if (asked.columns == 0 && columns > group)
@@ -427,7 +433,7 @@ private:
   }
 
   void chooseGroup() {
-    s.groupColumns = s.sharesRhsBlocks ? std::min(s.columnBlock, maxGroupColumns()) : s.columnBlock;
+    s.groupColumns = hasGroups() ? std::min(s.columnBlock, maxGroupColumns()) : s.columnBlock;
     while (s.columnBlock % s.groupColumns != 0)
       s.groupColumns -= columnUnit;
     // Where the depth is short, stores take much of the time. A few drain during the next tile.
@@ -524,6 +530,8 @@ private:
   TileSizes asked;
   /// Blocks and groups of columns are multiples of this.
   int64_t columnUnit = 1;
+  /// Whether lhs is packed an element at a time.
+  bool gathersLhs = false;
   Schedule s;
 };
 
