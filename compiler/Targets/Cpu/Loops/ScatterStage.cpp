@@ -1,4 +1,5 @@
 #include "Dialect/StableHLO/Window.h"
+#include "Dialect/Tenon/Extents.h"
 #include "Targets/Cpu/Loops/Nest.h"
 #include "Targets/Cpu/Loops/Scatter.h"
 #include "Targets/Cpu/Loops/Stages.h"
@@ -78,20 +79,30 @@ static bool prefersSingleUpdates(Evaluator &b, stablehlo::SelectAndScatterOp op)
 static void selectThenScatter(Evaluator &b, const Stage &stage, stablehlo::SelectAndScatterOp op) {
   Indices shape = b.indices.shapeOf(op), window = getTermShape(op, b.indices);
   Nest select(b.indices.shapeOf(op.getSource()));
-  Type i32 = b.getI32Type();
+  Type i32 = b.getI32Type(), element = getElementTypeOrSelf(op);
   Value memory = b.scratch(product(select.shape) * int64_t(sizeof(int32_t)));
+  // A source that is not in memory is computed here, where there are vectors.
+  Value source = op.getSource();
+  Value computed =
+      b.isBound(source) ? Value() : b.scratch(product(select.shape) * getElementBytes(element));
   select.onlyStores = true;
   select.visit = [&](ArrayRef<Index> index) {
     b.store(selectInWindow(b, op, index, shape), memory, linearize(index, select.shape), i32);
+    if (computed)
+      b.store(b.evaluate(source, index), computed, linearize(index, select.shape), element);
   };
   select.trace = [&](Trace &trace, ArrayRef<Index> index) {
-    trace.write(op.getSource(), index);
+    if (computed)
+      trace.read(source, index);
+    trace.write(source, index);
     trace.repeats = estimate(product(window));
     trace.read(getTerm(op, index, b.indices.counters(window), b.indices).front());
     trace.apply(op.getSelect());
     trace.cost += kUpdateCost * trace.repeats;
   };
   emitNest(b, stage, select);
+  if (computed)
+    b.bind(source, {computed});
 
   auto getCorner = [&](ArrayRef<Index> index) {
     Indices corner;
@@ -107,7 +118,6 @@ static void selectThenScatter(Evaluator &b, const Stage &stage, stablehlo::Selec
     b.when({distance}, [&] {
       Value pointer = stage.outputs.front().buffer.pointer;
       Index offset = linearize(getCorner(index), shape) + distance;
-      Type element = getElementTypeOrSelf(op);
       Values operands = {b.load(pointer, offset, element), b.evaluate(op.getSource(), index)};
       b.store(b.apply(op.getScatter(), operands).front(), pointer, offset, element);
     });
