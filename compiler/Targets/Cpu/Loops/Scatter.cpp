@@ -49,7 +49,7 @@ struct Updates {
     // Vectors across the rows of a target that is indexed within its rows are slower than scalars.
     auto dims = op.getScatterDimensionNumbers();
     Dims wide = getWideDims(op.getResult(0));
-    reachesNeighbours = wide.size() < 2 ||
+    reachesNeighbours = wide.size() < 2 || dims.getUpdateWindowDims().empty() ||
                         !llvm::is_contained(dims.getInsertedWindowDims(), wide.back()) ||
                         !llvm::is_contained(dims.getScatterDimsToOperandDims(), wide.back());
     if (op.getUniqueIndices() && getRowBytes() >= kMinOwnBytes)
