@@ -313,6 +313,9 @@ private:
     auto reduce = dyn_cast<stablehlo::ReduceOp>(op);
     if (reduce)
       values = expand(ValueRange(reduce.getInitValues()));
+    else
+      values = {
+          arith::ConstantOp::create(b, b.getZeroAttr(getElementTypeOrSelf(op->getResult(0))))};
     forEachIndex(getTermShape(op, context), [&](const Indices &point) {
       for (const Source &source : getTerm(op, index, point, context))
         values.push_back(getElement(source.tensor, source.index));
@@ -320,10 +323,8 @@ private:
         values = applyRegion(b, reduce.getBody(), values);
         return;
       }
-      values = {values.size() == 2
-                    ? Value(arith::MulFOp::create(b, values[0], values[1]))
-                    : arith::AddFOp::create(b, values[0],
-                                            arith::MulFOp::create(b, values[1], values[2]))};
+      values = {
+          arith::AddFOp::create(b, values[0], arith::MulFOp::create(b, values[1], values[2]))};
     });
     return values;
   }

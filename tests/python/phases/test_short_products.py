@@ -30,3 +30,9 @@ def test_short_products_fuse_with_their_operands(spec, sizes, is_fused, dtype):
     # A narrow float is rounded once.
     expected = np.einsum(spec, -a, b).astype(jnp.dtype(dtype))
     np.testing.assert_array_equal(tenon.compile(lowered)(*inputs), expected)
+
+
+@pytest.mark.parametrize("shape", [(3,), (2, 3), (300, 3), (3000,)])
+def test_a_sum_of_products_starts_from_positive_zero(shape):
+    x, y = np.zeros(shape, np.float32), -np.ones(shape[-1], np.float32)
+    assert not np.signbit(tenon.compile(jax.jit(jnp.dot).lower(x, y))(x, y)).any()
