@@ -1,13 +1,13 @@
 #include "Codegen/Math/Elementary.h"
 #include "Codegen/Math/Passes.h"
 #include "Codegen/Math/Pieces.h"
+#include "Core/Scalar/Exact.h"
 #include "Core/Scalar/Rare.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace tenon {
@@ -32,15 +32,6 @@ StringRef getLibmName(Operation *op) {
           math::Log2Op, math::SinOp, math::SinhOp, math::TanOp, math::TanhOp>(op))
     return op->getName().stripDialect();
   return {};
-}
-
-std::optional<double> getUniformConstant(Value value) {
-  if (auto broadcast = value.getDefiningOp<vector::BroadcastOp>())
-    value = broadcast.getSource();
-  APFloat number(0.0);
-  if (!matchPattern(value, m_ConstantFloat(&number)))
-    return std::nullopt;
-  return number.convertToDouble();
 }
 
 /// x^exponent, where a few operations give it within the error bound and with pow's special cases.

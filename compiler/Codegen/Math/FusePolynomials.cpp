@@ -38,8 +38,12 @@ std::optional<Step> matchStep(Value value, Value x) {
 /// Fuses the steps of a polynomial in `x` that end in `last`, and notes the sums that are gone.
 bool fuse(AddOp last, Value x, DenseSet<Operation *> &erased) {
   SmallVector<Step> steps;
-  for (std::optional<Step> step = matchStep(last, x); step; step = matchStep(step->sofar, x))
+  for (std::optional<Step> step = matchStep(last, x); step; step = matchStep(step->sofar, x)) {
     steps.push_back(*step);
+    // Whatever sees both ends of a step may be working out how it was rounded.
+    if (!step->sofar.hasOneUse())
+      break;
+  }
   if (steps.size() < kMinSteps)
     return false;
   for (Step step : steps) {

@@ -77,8 +77,9 @@ def ExpandMathPass : Pass<"tenon-expand-math", "mlir::ModuleOp"> {
 def FusePolynomialsPass : Pass<"tenon-fuse-polynomials"> {
   let summary = "Evaluate Horner's rule with fused multiply-adds";
   let description = [{
-    Takes chains of four or more steps `y * x + c` with one `x`, in f32 or f64. It runs before
-    fusion, so every copy of a step rounds in the same way.
+    Takes chains of four or more steps `y * x + c` with one `x`, in f32 or f64, whose inner
+    results have no other use. It runs before fusion, so every copy of a step rounds in the same
+    way.
 
     ```mlir
     func.func @f(%x: tensor<8xf32>, %c: tensor<8xf32>) -> tensor<8xf32> {

@@ -1,12 +1,12 @@
 #include "Core/Scalar/Complex.h"
 
+#include "Core/Scalar/Exact.h"
 #include "Core/Scalar/Lanes.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Matchers.h"
 
+#include <cmath>
 #include <numbers>
 
 using namespace mlir;
@@ -24,9 +24,8 @@ Expr isInfinite(Complex z) { return isInfinite(z.re) | isInfinite(z.im); }
 Expr largerPart(Complex z) { return abs(z.re).apply<arith::MaximumFOp>(abs(z.im)); }
 
 bool isPositiveZero(Value x) {
-  if (auto broadcast = x.getDefiningOp<vector::BroadcastOp>())
-    x = broadcast.getSource();
-  return matchPattern(x, m_PosZeroFloat());
+  std::optional<double> number = getUniformConstant(x);
+  return number && *number == 0 && !std::signbit(*number);
 }
 
 /// `x * y`, except that an exact zero in `x` outweighs an overflow in `y`.
@@ -160,14 +159,17 @@ static Complex divideInF64(Complex z, Complex w, Expr larger) {
   Expr norm = dot(w.re, w.re, w.im, w.im), inverse = 1 / norm;
   // A zero denominator gives infinities.
   w.re = select(norm == 0, 0x1p-400, w.re);
-  Complex product{dot(z.re, w.re, z.im, w.im), dot(z.im, w.re, -z.re, w.im)};
+  // A NaN that meets a zero must not hide an infinity in the other part.
+  auto meet = [](Expr part, Expr factor) { return select(factor == 0, copySign(1, part), part); };
+  auto mix = [&](Expr x, Expr y) { return dot(meet(x, w.re), w.re, meet(y, w.im), w.im); };
+  Complex product{mix(z.re, z.im), mix(z.im, -z.re)};
   return (product * inverse).toFloat(f32) * sign;
 }
 
 // Smith's method: numerator and denominator are divided by the denominator's larger part.
 Complex operator/(Complex z, Complex w) {
   if (isPositiveZero(w.im)) {
-    // The same bits as below, zeros included.
+    // Zeros get the same signs as below.
     auto zeroLike = [&](Expr part) { return copySign(0, w.re) * copySign(1, part); };
     return {(z.re + zeroLike(z.im)) / w.re, (z.im - zeroLike(z.re)) / w.re};
   }

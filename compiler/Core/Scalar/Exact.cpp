@@ -59,12 +59,20 @@ Expr floatToInteger(Expr x, unsigned width, bool isSigned) {
 /// `x` in a format with IEEE 754's sign, infinities and NaNs.
 Expr asIeee(Expr x) { return x.width() < 16 ? widenNarrow(x) : x; }
 
+Value beforeBroadcast(Value x) {
+  auto broadcast = x.getDefiningOp<vector::BroadcastOp>();
+  return broadcast ? broadcast.getSource() : x;
+}
+
 } // namespace
 
-bool isConstant(Value x) {
-  if (auto broadcast = x.getDefiningOp<vector::BroadcastOp>())
-    x = broadcast.getSource();
-  return matchPattern(x, m_Constant());
+bool isConstant(Value x) { return matchPattern(beforeBroadcast(x), m_Constant()); }
+
+std::optional<double> getUniformConstant(Value x) {
+  APFloat number(0.0);
+  if (!matchPattern(beforeBroadcast(x), m_ConstantFloat(&number)))
+    return std::nullopt;
+  return number.convertToDouble();
 }
 
 Expr divideIntegers(Expr x, Expr y, bool isSigned) {

@@ -8,6 +8,8 @@ namespace tenon::scalar {
 
 /// Whether `x` is a constant, or one repeated across a vector.
 bool isConstant(mlir::Value x);
+/// The float in all the lanes of `x`, if it is such a constant.
+std::optional<double> getUniformConstant(mlir::Value x);
 
 /// x / 0 has all bits set, and INT_MIN / -1 is INT_MIN.
 Expr divideIntegers(Expr x, Expr y, bool isSigned);

@@ -182,6 +182,15 @@ def test_complex_quotients_of_both_widths_have_the_same_zeros():
     assert_same(got.imag, want.imag)
 
 
+def test_an_infinite_quotient_survives_a_nan_in_its_other_part():
+    z = np.array([complex(np.inf, np.nan), complex(np.nan, -np.inf)], np.complex64).repeat(20)
+    w = np.resize(np.array([2, -3j, 0, -1e-40, 1e30j], np.complex64), z.size)
+    got, want = run("divide", z, w), run("divide", widened(z), widened(w)).astype(np.complex64)
+    assert np.isinf(got).all()
+    assert_same(got.real, want.real)
+    assert_same(got.imag, want.imag)
+
+
 def test_a_complex_number_over_a_real_one(tmp_path):
     z = np.empty(49, np.complex64)
     z.real, z.imag = pairs(np.array([-3, -0.0, 0.0, 1e-40, 1, 3e38, np.inf]))
@@ -218,3 +227,27 @@ def test_horners_rule_is_fused(steps, cpu, is_fused, tmp_path):
     assert ("llvm.fma" in read_dump(tmp_path, "*.ll")) == is_fused
     assert np.array_equal(got, f(x, y)) != is_fused
     np.testing.assert_allclose(got, f(widened(x), widened(y)), rtol=3e-7)
+
+
+def test_horners_rule_can_be_compensated():
+    """The errors of all the steps are found at once, from their stacked results."""
+    coefficients = np.poly([1] * 7).astype(np.float32)
+
+    def split(a):
+        high = a * 4097 - (a * 4097 - a)
+        return high, a - high
+
+    def f(x):
+        sums = [jnp.ones_like(x)]
+        for c in coefficients[1:]:
+            sums.append(sums[-1] * x + c)
+        before, after = jnp.stack(sums[:-1]), jnp.stack(sums[1:])
+        (a, b), (c, d), product = split(before), split(x), before * x
+        added = after - product
+        errors = b * d - (product - a * c - b * c - a * d)
+        errors += (product - (after - added)) + (coefficients[1:, None] - added)
+        return sums[-1] + sum(error * x ** (6 - k) for k, error in enumerate(errors))
+
+    x = np.linspace(1.1, 1.3, 500, dtype=np.float32)
+    got = tenon.compile(jax.jit(f).lower(x))(x)
+    np.testing.assert_allclose(got, (widened(x) - 1) ** 7, rtol=1e-4)
