@@ -1,6 +1,7 @@
 #include "Codegen/Kernel/Evaluator.h"
 
 #include "Codegen/Kernel/Choices.h"
+#include "Codegen/Kernel/Memory.h"
 #include "Codegen/Kernel/Shuffles.h"
 #include "Codegen/Kernel/Sums.h"
 #include "Core/Index/Arithmetic.h"
@@ -43,14 +44,20 @@ Value Evaluator::loadComponent(const Place &place, const Buffer &buffer) {
   // The other components are in bounds if the buffer holds whole groups.
   if (!component || mod(indices.sizeOf(place.tensor), count) != 0 || mod(buffer.origin, count) != 0)
     return nullptr;
+  // Masks cannot be shuffled, so booleans stay bytes until they have been taken apart.
+  bool isBoolean = element.isInteger(1);
   Values pieces;
   for (int64_t number : llvm::seq(count)) {
     Place piece{place.tensor, lowest - *component + number * width + lanes};
-    if (!recall(piece))
-      remember(piece, load(buffer.pointer, piece.offset - buffer.origin, element));
-    pieces.push_back(recall(piece));
+    Index offset = piece.offset - buffer.origin;
+    if (!isBoolean && !recall(piece))
+      remember(piece, load(buffer.pointer, offset, element));
+    pieces.push_back(isBoolean ? load(buffer.pointer, offset, getStorageType(element))
+                               : recall(piece));
   }
   Value vector = deinterleave(*this, pieces, *component);
+  if (isBoolean)
+    vector = fromStorage(*this, vector, element);
   return stride > 0 ? vector : pickLanes(vector, llvm::to_vector(llvm::reverse(llvm::seq(width))));
 }
 

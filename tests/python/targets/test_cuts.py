@@ -9,7 +9,9 @@ from jax import lax
 from jax.flatten_util import ravel_pytree
 
 import tenon
+from tests.generator.guards import guarded
 from tests.support.decisions import CPU, array, concatenation, inspect, kernels_of, symbolic
+from tests.support.programs import for_every_size
 
 CPUS = ["native", CPU]
 
@@ -21,11 +23,13 @@ def numbers(*shape, dtype=np.float32, seed=0):
 
 
 def check(function, *arguments, shapes=None, cpu="native"):
-    """`function(xp, ...)` gives what it does with NumPy, on one thread and on two."""
+    """`function(xp, ...)` gives what it does with NumPy, on one thread and on two, and reads
+    nothing before or after its arguments."""
     traced = jax.jit(lambda *xs: tuple(function(jnp, *xs)), keep_unused=True)
     exported = jax.export.export(traced)(*(shapes or arguments))
     for threads in 1, 2:
-        results = tenon.compile(exported, cpu=cpu, threads=threads)(*arguments)
+        run = (for_every_size if shapes else tenon.compile)(exported, cpu=cpu, threads=threads)
+        results = run(*(guarded(x, at_end=threads == 1) for x in arguments))
         results = results if isinstance(results, tuple | list) else [results]
         for got, want in zip(results, function(np, *arguments), strict=True):
             np.testing.assert_array_equal(got, want)
@@ -191,11 +195,34 @@ def test_what_a_dynamic_length_leaves_is_computed_and_no_more():
         return x.sum(1), (-abs(x) - 1).max(1), x.sum(0) + x[0], small + small
 
     (n,) = jax.export.symbolic_shape("n")
-    run = tenon.compile(jax.export.export(jax.jit(rows))(array(3, n), array(n, dtype="int8")))
+    run = for_every_size(jax.export.export(jax.jit(rows))(array(3, n), array(n, dtype="int8")))
     for length in [*range(1, 70), 127, 129, 5003]:
-        inputs = numbers(3, length), numbers(length, dtype=np.int8)
+        inputs = [guarded(x, True) for x in (numbers(3, length), numbers(length, dtype=np.int8))]
         for got, want in zip(run(*inputs), rows(*inputs), strict=True):
             np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_sources_that_change_at_a_dynamic_place_or_are_empty(cpu):
+    def cut(xp, x):
+        padded = xp.pad(x, 1)
+        return padded[2:, 1:-1] - padded[1:-1, :-2], xp.concatenate([x[:, 1:], -x, x[:, 1:]], 1)
+
+    exported = jax.export.export(jax.jit(lambda x: cut(jnp, x)))(symbolic("m, n"))
+    run = for_every_size(exported, cpu=cpu)
+    for length in range(1, 70):
+        x = guarded(numbers(1 + length % 3, length), at_end=length % 4 > 0)
+        for got, want in zip(run(x), cut(np, x), strict=True):
+            np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_interleaved_booleans(cpu):
+    def components(xp, x):
+        triples = x.reshape(-1, 3)
+        return xp.packbits(x), triples[:, 0] ^ triples[::-1, 2], x.reshape(-1, 4).T
+
+    check(components, numbers(24 * 101) > 0, cpu=cpu)
 
 
 @pytest.mark.parametrize("count", [3, 5, 12])
@@ -223,12 +250,14 @@ def test_a_stencil_that_updates_its_interior_is_one_pass():
 
 
 def test_results_far_larger_than_the_cache_are_streamed(tmp_path):
-    def is_streamed(length):
-        lowered = jax.jit(jnp.negative).lower(array(length))
-        tenon.compile(lowered, cpu=CPU, dump=tmp_path / str(length))
-        return "nontemporal" in next((tmp_path / str(length)).glob("*emit*")).read_text()
+    def is_streamed(x, **options):
+        exported = jax.export.export(jax.jit(jnp.negative, **options))(x)
+        tenon.build(exported, tmp_path / "model.so", cpu=CPU, dump=tmp_path / "dump")
+        return "nontemporal" in next((tmp_path / "dump").glob("*emit*")).read_text()
 
-    assert is_streamed(1 << 22) and not is_streamed((1 << 22) - 1)
+    assert is_streamed(array(1 << 22)) and not is_streamed(array((1 << 22) - 1))
+    assert not is_streamed(array(1 << 22), donate_argnums=0)
+    assert not is_streamed(symbolic("batch, length, 768"))
     check(lambda xp, x: (-x, x.T), np.arange(2049 * 2064, dtype=np.int32).reshape(2049, -1))
 
 

@@ -180,6 +180,13 @@ private:
     return points;
   }
 
+  /// A task takes a multiple of so many points of `loop`.
+  int64_t getGranule(unsigned loop) const {
+    return loop == schedule.vectorLoop  ? schedule.width
+           : loop == schedule.tiledLoop ? Schedule::kTile
+                                        : 1;
+  }
+
   SmallVector<Share> shareOut() const {
     int64_t wanted = countWantedTasks();
     SmallVector<Share> shares;
@@ -193,9 +200,7 @@ private:
       bool isStatic = current.extent.getConstant().has_value();
       if (current.role != Role::Parallel || (wanted == 1 && isStatic))
         continue;
-      int64_t granule = loop == schedule.vectorLoop  ? schedule.width
-                        : loop == schedule.tiledLoop ? Schedule::kTile
-                                                     : 1;
+      int64_t granule = getGranule(loop);
       int64_t granules = std::ceil(estimate(current.extent) / granule);
       int64_t size = llvm::divideCeil(granules, wanted) * granule;
       // A run-time extent may be far above its estimate, so size its parts by their work.
@@ -227,9 +232,7 @@ private:
       const Index &extent = schedule.loops[loop].extent;
       if (isReduced(loop) || wanted == 1)
         continue;
-      int64_t granule = loop == schedule.vectorLoop  ? schedule.width
-                        : loop == schedule.tiledLoop ? Schedule::kTile
-                                                     : 1;
+      int64_t granule = getGranule(loop);
       Index granules = max(ceilDiv(extent, granule), 1);
       Index size = max(ceilDiv(granules, wanted), 1) * granule;
       shares.push_back({loop, size, ceilDiv(extent, size)});
@@ -373,7 +376,9 @@ private:
       const auto &[tensor, offset] = access.place;
       int64_t step = offset.getStride(trip).value_or(0);
       std::optional<int64_t> stride = offset.getStride(lanes);
-      if (access.isWrite || std::abs(step) != 1 || (stride && std::abs(*stride) <= 1))
+      // An emitter may trace loads of its own, whose offsets are not positions in the tensor.
+      if (access.isWrite || !b.isBound(tensor) || std::abs(step) != 1 ||
+          (stride && std::abs(*stride) <= 1))
         continue;
       Indices shape = b.indices.shapeOf(tensor);
       Index lowest = offset.substitute(trip, step > 0 ? 0 : side - 1);

@@ -471,7 +471,9 @@ private:
                      estimate(product(nest.shape))) *
             getElementBytes(getElementTypeOrSelf(access.place.tensor));
     schedule.traffic = read + written;
-    schedule.streams = nest.onlyStores && !stage.rows && !b.target.isAArch64() &&
+    // Run-time sizes may be tiny, and what is updated in place has just been brought to the cache.
+    bool mayStream = product(nest.shape).getConstant() && !stage.isInPlace && !stage.rows;
+    schedule.streams = mayStream && nest.onlyStores && !b.target.isAArch64() &&
                        written >= kStreamedTraffic / 2 && schedule.traffic >= kStreamedTraffic;
   }
 
