@@ -165,7 +165,7 @@ struct Problem {
                   !inLanes && divides() ? 3 * reals(k, k) + 9 * reals(1, k + 2 * getLanes()) : 0);
       break;
     case Routine::Tridiagonal:
-      elements = lines(5, rows) + (inLanes ? rows * columns : 0);
+      elements = lines(6, rows) + (inLanes ? rows * columns : 0);
       break;
     }
     return roundUp(elements * (inLanes ? parts * kVectorBytes : elementBytes), kVectorBytes);

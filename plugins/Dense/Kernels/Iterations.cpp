@@ -47,7 +47,7 @@ public:
     for (bottom = n - 1; bottom > 0; --bottom) {
       for (Index sweeps = 0;; ++sweeps) {
         // Rounding in the shift can keep an element just above the least tolerance.
-        Integer top = findTop(Part(Limits<Part>::epsilon() / 2 * (1 + lesser(sweeps / 4, 16))));
+        Integer top = findTop(Part(Limits<Part>::epsilon() * (1 + lesser(sweeps / 4, 16))));
         auto isOpen = top < Integer(bottom);
         if (sweeps == kMostSweeps)
           info = isOpen ? Integer(1) : info;
@@ -129,7 +129,9 @@ private:
     Part floor = Part(16 * kWorkingNorm) * sqrt(Part(Limits<Part>::min()));
     Integer top{};
     for (Index i = bottom; i > 0 && any(top == 0); --i) {
-      auto splits = top == 0 && abs(e[i - 1]) <= tolerance * (abs(d[i - 1]) + abs(d[i])) + floor;
+      // Against their geometric mean, since the larger neighbour would swamp the smaller's value.
+      auto splits = top == 0 && e[i - 1] * e[i - 1] <=
+                                    tolerance * tolerance * abs(d[i - 1] * d[i]) + floor * floor;
       top = splits ? Integer(i) : top;
       e[i - 1] = splits ? Part(0) : e[i - 1];
     }

@@ -8,14 +8,15 @@ enum { kBelow, kDiagonal, kAbove, kSides, kSolution, kInfo };
 namespace {
 /// For each row: whether it is exchanged with the next, the multiple of it that the next then
 /// loses, its pivot, and the two elements after the pivot, divided by it. With those divisions
-/// done, a step of the substitution waits for just one multiply-add.
+/// done, a step of the substitution waits for just one multiply-add. If a quotient is out of range,
+/// both elements stay whole, and the substitution divides last.
 template <typename Style, typename Number = NumberOf<Style>>
 struct Elimination {
   using Part = typename Style::Part;
 
   explicit Elimination(Task &task)
       : n(task.rows), factors(take(task)), pivots(take(task)), firsts(take(task)),
-        seconds(take(task)), exchanges(task.take<Part>(n)) {}
+        seconds(take(task)), exchanges(task.take<Part>(n)), dividesLast(task.take<Part>(n)) {}
   Number *take(Task &task) const { return takeLines<Style>(task, 1, n).data; }
 
   /// The bands may be `factors`, `pivots` and `firsts`.
@@ -41,8 +42,16 @@ struct Elimination {
       u = addProduct(lower[2], factor, upper[2]);
       own.factors[i] = factor;
       own.pivots[i] = upper[0];
-      own.firsts[i] = -divide(upper[1]);
-      own.seconds[i] = -divide(upper[2]);
+      Number first = divide(upper[1]), second = divide(upper[2]);
+      own.dividesLast[i] = Part(0);
+      if (auto isLate = isLost(first, upper[1]) || isLost(second, upper[2]); any(isLate))
+          [[unlikely]] {
+        own.dividesLast[i] = isLate ? Part(1) : Part(0);
+        first = select(isLate, upper[1], first);
+        second = select(isLate, upper[2], second);
+      }
+      own.firsts[i] = -first;
+      own.seconds[i] = -second;
     }
     info = own.info;
   }
@@ -61,9 +70,14 @@ struct Elimination {
     }
     decltype(row) first{}, second{};
     for (Index i = own.n - 1; i >= 0; --i) {
-      auto solved = Columns::divide(row, Divisor<Number>(own.pivots[i]));
-      solved = Columns::addScaled(solved, own.seconds[i], second);
-      solved = Columns::addScaled(solved, own.firsts[i], first);
+      Divisor<Number> pivot(own.pivots[i]);
+      auto addKnown = [&](auto sum) {
+        sum = Columns::addScaled(sum, own.seconds[i], second);
+        return Columns::addScaled(sum, own.firsts[i], first);
+      };
+      auto solved = addKnown(Columns::divide(row, pivot));
+      if (auto isLate = own.dividesLast[i] != 0; any(isLate)) [[unlikely]]
+        solved = select(isLate, Columns::divide(addKnown(row), pivot), solved);
       row = columns.load(x[greater(i - 1, 0)]);
       columns.store(x[i], solved);
       second = first;
@@ -77,6 +91,11 @@ struct Elimination {
         task.spoil(kSolution, member);
   }
 
+  static auto isLost(Number quotient, Number dividend) {
+    Part size = getWeight(quotient);
+    return !(size >= Limits<Part>::min() && size <= Limits<Part>::max()) && !isZero(dividend);
+  }
+
   template <typename X>
   static void exchangeIf(auto mask, X &a, X &b) {
     X first = select(mask, b, a);
@@ -86,7 +105,7 @@ struct Elimination {
 
   Index n;
   Number *factors, *pivots, *firsts, *seconds;
-  Part *exchanges;
+  Part *exchanges, *dividesLast;
   typename Style::Integer info{};
 };
 

@@ -162,6 +162,25 @@ def test_spectra_of_awkward_matrices(dtype, n):
         check_svd(a, u, s / scale, vt)
 
 
+@pytest.mark.parametrize("batch", [(), (5,)])
+def test_a_large_neighbour_does_not_swamp_a_small_value(batch):
+    covariance = np.tile(np.float32([[1e16, 5e7], [5e7, 1]]), (*batch, 1, 1))
+    grades = np.logspace(-14, 0, 8)
+    bidiagonal = np.tile(np.float32(np.diag(grades) + np.diag(grades[1:], 1)), (*batch, 1, 1))
+    w, s = run(lambda a, b: (jnp.linalg.eigvalsh(a), jnp.linalg.svdvals(b)), covariance, bidiagonal)
+    np.testing.assert_allclose(w[..., 0], 0.75, rtol=1e-5)
+    np.testing.assert_allclose(s, np.linalg.svdvals(bidiagonal.astype("f8")), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "batch", "n"), [("f4", (), 1), ("c8", (), 5), ("f4", (9,), 2)])
+def test_tridiagonal_unknowns_of_very_different_sizes(dtype, batch, n):
+    bands, b = random(dtype, (3, *batch, 12)), random(dtype, (*batch, 12, n), 1)
+    scales = np.random.default_rng(0).choice(np.float32([2**-80, 2**80]), (*batch, 12))
+    scaled = [band * np.roll(scales, 1 - i, -1) for i, band in enumerate(bands)]
+    x = tenon.jit(linalg.tridiagonal_solve)(*np.array(scaled, dtype), b) * scales[..., None]
+    assert_close(banded(*bands) @ x, b, np.abs(x).max())
+
+
 def test_a_bad_matrix_spares_the_other_lanes():
     def everything(a):
         bands = a[:, 0], a[:, 1], a[:, 2]
@@ -250,3 +269,12 @@ def test_only_tiny_matrices_and_old_processors_get_generated_code(shape, cpu, is
     assert_close(program(a), np.linalg.cholesky(a))
     program.save(tmp_path / "model.so")
     assert (b"tenon_dense_sCholesky" in (tmp_path / "model.so").read_bytes()) == is_native
+
+
+def test_what_jax_builds_on_spectra_needs_no_lapack(tmp_path):
+    def everything(a):
+        values = jnp.linalg.eigvalsh(a), jnp.linalg.svdvals(a), jnp.linalg.matrix_rank(a)
+        return *values, jnp.linalg.pinv(a), jnp.linalg.lstsq(a, a[0])
+
+    tenon.compile(jax.jit(everything).lower(definite("f4", (6, 6)))).save(tmp_path / "model.so")
+    assert b"liblapack" not in (tmp_path / "model.so").read_bytes()
