@@ -1,5 +1,7 @@
 #include "Codegen/Processor.h"
 
+#include "Codegen/Features.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
@@ -99,6 +101,4 @@ Expected<Processor> Processor::get(StringRef cpu, StringRef triple) {
                            "'; expected x86_64-linux-gnu or aarch64-linux-gnu");
 }
 
-bool Processor::convertsHalves() const {
-  return llvm::is_contained(llvm::split(features, ','), "+f16c") || isAArch64();
-}
+bool Processor::convertsHalves() const { return hasFeature(*this, "f16c") || isAArch64(); }

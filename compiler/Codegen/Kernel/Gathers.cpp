@@ -1,5 +1,6 @@
 #include "Codegen/Kernel/Gathers.h"
 
+#include "Codegen/Features.h"
 #include "Codegen/Kernel/Memory.h"
 #include "Core/Scalar/Complex.h"
 #include "Dialect/Tenon/Extents.h"
@@ -7,17 +8,12 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace tenon;
 
 /// A table of up to this many registers is quicker to permute than to gather from.
 static constexpr int64_t kMaxTableRegisters = 8;
-
-static bool hasFeature(const Processor &target, StringRef feature) {
-  return llvm::is_contained(llvm::split(target.features, ','), feature);
-}
 
 static bool isLookedUpInLanes(const Index &index) {
   bool found = false;
@@ -120,7 +116,7 @@ static Value fromWords(KernelBuilder &b, Value words, Type element) {
 
 /// AVX-512's intrinsic that picks elements of `bytes` from two registers; empty if there is none.
 static std::string findPermutation(const Processor &target, int64_t bytes) {
-  if (target.vectorBytes != 64 || bytes > 8 || (bytes == 1 && !hasFeature(target, "+avx512vbmi")))
+  if (target.vectorBytes != 64 || bytes > 8 || (bytes == 1 && !hasFeature(target, "avx512vbmi")))
     return {};
   constexpr const char *kSuffixes[] = {"qi", "hi", "d", "q"};
   return std::string("llvm.x86.avx512.vpermi2var.") + kSuffixes[llvm::Log2_64(bytes)] + ".512";

@@ -1,6 +1,7 @@
 #include "Codegen/Link/Architecture.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "Codegen/Features.h"
+
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Object/ELF.h"
@@ -23,16 +24,16 @@ StringRef tenon::getRuntimeArchive(const Processor &target) {
 
 uint64_t tenon::getFeatureBits(const Processor &target) {
   static constexpr StringRef kX86[] = {
-#define TENON_FEATURE(name, ...) "+" name,
+#define TENON_FEATURE(name, ...) name,
 #include "runtime/cpu/x86_64.def"
   };
   static constexpr StringRef kAArch64[] = {
-#define TENON_FEATURE(name, ...) "+" name,
+#define TENON_FEATURE(name, ...) name,
 #include "runtime/cpu/aarch64.def"
   };
   uint64_t bits = 0;
   for (auto [i, name] : enumerate(target.isAArch64() ? ArrayRef(kAArch64) : ArrayRef(kX86)))
-    if (is_contained(split(target.features, ','), name))
+    if (hasFeature(target, name))
       bits |= uint64_t(1) << i;
   return bits;
 }

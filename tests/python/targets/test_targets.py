@@ -287,12 +287,13 @@ def test_a_native_kernel_is_opened_on_the_target(arm):
         ("x86-64-v4", None, "Haswell", "avx512f"),
         ("generic", "cortex-a53", None, None),
         ("cortex-a76", "neoverse-n1", "cortex-a72", "fullfp16"),
+        ("alderlake", None, "Haswell", "avxvnni"),
     ],
 )
 def test_a_processor_that_lacks_instructions_gets_a_message(
     arm, x86, cpu, suffices, lacks, missing
 ):
-    emulator, options = (x86, ()) if cpu.startswith("x86") else (arm, AARCH64)
+    emulator, options = (x86, ()) if cpu.startswith(("x86", "alderlake")) else (arm, AARCH64)
     x = floats(70, 70)
     library = build(export(lambda x: jnp.floor(x @ x / 4), x), "--cpu", cpu, *options)
     if suffices:

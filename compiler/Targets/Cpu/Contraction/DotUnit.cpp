@@ -1,5 +1,6 @@
 #include "Targets/Cpu/Contraction/DotUnit.h"
 
+#include "Codegen/Features.h"
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Queries.h"
 #include "Core/Scalar/ElementOps.h"

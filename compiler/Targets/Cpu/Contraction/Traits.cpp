@@ -1,16 +1,12 @@
 #include "Targets/Cpu/Contraction/Traits.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "Codegen/Features.h"
 
 #include <cstdlib>
 
 namespace tenon::contraction {
 
 static bool isAmd(const Processor &target) { return target.cpu.starts_with("znver"); }
-
-bool hasFeature(const Processor &target, llvm::StringRef feature) {
-  return llvm::is_contained(llvm::split(target.features, ','), ("+" + feature).str());
-}
 
 int64_t getFirstLevelBytes(const Processor &target) {
   // It grew with Ice Lake and with Zen 5, as these instruction sets came.

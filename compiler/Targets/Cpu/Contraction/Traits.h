@@ -5,10 +5,7 @@
 
 namespace tenon::contraction {
 
-/// Whether generated code may use the instruction set that LLVM calls `feature`.
-bool hasFeature(const Processor &target, llvm::StringRef feature);
-
-/// The data cache of one core. It may change the blocks of a product, but never a result.
+/// The data cache of one core.
 int64_t getFirstLevelBytes(const Processor &target);
 
 /// Whether there is a dot instruction for bf16 that is faster than multiplying in f32.
