@@ -30,6 +30,21 @@ static LogicalResult restoreTopK(stablehlo::CustomCallOp op, PatternRewriter &re
                          rewriter.getNamedAttr("k", rewriter.getI64IntegerAttr(*k)));
 }
 
+/// The serializer writes precisions as strings, and may leave them out.
+static std::optional<ArrayAttr> parsePrecisions(DictionaryAttr attributes) {
+  SmallVector<Attribute> precisions;
+  if (auto names = attributes.getAs<ArrayAttr>("precision_config"))
+    for (Attribute name : names) {
+      auto text = dyn_cast<StringAttr>(name);
+      std::optional<chlo::Precision> precision =
+          text ? chlo::symbolizePrecision(text.getValue()) : std::nullopt;
+      if (!precision)
+        return std::nullopt;
+      precisions.push_back(chlo::PrecisionAttr::get(attributes.getContext(), *precision));
+    }
+  return ArrayAttr::get(attributes.getContext(), precisions);
+}
+
 static LogicalResult restoreRaggedDot(stablehlo::CompositeOp op, PatternRewriter &rewriter) {
   DictionaryAttr attributes = op.getCompositeAttributesAttr();
   auto lists = attributes ? attributes.getAs<ArrayAttr>("ragged_dot_dimension_numbers") : nullptr;
@@ -41,13 +56,17 @@ static LogicalResult restoreRaggedDot(stablehlo::CompositeOp op, PatternRewriter
     return rewriter.notifyMatchFailure(op, "it is not as StableHLO's serializer writes it");
   if (!llvm::all_of(op->getOperandTypes(), isStaticTensor))
     return rewriter.notifyMatchFailure(op, "its shapes are not static");
+  std::optional<ArrayAttr> precisions = parsePrecisions(attributes);
+  if (!precisions)
+    return rewriter.notifyMatchFailure(op, "it has an unknown precision");
   auto dims = llvm::map_to_vector(lists.getAsRange<DenseIntElementsAttr>(), [](auto list) {
     return llvm::to_vector(list.template getValues<int64_t>());
   });
   auto numbers = chlo::RaggedDotDimensionNumbersAttr::get(op.getContext(), dims[0], dims[1],
                                                           dims[2], dims[3], dims[4], dims[5]);
   return replaceVerified(op, chlo::RaggedDotOp::getOperationName(), rewriter,
-                         rewriter.getNamedAttr("ragged_dot_dimension_numbers", numbers));
+                         {rewriter.getNamedAttr("ragged_dot_dimension_numbers", numbers),
+                          rewriter.getNamedAttr("precision_config", *precisions)});
 }
 
 //===------------------------------------------------------------------------------------------===//

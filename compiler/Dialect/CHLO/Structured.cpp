@@ -61,6 +61,10 @@ Inferred RaggedDotOp::infer(const Checker &check, Adaptor op) {
   if (failed(shape) || !check.count("lhs_ragged_dimensions", ragged.size(), 1) ||
       !check.dimension("the ragged dimension", ragged[0], lhs.size()))
     return failure();
+  if (ArrayAttr precisions = op.getPrecisionConfigAttr();
+      precisions &&
+      !check.that(precisions.size() <= 2, "at most 2 precisions, but found ", precisions.size()))
+    return failure();
 
   bool isContracting = llvm::is_contained(lhsContracting, ragged[0]);
   bool isFree = !isContracting && !llvm::is_contained(lhsBatch, ragged[0]);

@@ -25,6 +25,11 @@ def _finite_part(x: Bounds) -> Bounds:
     return move(lambda a: np.where(np.isfinite(a), a, 0), x)
 
 
+def _flushable(x: Bounds) -> Array:
+    """The most that each element loses if subnormals count as zero."""
+    return np.where((x.low < _TINY) & (x.high > -_TINY), np.minimum(x.magnitude, _TINY), 0)
+
+
 def _contract(
     product: Callable[[Array, Array], Array],
     element: Element,
@@ -43,10 +48,7 @@ def _contract(
     centre = np.asarray(product(x.low, y.low))
     if not all(np.isfinite(end).all() for end in x.ends + y.ends):
         require(element.kind == FLOAT and x.is_exact and y.is_exact)
-        require(
-            not flushes
-            or not any(((m > 0) & (m < _TINY)).any() for m in (x.magnitude, y.magnitude))
-        )
+        require(not flushes or not (_flushable(x).any() or _flushable(y).any()))
         x, y = _finite_part(x), _finite_part(y)
     weights, step = y.magnitude, quantum(x) * quantum(y)
     if window_dims:
@@ -56,7 +58,7 @@ def _contract(
     total = product(x.magnitude, weights)
     error = summation_error(element.working, total, 2 * depth, step, _BLOCKED_CHAIN)
     if flushes and step == 0:
-        lost_x, lost_y = np.minimum(x.magnitude, _TINY), np.minimum(y.magnitude, _TINY)
+        lost_x, lost_y = _flushable(x), _flushable(y)
         error = error + product(lost_x, weights) + product(x.magnitude, lost_y) + depth * _TINY
     if not (x.is_exact and y.is_exact):
         require(element.kind == FLOAT)
@@ -106,6 +108,7 @@ def multiply(
     depth = math.prod(extents[k] for k in summed)
     output = batch + [k for k in left + right if k not in batch + summed]
     element = _result_element(b, lhs.element)
+    flushes = lhs.element == ELEMENTS["bf16"] and element.bits <= 32
 
     def product(p: Array, q: Array) -> Array:
         # Given a broadcast, NumPy would take its value out of the sum, and lose NaNs.
@@ -122,9 +125,7 @@ def multiply(
         "dot_general",
         [lhs, rhs],
         Type(tuple(extents[k] for k in output), element),
-        lambda p, q: _contract(
-            product, element, depth, p, q, flushes=lhs.element == ELEMENTS["bf16"]
-        ),
+        lambda p, q: _contract(product, element, depth, p, q, flushes=flushes),
         f"dot_dimension_numbers = {numbers}",
     )
 

@@ -1,8 +1,10 @@
 """Products on the processors' dot instructions, and on their twins in plain vector ops."""
 
+import jax
 import ml_dtypes
 import numpy as np
 import pytest
+from jax import lax
 
 import tenon
 from tests.support.contractions import LAYOUTS, TYPES, describe_dot, tensor
@@ -80,6 +82,32 @@ def test_a_higher_precision_keeps_subnormals():
     x, y = np.full((16, 8), 2.0**-130, ml_dtypes.bfloat16), np.ones((8, 32), ml_dtypes.bfloat16)
     actual = tenon.compile(write("mk,kn", sizes, "bf16", "bf16", "HIGHEST"))(x, y)
     np.testing.assert_array_equal(actual, np.full((16, 32), 2.0**-127))
+
+
+def test_a_ragged_product_keeps_its_precision():
+    x, y = (
+        np.full((64, 16), 2.0**-130, ml_dtypes.bfloat16),
+        np.ones((2, 16, 32), ml_dtypes.bfloat16),
+    )
+
+    def products(x, y, sizes):
+        rows = lax.ragged_dot(x, y, sizes, "highest", np.float32)
+        by_group = lax.RaggedDotDimensionNumbers((([0], [0]), ([], [])), [0], [])
+        ones = y.reshape(64, 16)
+        return rows, lax.ragged_dot_general(x, ones, sizes, by_group, "highest", np.float32)
+
+    inputs = x, y, np.int32([32, 32])
+    exported = jax.export.export(jax.jit(products), platforms=["tpu"])(*inputs)
+    rows, groups = tenon.compile(exported.mlir_module_serialized)(*inputs)
+    np.testing.assert_array_equal(rows, np.full((64, 32), 2.0**-126))
+    np.testing.assert_array_equal(groups, np.full((2, 16, 16), 2.0**-125))
+
+
+@pytest.mark.parametrize("algorithm", ["BF16_BF16_F32_X3", "BF16_BF16_F32_X6"])
+def test_an_algorithm_keeps_subnormal_components(algorithm):
+    x, y = np.full((16, 8), 2.0**-120 + 2.0**-130, np.float32), np.ones((8, 32), np.float32)
+    lowered = jax.jit(lambda x, y: jax.numpy.dot(x, y, precision=algorithm)).lower(x, y)
+    np.testing.assert_array_equal(tenon.compile(lowered)(x, y), np.full((16, 32), 8 * x[0, 0]))
 
 
 @pytest.mark.parametrize(

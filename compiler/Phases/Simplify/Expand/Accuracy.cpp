@@ -64,9 +64,12 @@ static LogicalResult followAlgorithm(RewriterBase &rewriter, DotGeneralOp op) {
   auto count = size_t(std::ceil(std::sqrt(terms.size())));
   auto lhs = splitComponents(b, op.getLhs(), algorithm.getLhsPrecisionType(), count);
   auto rhs = splitComponents(b, op.getRhs(), algorithm.getRhsPrecisionType(), count);
-  Value sum = b.dot(lhs[0], rhs[0], DotDims(op), sumType), rest;
+  // Lesser components are subnormal long before their sum is, so they must not be flushed.
+  Attribute highest = PrecisionAttr::get(op.getContext(), Precision::HIGHEST);
+  ArrayAttr precisions = count > 1 ? rewriter.getArrayAttr({highest, highest}) : ArrayAttr();
+  Value sum = b.dot(lhs[0], rhs[0], DotDims(op), sumType, precisions), rest;
   for (auto [i, j] : llvm::reverse(terms.drop_front())) {
-    Value term = b.dot(lhs[i], rhs[j], DotDims(op), sumType);
+    Value term = b.dot(lhs[i], rhs[j], DotDims(op), sumType, precisions);
     rest = rest ? b.apply<AddOp>(rest, term) : term;
   }
   // The lesser components of an infinity are NaN, and the first product has the answer already.

@@ -15,6 +15,17 @@ static Dims join(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
   return llvm::to_vector(llvm::concat<const int64_t>(first, second));
 }
 
+/// The op's precisions as StableHLO writes them, or null.
+static ArrayAttr getPrecisions(chlo::RaggedDotOp op) {
+  if (!op.getPrecisionConfigAttr() || op.getPrecisionConfigAttr().empty())
+    return {};
+  SmallVector<Attribute> precisions;
+  for (auto given : op.getPrecisionConfigAttr().getAsRange<chlo::PrecisionAttr>())
+    precisions.push_back(PrecisionAttr::get(
+        op.getContext(), *symbolizePrecision(chlo::stringifyPrecision(given.getValue()))));
+  return ArrayAttr::get(op.getContext(), precisions);
+}
+
 namespace {
 
 /// Rows of the ragged dimension. A tile may also hold rows of other groups.
@@ -43,7 +54,7 @@ public:
 
   Value build() {
     if (llvm::is_contained(dims.batch[0], ragged))
-      return b.dot(op.getLhs(), op.getRhs(), dims, element);
+      return b.dot(op.getLhs(), op.getRhs(), dims, element, getPrecisions(op));
     if (llvm::any_of(op->getOperandTypes(), isEmptyTensor))
       return b.zeros(op.getType());
     Value product =
@@ -120,7 +131,7 @@ Value RaggedProduct::multiplyRows() {
   return forEachTile(outerCount, init, [&](const Tile &tile, Value result) {
     Value batch = b.with<DivOp>(tile.outer, outerCount / batches);
     Value matrix = b.load(rhs, b.add(b.with<MulOp>(tile.group, batches), batch));
-    Value product = b.dot(slice(lhs, tile), matrix, tileDims, element);
+    Value product = b.dot(slice(lhs, tile), matrix, tileDims, element, getPrecisions(op));
     return b.dynamicUpdateSlice(result, selectMembers(tile, product, slice(result, tile)),
                                 getStarts(tile));
   });
@@ -149,7 +160,7 @@ Value RaggedProduct::sumWithinGroups() {
       Value part = slice(value, tile);
       return selectMembers(tile, part, b.splatLike(part, 0));
     };
-    Value product = b.dot(getFactor(lhs), getFactor(rhs), tileDims, sum);
+    Value product = b.dot(getFactor(lhs), getFactor(rhs), tileDims, sum, getPrecisions(op));
     Value position =
         b.add(b.with<MulOp>(tile.group, batches), b.with<DivOp>(tile.outer, outerCount / batches));
     return b.store(result, b.add(b.load(result, position), product), position);

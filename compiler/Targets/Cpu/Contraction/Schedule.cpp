@@ -168,8 +168,8 @@ private:
                    double(depth) * std::abs(*down) * bytes <= kResidentBytes;
     s.streamsRhs = isContiguous && hasFewRows() && !isSmall && !s.alongDepth;
     // Many rows would convert each element many times.
-    bool isPacked =
-        s.panelStride && (hasFewRows() || (p.rhs.pointer && p.rhs.element == p.element));
+    bool isPacked = s.panelStride && s.unit.steps == 1 &&
+                    (hasFewRows() || (p.rhs.pointer && p.rhs.element == p.element));
     s.rhs =
         s.alongDepth || s.streamsRhs || isSmall || isPacked ? Schedule::InPlace : Schedule::Panels;
     if (!isPacked)

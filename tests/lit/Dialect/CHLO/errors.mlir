@@ -24,6 +24,14 @@ func.func @group_count(%x: tensor<3x4xf32>, %w: tensor<2x4x5xf32>, %g: tensor<3x
 
 // -----
 
+func.func @precision_count(%x: tensor<3x4xf32>, %w: tensor<2x4x5xf32>, %g: tensor<2xi32>) {
+  // expected-error @below {{expects at most 2 precisions, but found 3}}
+  %0 = "chlo.ragged_dot"(%x, %w, %g) {precision_config = [#chlo<precision HIGH>, #chlo<precision HIGH>, #chlo<precision HIGH>], ragged_dot_dimension_numbers = #chlo.ragged_dot<lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1], lhs_ragged_dimensions = [0], rhs_group_dimensions = [0]>} : (tensor<3x4xf32>, tensor<2x4x5xf32>, tensor<2xi32>) -> tensor<3x5xf32>
+  return
+}
+
+// -----
+
 func.func @scan_length(%x: tensor<3xf32>) {
   // expected-error @below {{expects the size of the scanned dimension to be 3, but found 4}}
   %0 = chlo.scan(%x) inits () dimension=0 {
