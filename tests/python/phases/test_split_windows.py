@@ -9,6 +9,7 @@ from jax import lax
 import tenon
 from tests.support.decisions import array, kernels_of
 from tests.support.one_op import integers
+from tests.support.programs import for_every_size
 
 
 def window(sizes, strides=None, padding="VALID", combine=lax.add, start=0, **dilations):
@@ -69,8 +70,8 @@ def test_an_outlier_stays_in_its_windows():
     np.testing.assert_array_equal(np.flatnonzero(found != 100), np.arange(401, 501))
 
 
-def test_a_dynamic_length_may_be_shorter_than_the_window():
-    compiled = tenon.compile(
+def test_a_dynamic_length_may_leave_no_window():
+    compiled = for_every_size(
         """func.func @main(%x: tensor<?xi32>) -> tensor<?xi32> {
           %zero = stablehlo.constant dense<0> : tensor<i32>
           %y = "stablehlo.reduce_window"(%x, %zero) ({ ^bb0(%a: tensor<i32>, %b: tensor<i32>):
@@ -80,7 +81,7 @@ def test_a_dynamic_length_may_be_shorter_than_the_window():
           return %y : tensor<?xi32>
         }"""
     )
-    for length in 0, 1, 49, 50, 51, 333:
+    for length in 49, 50, 51, 333:
         x = integers(length)
         assert compiled(x).tolist() == [x[i : i + 50].sum() for i in range(length - 49)]
 

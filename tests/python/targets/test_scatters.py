@@ -9,6 +9,7 @@ from jax import lax
 import tenon
 from tests.support.decisions import array, kernels_of, symbolic
 from tests.support.one_op import assert_export_agrees, integers
+from tests.support.programs import for_every_size
 
 NUMPY = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
@@ -78,7 +79,7 @@ def test_the_bits_do_not_depend_on_the_threads():
 def test_a_dynamic_number_of_updates():
     (count,) = symbolic("n").shape
     inputs = array(40, dtype="int32"), array(count, dtype="int32"), array(count, dtype="int32")
-    compiled = tenon.compile(jax.export.export(jax.jit(scatter("add", True)))(*inputs))
+    compiled = for_every_size(jax.export.export(jax.jit(scatter("add", True)))(*inputs))
     for count in 1, 17, 40001, 200003:
         places = np.sort(np.random.default_rng(0).integers(-1, 41, count, np.int32))
         inputs = integers(40), places, integers(count)

@@ -115,6 +115,23 @@ def test_the_network_at_the_edges_of_its_blocks(length, k, cpu):
     np.testing.assert_array_equal(compiled(x)[1], np.argsort(~x, stable=True)[:, :k])
 
 
+@pytest.mark.parametrize("cpu", [None, "x86-64"])
+@pytest.mark.parametrize("k", [2, 8, 40, 700])
+def test_selection_on_periodic_rows(k, cpu):
+    rng, ramp = np.random.default_rng(0), np.arange(20011)
+    noises = [ramp, -ramp, ramp // 999, rng.integers(0, 99, ramp.size), rng.permutation(ramp.size)]
+    x = np.int32([ramp % period * 30000 + noise for period in (4, 16) for noise in noises])
+    compiled = tenon.compile(jax.jit(lambda x: lax.top_k(x, k)).lower(x), cpu=cpu)
+    np.testing.assert_array_equal(compiled(x)[1], np.argsort(-x, stable=True)[:, :k])
+
+
+def test_selection_keeps_few_candidates_however_long_the_row():
+    x = jax.ShapeDtypeStruct((1 << 20,), "i4")
+    inspection = tenon.inspect(jax.jit(lambda x: lax.top_k(x, 8)).lower(x))
+    rows = 3  # The keys, and the sort's two results.
+    assert inspection.workspace_bytes < (rows + 0.1) * 4 * x.size
+
+
 def test_narrow_keys_share_one_entry():
     major, minor = integers(40, 3, dtype="i1"), draw("f2", (40, 30))[:, :3].copy()
     order = tenon.jit(lambda *keys: jnp.lexsort(keys, 0))(minor, major)
@@ -128,7 +145,7 @@ def test_narrow_keys_share_one_entry():
         ("f4", 1001, 499, 501),
         ("i4", 300, 290, 300),
         ("i1", 777, 400, 440),
-        ("f8", 90, 0, 7),
+        ("f8", 90, 0, 5),
         ("u8", 333, 160, 161),
     ],
 )

@@ -31,6 +31,8 @@ int64_t getMaxNetworkLength(ArrayRef<Key> keys, const Processor &target) {
   return 4 * lanes * lanes * bytes * bytes;
 }
 
+static int64_t getBlockSize(const Processor &target) { return kRegisters * target.vectorBytes / 8; }
+
 /// With twice as many groups as places, about 1.4 elements for each place pass the bar.
 static int64_t countGroups(int64_t places) { return llvm::alignTo(2 * places, kKeyWidth); }
 
@@ -43,7 +45,8 @@ namespace {
 class Network {
 public:
   Network(Evaluator &b, int64_t capacity)
-      : b(b), capacity(capacity), lanes(b.target.vectorBytes / 8), blockSize(kRegisters * lanes),
+      : b(b), capacity(capacity), lanes(b.target.vectorBytes / 8),
+        blockSize(getBlockSize(b.target)),
         entries(b.scratch((capacity + blockSize) * int64_t(sizeof(int64_t)))) {}
 
   /// `key` is an i32, or a vector of them.
@@ -193,14 +196,19 @@ Order emitNetworkSort(Evaluator &b, Reader read, const Columns &columns, int64_t
 }
 
 // The row is dealt into groups. Among the groups' best keys, the one in the last place wanted is a
-// bar that enough elements pass, and few more. Only those are sorted.
+// bar that enough elements pass, and few more. Only those are sorted. If many pass after all, as in
+// a row whose period divides the number of groups, the best of them so far raise the bar.
 Order emitNetworkSelection(Evaluator &b, Reader read, int64_t length, int64_t places,
                            ArrayRef<Key> keys) {
+  // What has passed is counted after so many vectors.
+  constexpr int64_t kChunkVectors = 64;
   Type i32 = b.getI32Type();
   Index lanes = b.indices.lanes(kKeyWidth);
-  int64_t capacity = length + kKeyWidth, groups = countGroups(places);
+  int64_t groups = countGroups(places), vectors = llvm::divideCeil(length, kKeyWidth);
+  int64_t kept = llvm::alignTo(places, getBlockSize(b.target)), tooMany = 3 * kept;
+  int64_t capacity = std::min(vectors * kKeyWidth, tooMany + kChunkVectors * kKeyWidth);
   Network network(b, capacity);
-  Value memory = b.scratch(capacity * int64_t(sizeof(int32_t)));
+  Value memory = b.scratch((length + kKeyWidth) * int64_t(sizeof(int32_t)));
   Value worst = b.splat(arith::ConstantIntOp::create(b, i32, -1), kKeyWidth);
   b.store(worst, memory, lanes + length, i32);
   forVectors(b, length, [&](const Index &positions) {
@@ -216,13 +224,17 @@ Order emitNetworkSelection(Evaluator &b, Reader read, int64_t length, int64_t pl
       });
       network.set(group, best.front(), 0);
     });
-    return {b.emit(groups)};
+    return {b.emit(groups), b.emit(0)};
   };
-  auto getCount = [&](Value count) { return b.indices.variable({0, capacity}, count); };
-  auto takeWhatPasses = [&]() -> Values {
-    Value bar = b.splat(network.getKey(places - 1), kKeyWidth);
+  // The entries in the network, and the elements so far that equal the bar.
+  enum Field { Taken, Tied, Bar };
+  auto getCount = [&](Value count) {
+    return b.indices.variable({0, length + kKeyWidth + places}, count);
+  };
+  auto takeWhatPasses = [&](const Index &chunk, ValueRange state) {
+    Value bar = b.splat(state[Bar], kKeyWidth);
     auto step = [&](const Index &trip, ValueRange counts) -> Values {
-      Index first = trip * kKeyWidth, tied = getCount(counts[1]);
+      Index first = trip * kKeyWidth, tied = getCount(counts[Tied]);
       auto compare = [&](arith::CmpIPredicate predicate) {
         return toLaneSet(
             b, arith::CmpIOp::create(b, predicate, b.load(memory, first + lanes, i32), bar));
@@ -233,19 +245,34 @@ Order emitNetworkSelection(Evaluator &b, Reader read, int64_t length, int64_t pl
           arith::OrIOp::create(b, compare(arith::CmpIPredicate::ult),
                                b.select(b.emitConditions(tied - places), b.emit(0), ties));
       Values taken =
-          forLanes(b, passes, kKeyWidth, counts[0], [&](const Index &lane, ValueRange count) {
+          forLanes(b, passes, kKeyWidth, counts[Taken], [&](const Index &lane, ValueRange count) {
             Index place = getCount(count[0]);
             network.set(place, b.load(memory, first + lane, i32), first + lane);
             return Values{b.emit(place + 1)};
           });
       return {taken.front(), b.emit(tied + countLanes(b, ties, kKeyWidth))};
     };
-    return {b.loop(0, llvm::divideCeil(length, kKeyWidth), {b.emit(0), b.emit(0)}, step).front()};
+    return b.loop(chunk * kChunkVectors, min((chunk + 1) * kChunkVectors, vectors),
+                  state.take_front(Bar), step);
   };
-  // Both sorts are the same code.
-  b.loop(0, 2, [&](const Index &round) {
-    network.sort(getCount(b.branch(b.emitConditions(round - 1), b.getI64Type(), takeWhatPasses,
-                                   takeBestOfGroups)[0]));
+  // The groups come as a round before the chunks, so that all sorts are the same code.
+  int64_t chunks = llvm::divideCeil(vectors, kChunkVectors);
+  Values start = {b.emit(0), b.emit(0), arith::ConstantIntOp::create(b, i32, -1)};
+  b.loop(0, chunks + 1, start, [&](const Index &round, ValueRange state) {
+    Value isChunk = b.emitConditions(round - 1);
+    Values next = b.branch(
+        isChunk, state.take_front(Bar).getTypes(), [&] { return takeWhatPasses(round - 1, state); },
+        takeBestOfGroups);
+    next.push_back(state[Bar]);
+    Index taken = getCount(next[Taken]);
+    // Sorted entries that set the bar win each tie with a later element.
+    auto raiseBar = [&]() -> Values {
+      network.sort(taken);
+      return {b.select(isChunk, b.emit(kept), b.emit(0)),
+              b.select(isChunk, b.emit(places), b.emit(0)), network.getKey(places - 1)};
+    };
+    Value isDue = b.emitConditions(max(max(round * -1, round - chunks), taken - tooMany));
+    return b.branch(isDue, state.getTypes(), raiseBar, [&] { return next; });
   });
   return [network, length](const Index &rank) { return network.getPosition(rank, length); };
 }

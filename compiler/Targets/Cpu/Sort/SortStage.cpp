@@ -18,7 +18,7 @@ static constexpr int64_t kMinChunks = 4;
 static constexpr int64_t kMinChunk = 64;
 /// Bisection leaves its places to a merge sort, so they must be few. A network sorts a shorter row
 /// than the second number as soon.
-static constexpr int64_t kElementsPerBisectedPlace = 8, kMinBisectedLength = 256;
+static constexpr int64_t kElementsPerBisectedPlace = 16, kMinBisectedLength = 256;
 /// What an element costs, in comparisons: when selecting, in a radix sort, and at each level of a
 /// merge sort.
 static constexpr double kSelectCost = 2, kRadixCost = 8, kMergeCost = 4;
