@@ -1,3 +1,3 @@
 tenon_sources(Argmax.cpp ComplexProducts.cpp
   Contractions.cpp DropUnitDims.cpp HoistInvariants.cpp NarrowToSlices.cpp
-  NegativeZeros.cpp Peephole.cpp SparseSums.cpp UnrollLoops.cpp)
+  NegativeZeros.cpp Peephole.cpp SlicedProducts.cpp SparseSums.cpp UnrollLoops.cpp)

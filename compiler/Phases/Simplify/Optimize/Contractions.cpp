@@ -271,6 +271,7 @@ void populateContractionPatterns(RewritePatternSet &patterns, const Tuning &tuni
   patterns.add(multiplyElements).add(foldOperandTranspose).add(foldOperandMerge);
   patterns.add(foldSharedRhs).add(multiplyAndReduce);
   populateComplexProductPatterns(patterns, tuning);
+  populateSlicedProductPatterns(patterns, tuning);
   patterns.add(foldResultTranspose).add(foldConvolutionTranspose).add(foldOutputTranspose);
 }
 

@@ -9,7 +9,12 @@ namespace tenon {
 /// Folds transposes and reshapes into the dimension numbers of products and convolutions.
 void populateContractionPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
-/// Writes complex products as real ones. The patterns above include these.
+// The patterns above include the following.
+
+/// Writes complex products as real ones.
 void populateComplexProductPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
+
+/// Writes a product whose columns are used in slices as one for each.
+void populateSlicedProductPatterns(mlir::RewritePatternSet &patterns, const Tuning &tuning);
 
 } // namespace tenon
