@@ -46,6 +46,8 @@ CASES = {
         (400, 33, 1),
         {"lhs_dilate": [100], "pad": [[399, 399]]},
     ),
+    "one long line": ("b0f 0io b0f", (1, 1100, 17), (2, 17, 20), {"pad": [[5, 3]]}),
+    "long lines": (LAST, (1, 2, 1100, 17), (2, 2, 17, 20), {"pad": [[1, 2], [0, 3]]}),
     "Winograd on odd features": (FIRST, (2, 17, 19, 43), (3, 3, 43, 46), SAME),
     "Winograd on few patches": (LAST, (1, 7, 9, 200), (3, 3, 200, 90), {"pad": [[2, -1], [0, 3]]}),
 }
@@ -86,6 +88,39 @@ def test_run_time_sizes(inputs, outputs, dilation, schedule):
         x = rng.integers(-3, 4, (*size, inputs)).astype(np.float32)
         expected = convolve(x, w, [1, 1], SAME["pad"], [dilation] * 2, [1, 1], [], 1, 1)
         np.testing.assert_array_equal(compiled(guarded(x, index % 2 == 0), w), expected)
+
+
+@pytest.mark.parametrize(
+    "inputs, outputs, size", [(32, 47, (2, 8, 9)), (160, 112, (1, 5, 7)), (3, 2, (1, 6, 21))]
+)
+def test_run_time_sizes_keep_what_is_not_finite_in_its_window(inputs, outputs, size):
+    types = array(*jax.export.symbolic_shape("n, h, w"), inputs), array(3, 3, inputs, outputs)
+    compiled = for_every_size(jax.export.export(jax.jit(layer()))(*types))
+    rng = np.random.default_rng(0)
+    w = rng.choice([-2, -1, 1, 2], types[1].shape).astype(np.float32)
+    x = rng.integers(-3, 4, (*size, inputs)).astype(np.float32)
+    x[0, 0, 3, 0], x[-1, -1, -1, -1] = np.nan, np.inf
+    for weight in 1, 0:
+        w[1, 2, 0, -1] = weight
+        with np.errstate(invalid="ignore"):
+            expected = convolve(x, w, [1, 1], SAME["pad"], [1, 1], [1, 1], [], 1, 1)
+        np.testing.assert_array_equal(compiled(x, w), expected)
+
+
+@pytest.mark.parametrize("outputs", [2, 48])
+def test_empty_images(outputs):
+    types = f"tensor<?x?x?x32xf32>, tensor<3x3x32x{outputs}xf32>", f"tensor<?x?x?x{outputs}xf32>"
+    compiled = for_every_size(f"""
+    func.func @main(%x: tensor<?x?x?x32xf32>, %w: tensor<3x3x32x{outputs}xf32>) -> {types[1]} {{
+      %0 = stablehlo.convolution(%x, %w) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f],
+        window = {{pad = [[2, 2], [1, 1]]}}
+        {{feature_group_count = 1 : i64, batch_group_count = 1 : i64}} : ({types[0]}) -> {types[1]}
+      return %0 : {types[1]}
+    }}""")
+    w = np.ones((3, 3, 32, outputs), np.float32)
+    for n, height, width in (0, 3, 3), (2, 0, 5), (2, 4, 0):
+        result = compiled(np.ones((n, height, width, 32), np.float32), w)
+        assert result.shape == (n, height + 2, width, outputs) and not result.any()
 
 
 def test_phases_of_one_shape_are_one_product():

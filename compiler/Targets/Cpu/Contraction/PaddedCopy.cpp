@@ -10,6 +10,8 @@ namespace tenon::contraction {
 static constexpr int64_t kMaxShuffledStride = 4;
 /// The side of the squares that are transposed. A larger one is much more code, and hardly faster.
 static constexpr int64_t kMaxSide = 8;
+/// A longer line is cut into stretches for threads to share, since it may be the only one.
+static constexpr int64_t kStretch = 8192;
 
 /// The dimensions but `except` along which `offset` is contiguous, the outermost first.
 static SmallVector<int64_t> findRun(const Index &offset, ArrayRef<Index> index,
@@ -48,10 +50,16 @@ PaddedCopy::PaddedCopy(Evaluator &b, Value tensor, ArrayRef<Dimension> order, Ty
   // Vectors that crossed from one strided run into the next would be loaded lane by lane.
   bool isApart = tensor && stride != 1 && estimate(extents[innermost]) >= kMaxSide;
   size_t split = order.size() - (isPadded(order.back()) || isApart ? 1 : 2);
-  double lineBytes =
-      estimate(product(ArrayRef(shape).drop_front(tensor ? split : split + 1))) * getBytes(element);
-  forItems(b, product(ArrayRef(shape).take_front(split)), lineBytes / 8 + 10,
-           [&](const Index &line) { fillLine(b, tensor, split, line); });
+  Index inner = product(ArrayRef(shape).drop_front(split + 1));
+  Index length = extents[order[split].number] * inner;
+  // An empty line still has padding.
+  Indices items = {product(ArrayRef(shape).take_front(split)),
+                   tensor ? max(ceilDiv(length, kStretch), 1) : 1};
+  double elements = tensor ? std::min<double>(estimate(length), kStretch) : estimate(inner);
+  forItems(b, product(items), elements * getBytes(element) / 8 + 10, [&](const Index &item) {
+    Indices at = delinearize(item, items);
+    fillLine(b, tensor, split, at[0], tensor ? Span(length, kStretch, at[1]) : Span(length));
+  });
 }
 
 Value PaddedCopy::read(Evaluator &b, Value tensor, ArrayRef<Index> index, int64_t width) const {
@@ -117,7 +125,8 @@ void PaddedCopy::copyTransposed(Evaluator &b, Value tensor, ArrayRef<int64_t> ru
   });
 }
 
-void PaddedCopy::fillLine(Evaluator &b, Value tensor, size_t split, const Index &line) const {
+void PaddedCopy::fillLine(Evaluator &b, Value tensor, size_t split, const Index &line,
+                          const Span &stretch) const {
   int64_t width = b.target.vectorBytes / getBytes(element);
   Indices index(extents.size()), bounds, lineShape;
   Indices outer = delinearize(line, ArrayRef(shape).take_front(split));
@@ -139,19 +148,21 @@ void PaddedCopy::fillLine(Evaluator &b, Value tensor, size_t split, const Index 
               element);
     });
   };
-  clear(first - inner * order[split].low, inner * order[split].low);
-  clear(first + length, inner * order[split].high);
+  b.when({stretch.begin * -1}, [&] {
+    clear(first - inner * order[split].low, inner * order[split].low);
+    clear(first + length, inner * order[split].high);
+  });
   if (!bounds.empty()) {
     Index least = bounds.front();
     for (const Index &bound : bounds)
       least = min(least, bound);
-    b.when({Index(-1) - least}, [&] { clear(first, length); });
+    b.when({Index(-1) - least}, [&] { clear(first + stretch.begin, stretch.count); });
   }
   if (!tensor)
     return;
   b.when(bounds, [&] {
-    forChunks(b, Span(length), width, [&](const Index &start, int64_t lanes) {
-      Index position = start + b.indices.lanes(lanes);
+    forChunks(b, stretch, width, [&](const Index &start, int64_t lanes) {
+      Index position = stretch.begin + start + b.indices.lanes(lanes);
       for (auto [dimension, at] :
            llvm::zip_equal(ArrayRef(order).drop_front(split), delinearize(position, lineShape)))
         index[dimension.number] = at;

@@ -19,9 +19,11 @@ struct PaddedCopy {
   Operand at(llvm::ArrayRef<Index> index) const;
 
 private:
-  /// A line of the copy is dimension `split` and those inside it, which have no padding. Without a
-  /// tensor, only the padding is written.
-  void fillLine(Evaluator &b, mlir::Value tensor, size_t split, const Index &line) const;
+  /// A line of the copy is dimension `split` and those inside it, which have no padding. This fills
+  /// `stretch` of its elements, and with the first of them its padding. Without a tensor, only
+  /// padding is written.
+  void fillLine(Evaluator &b, mlir::Value tensor, size_t split, const Index &line,
+                const Span &stretch) const;
   /// `run` has the dimensions along which the tensor is contiguous, the outermost first.
   void copyTransposed(Evaluator &b, mlir::Value tensor, llvm::ArrayRef<int64_t> run) const;
   mlir::Value read(Evaluator &b, mlir::Value tensor, llvm::ArrayRef<Index> index,
