@@ -48,7 +48,7 @@ def unrelated_kernels(x, w, image, filters, table, ids, start, signal, wide, squ
         jnp.fft.fft(signal),
         wide.sum(axis=1),
         lax.linalg.tridiagonal(square)[1],
-        lax.fori_loop(0, 5, lambda i, c: lax.dynamic_update_slice(c, x[:1], (i, 0)), carry),
+        lax.fori_loop(0, 5, lambda i, c: lax.dynamic_update_slice(c, x[:1], (i * i, 0)), carry),
     )
 
 

@@ -334,14 +334,15 @@ def test_other_platforms_branches_are_dropped(optimize):
         tenon.compile(exported.mlir_module())
 
 
-@pytest.mark.parametrize(("columns", "kernels"), [(1, 1), (37, 4)])
-def test_a_complex_product_is_split_when_its_elements_are_reused(columns, kernels):
+@pytest.mark.parametrize("columns", [1, 37])
+def test_a_complex_product_is_one_real_product(columns):
     parts = np.random.default_rng(0).integers(-9, 9, (2, 3, 41, 29 + columns))
     z = (parts[0] + 1j * parts[1]).astype("c8")
     a, b = z[..., :29].copy(), z[..., 29:].copy()
-    compiled = tenon.compile(jax.jit(lambda a, b: jnp.einsum("bki,bkj->bij", a, b)).lower(a, b))
-    assert compiled.kernel_count == kernels
-    np.testing.assert_array_equal(compiled(a, b), np.einsum("bki,bkj->bij", a, b))
+    lowered = jax.jit(lambda a, b: jnp.einsum("bki,bkj->bij", a, b)).lower(a, b)
+    (product,) = [k for k in tenon.inspect(lowered).kernels if k.kind == "contraction"]
+    assert "xf32" in product.signature
+    np.testing.assert_array_equal(tenon.compile(lowered)(a, b), np.einsum("bki,bkj->bij", a, b))
 
 
 @pytest.mark.parametrize(("element", "dtype"), [("bf16", jnp.bfloat16), ("f16", np.float16)])
