@@ -68,6 +68,7 @@ private:
       b.createBlock(&nested.getRegion());
     }
     copies.clear();
+    lead = stage.lead;
     for (Operation *root : stage.roots)
       copy(root);
     auto yielded = llvm::map_to_vector(outputs, [&](Value v) { return copies.lookup(v); });
@@ -86,6 +87,10 @@ private:
         operands.push_back(addInput(value));
         continue;
       }
+      if (operand.getOperandNumber() == 0 && storage.readInPlace.contains({op, lead})) {
+        operands.push_back(body->getArgument(0));
+        continue;
+      }
       if (storage.inlined.contains(value.getDefiningOp()))
         copy(value.getDefiningOp());
       else if (!copies.contains(value) && !buffers.contains(value))
@@ -98,6 +103,7 @@ private:
   const Storage &storage;
   ImplicitLocOpBuilder b;
   Block *body;
+  Operation *lead = nullptr;
   /// From values outside to the current stage's copies, and to what all stages can read.
   IRMapping copies, buffers;
 };

@@ -17,6 +17,8 @@ using namespace tenon;
 // Limits on code size, which hold on any machine.
 /// The places at which one op is computed again.
 static constexpr size_t kMaxCopies = 16;
+/// The operands of a concatenate that each have their own code.
+static constexpr size_t kMaxPieces = 24;
 /// The ops that are inlined into one kernel. An element op counts once more for each
 /// `kInstructionsPerOp` that it takes.
 static constexpr size_t kMaxKernelOps = 768, kInstructionsPerOp = 4;
@@ -66,6 +68,23 @@ static bool isWindowOnBuffer(Operation *op) {
   return !canInline(source) || source->getBlock() != op->getBlock();
 }
 
+/// Whether `op` is a window on the operand of `update` that is either the update's own, or lies
+/// wholly beside that.
+static bool isSameOrApart(Operation *op, Operation *update) {
+  auto slice = dyn_cast<stablehlo::DynamicSliceOp>(op);
+  auto root = dyn_cast<stablehlo::DynamicUpdateSliceOp>(update);
+  if (!slice || !root || slice.getOperand() != root.getOperand() ||
+      slice.getType() != root.getUpdate().getType() || !root.getType().hasStaticShape() ||
+      !slice.getType().hasStaticShape())
+    return false;
+  for (auto [size, extent, from, to] :
+       llvm::zip_equal(slice.getSliceSizes(), root.getType().getShape(), slice.getStartIndices(),
+                       root.getStartIndices()))
+    if (size != 1 && size != extent && from != to)
+      return false;
+  return true;
+}
+
 static bool isViewOfConstant(Operation *op) {
   while (op && isView(op))
     op = op->getOperand(0).getDefiningOp();
@@ -79,6 +98,8 @@ struct Read {
   double count = 0;
   /// A contraction reads it, and wants memory behind it.
   bool wantsBuffer = false;
+  /// The root is an update, which reads each element for the same position of its window.
+  bool isInWindow = false;
 };
 /// Keyed by the kernel's root and a hash of the index-changing ops on the way. Reads with equal
 /// keys ask for the same element, and so share one copy of the code.
@@ -212,7 +233,12 @@ private:
       Operation *root = key.first;
       if (read.wantsBuffer && !servesAsBuffer)
         return &kProductOperand;
-      if (wouldOutliveOperand(op, root))
+      auto staysInWindow = [&](const auto &other) {
+        return other.first.first != root || other.second.isInWindow;
+      };
+      if (isSameOrApart(op, root) && llvm::all_of(own, staysInWindow))
+        storage.readInPlace.insert({op, root});
+      else if (wouldOutliveOperand(op, root))
         return &kUpdatedLater;
       if (kernelOps[root] > kMaxKernelOps && costs[op] > 0)
         return &kKernelFull;
@@ -228,6 +254,13 @@ private:
       return &kNeededAnyway;
     if (own.size() > kMaxCopies)
       return &kManyReaders;
+    // Only a loop over the result itself walks the operands with a table.
+    auto isOwnLoop = [](const auto &entry) {
+      return entry.first.second == 0 && getKernelKind(entry.first.first) == KernelKind::Loop;
+    };
+    if (isa<stablehlo::ConcatenateOp>(op) && op->getNumOperands() > kMaxPieces &&
+        !llvm::all_of(own, isOwnLoop))
+      return &kKernelFull;
     if (isa<stablehlo::ReduceWindowOp>(op) &&
         llvm::any_of(op->getUsers(), llvm::IsaPred<stablehlo::ReduceWindowOp>))
       return &kNestedWindow;
@@ -264,6 +297,10 @@ private:
         Read &passed = reads[producer][key];
         passed.count = read.count * getReadsPerElement(operand);
         passed.wantsBuffer |= read.wantsBuffer;
+        passed.isInWindow =
+            isa<stablehlo::DynamicUpdateSliceOp>(op)
+                ? operand.getOperandNumber() == 1
+                : read.isInWindow && (stablehlo::isElementOp(op) || isa<stablehlo::ReshapeOp>(op));
       }
     }
   }

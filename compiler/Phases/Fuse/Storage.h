@@ -19,6 +19,8 @@ struct Storage {
 
   llvm::DenseSet<mlir::Operation *> stored;
   llvm::DenseSet<mlir::Operation *> inlined;
+  /// The dynamic slices that an update reads from the very buffer that it writes, with that update.
+  llvm::DenseSet<std::pair<mlir::Operation *, mlir::Operation *>> readInPlace;
   /// Why an op that a reader could have computed is stored.
   llvm::DenseMap<mlir::Operation *, const Reason *> reasons;
 };

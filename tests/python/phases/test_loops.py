@@ -70,6 +70,23 @@ def test_an_update_that_reads_its_neighbours_is_not_in_place(check):
     assert "tenon.in_place" not in check(lambda x: x + x[::-1], numbers(999), donate_argnums=0).plan
 
 
+@pytest.mark.parametrize(("rows", "is_in_place"), [(1, True), (2, False)])
+def test_an_update_reads_other_rows_where_they_lie(check, rows, is_in_place):
+    def step(i, x):
+        above, own = (lax.dynamic_slice(x, (at, 0), (rows, 90)) for at in (i - 1, i))
+        return lax.dynamic_update_slice(x, (above + 2 * own) % 16, (i, 0))
+
+    steps = check(lambda x: lax.fori_loop(1, 25, step, x), numbers(20, 90)).steps
+    assert (steps.count("tenon.run") == 1) == is_in_place and "tenon.copy" not in steps
+
+
+def test_an_update_that_shifts_its_row_stores_that_first(check):
+    def run(x):
+        return lax.fori_loop(0, 20, lambda i, x: x.at[i].set(x[i] + x[i][::-1]), x)
+
+    assert check(run, numbers(20, 90)).steps.count("tenon.run") > 1
+
+
 def test_a_batched_loop_does_not_select_its_whole_log(check):
     def fill(x, steps):
         def body(state):
@@ -223,7 +240,7 @@ def test_a_carry_is_not_transposed_on_each_trip(check):
 
 
 @pytest.mark.parametrize("trips", [9, 10])
-def test_a_stencil_alternates_between_two_grids(check, trips):
+def test_a_stencil_writes_its_grid_in_one_pass(check, trips):
     def step(_, u):
         u = u.at[1:-1, 1:-1].set((u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, 2:]) % 16)
         return u.at[0].set(u[1]).at[:, -1].set(u[:, 0] + u[:, -1])

@@ -13,14 +13,15 @@ using namespace stablehlo;
 #define GEN_PASS_DEF_SPLITCARRIESPASS
 #include "Phases/Simplify/Loops/Passes.h.inc"
 
-/// A carry that each trip transposes last, and that only products and transposes read, is carried
-/// as it was before that.
+/// A carry that each trip transposes last, and that products or transposes read, is carried as it
+/// was before that.
 static bool carryUntransposed(WhileOp loop, unsigned carry) {
   OpOperand &next = getTerminator(loop.getBody())->getOpOperand(carry);
   auto last = next.get().getDefiningOp<TransposeOp>();
-  if (!last || !loop.getCond().getArgument(carry).use_empty() ||
-      !llvm::all_of(loop.getBody().getArgument(carry).getUsers(),
-                    llvm::IsaPred<DotGeneralOp, TransposeOp>))
+  auto users = loop.getBody().getArgument(carry).getUsers();
+  auto absorbs = llvm::IsaPred<DotGeneralOp, TransposeOp>;
+  if (!last || !loop.getCond().getArgument(carry).use_empty() || llvm::none_of(users, absorbs) ||
+      !llvm::all_of(users, [&](Operation *user) { return absorbs(user) || isElementOp(user); }))
     return false;
   OpBuilder builder(loop);
   loop->setOperand(carry, TensorBuilder(builder, loop)

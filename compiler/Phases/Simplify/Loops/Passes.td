@@ -125,11 +125,10 @@ def GuardUpdatesPass : Pass<"tenon-guard-updates", "::mlir::func::FuncOp"> {
 }
 
 def ShortenStepsPass : Pass<"tenon-shorten-steps", "::mlir::func::FuncOp"> {
-  let summary = "Spares the steps of a loop copies, transposes and long chains";
+  let summary = "Spares the steps of a loop transposes and long chains";
   let description = [{
-    A stencil that updates the interior of its grid alternates between two grids. A reduction with
-    few results combines its terms in a tree. An invariant matrix is transposed before the loop, if
-    that suits its product.
+    A reduction with few results combines its terms in a tree. An invariant matrix is transposed
+    before the loop, if that suits its product.
 
     ```mlir
     !t = tensor<8xf32>

@@ -1,7 +1,6 @@
-// What a loop can spare each of its steps: a pass over a grid, a bad layout, a long chain.
+// What a loop can spare each of its steps: a bad layout, and a long chain.
 #include "Core/Ops/Reducers.h"
 #include "Core/Ops/Steering.h"
-#include "Core/Ops/Updates.h"
 #include "Phases/Simplify/Loops/Counting.h"
 #include "Phases/Simplify/Loops/LoopPass.h"
 #include "Phases/Simplify/Loops/Work.h"
@@ -18,63 +17,6 @@ using namespace stablehlo;
 static constexpr int64_t kMinTrips = 3;
 /// A limit on code size: each term of a tree has its own copy of what computes it.
 static constexpr int64_t kMaxTreeTerms = 16, kChains = 4;
-
-/// Returns the loop with one more carry, which starts as `init` and is left as it is.
-static WhileOp addCarry(WhileOp loop, Value init) {
-  OpBuilder builder(loop);
-  SmallVector<Value> inits(loop->getOperands());
-  inits.push_back(init);
-  auto longer = cast<WhileOp>(recreate(builder, loop, inits, ValueRange(inits).getTypes()));
-  longer.getCond().addArgument(init.getType(), init.getLoc());
-  Operation *end = getTerminator(longer.getBody());
-  end->insertOperands(end->getNumOperands(),
-                      longer.getBody().addArgument(init.getType(), init.getLoc()));
-  loop->replaceAllUsesWith(longer->getResults().drop_back());
-  loop.erase();
-  return longer;
-}
-
-static bool dependsOn(Value value, BlockArgument carry) {
-  SetVector<Value> seen;
-  seen.insert(value);
-  for (size_t i = 0; i < seen.size(); ++i)
-    if (Operation *op = seen[i].getDefiningOp(); op && op->getBlock() == carry.getOwner())
-      seen.insert_range(op->getOperands());
-  return seen.contains(carry);
-}
-
-/// A stencil that replaces the interior of its grid would have to store that first and then copy
-/// it. It writes into the grid of the trip before instead, whose edges are brought up to date.
-static WhileOp alternateGrids(WhileOp loop, unsigned carry, const Tuning &tuning) {
-  BlockArgument grid = loop.getBody().getArgument(carry);
-  SmallVector<DynamicUpdateSliceOp> updates;
-  Value source = getTerminator(loop.getBody())->getOperand(carry);
-  for (; getFixedWindow(source.getDefiningOp()); source = updates.back().getOperand())
-    updates.push_back(source.getDefiningOp<DynamicUpdateSliceOp>());
-  if (updates.empty() || source != grid || countElements(grid) <= tuning.parts.vectorElements)
-    return loop;
-  DynamicUpdateSliceOp interior = updates.pop_back_val();
-  double edges = 0;
-  for (DynamicUpdateSliceOp update : updates)
-    edges += countElements(update.getUpdate());
-  if (2 * (countElements(interior.getUpdate()) - edges) < countElements(grid) ||
-      !dependsOn(interior.getUpdate(), grid))
-    return loop;
-
-  loop = addCarry(loop, loop->getOperand(carry));
-  Value older = loop.getBody().getArguments().back();
-  getTerminator(loop.getBody())->getOpOperands().back().set(grid);
-  OpBuilder builder(loop);
-  TensorBuilder b(builder, interior);
-  for (DynamicUpdateSliceOp update : updates) {
-    SmallVector<Value> starts = llvm::map_to_vector<6>(
-        *getFixedWindow(update), [&](int64_t at) { return b.scalar(builder.getI64Type(), at); });
-    older = b.dynamicUpdateSlice(older, b.dynamicSlice(grid, starts, getSizes(update.getUpdate())),
-                                 starts);
-  }
-  interior->setOperand(0, older);
-  return loop;
-}
 
 /// Vectors that run along a product's depth have to be added up lane by lane, or transposed first.
 /// A matrix that every trip reads is transposed once, before the loop.
@@ -150,9 +92,7 @@ struct ShortenStepsPass : LoopPass<impl::ShortenStepsPassBase<ShortenStepsPass>>
     SmallVector<WhileOp> loops = getLoops();
     llvm::erase_if(loops, [](WhileOp loop) { return !mayMakeTrips(loop, kMinTrips); });
     bool changed = false;
-    for (WhileOp &loop : loops) {
-      for (unsigned carry : llvm::seq(loop->getNumResults()))
-        loop = alternateGrids(loop, carry, tuning);
+    for (WhileOp loop : loops) {
       for (ReduceOp op : loop.getBody().getOps<ReduceOp>()) {
         Value input = op->getOperand(0);
         shortenChain(op, tuning);

@@ -115,10 +115,13 @@ void Product::setResultIndex(ArrayRef<Index> index) {
   trace.define(result, index);
   stage.traceOutputs(b, trace, b.indices.shapeOf(result), index);
 
-  // A long chain of dependent instructions runs faster beside a second one.
+  // A long chain of dependent instructions runs faster beside others. More than one repay their
+  // code where a loop repeats a small product, which then has nothing else to overlap with.
   constexpr double kLongChain = 80;
   epilogue.cost = trace.cost + trace.accesses.size();
-  epilogue.width = trace.cost >= kLongChain ? 2 * width : width;
+  bool isAllThatRuns = stage.isRepeated && b.target.vectorRegisters >= 32 &&
+                       cast<ShapedType>(result.getType()).getRank() == 1;
+  epilogue.width = width * (trace.cost < kLongChain ? 1 : isAllThatRuns ? 4 : 2);
 
   for (const Trace::Access &access : trace.accesses) {
     const auto &[tensor, offset] = access.place;

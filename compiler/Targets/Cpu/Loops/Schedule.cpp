@@ -577,7 +577,8 @@ private:
       Type element = getElementTypeOrSelf(access.place.tensor);
       return isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
     };
-    int64_t tasks = countTasks(schedule.cost * estimate(product(nest.shape)));
+    int64_t tasks = stage.isRepeated ? 2 * kMuchWork
+                                     : countTasks(schedule.cost * estimate(product(nest.shape)));
     if (instructions > kShortStep && instructions <= kMaxInterleavedStep && tasks >= kMuchWork &&
         (trace->cost >= kArithmeticPerAccess * trace->accesses.size() ||
          llvm::any_of(trace->accesses, isNarrowFloat)))
