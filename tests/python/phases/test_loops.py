@@ -221,8 +221,9 @@ def populations(_, q):
 
 @pytest.mark.parametrize("step", [waves, particles, populations])
 def test_interleaved_components_are_carried_in_planes(check, step):
-    loops = check(lambda q: lax.fori_loop(0, 9, step, q), numbers(11, 37, 3)).loops
-    assert loops and "37x3x" not in loops
+    fused = check(lambda q: lax.fori_loop(0, 9, step, q), numbers(11, 37, 3)).fused
+    loop = re.search(r"scf.while.*scf.yield", fused, re.S)[0]
+    assert not re.search(r"37x[23]x", loop)
 
 
 def test_components_that_move_together_stay_together(check):

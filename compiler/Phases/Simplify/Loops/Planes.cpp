@@ -120,7 +120,8 @@ public:
 private:
   /// For a value that does not follow from planes.
   Values derivePlanes(Value value, int64_t dim) {
-    Operation *op = isDefinedOutside(value, loop) ? nullptr : value.getDefiningOp();
+    bool isInside = !isDefinedOutside(value, loop) || value.getParentBlock() == builder.getBlock();
+    Operation *op = isInside ? value.getDefiningOp() : nullptr;
     if (auto stack = dyn_cast_if_present<ConcatenateOp>(op);
         stack && int64_t(stack.getDimension()) == dim)
       return listPlanes(stack);
@@ -128,9 +129,17 @@ private:
         (isElementOp(op) || isView(op) || isa<ConcatenateOp, PadOp>(op)))
       if (std::optional<Axis> axis = findAxis(op, dim))
         return repeat(op, *axis).front();
-    return llvm::map_to_vector<6>(llvm::seq(getSizes(value)[dim]), [&](int64_t i) {
-      return sliceAlong(getWhole(value), dim, i, i + 1);
-    });
+    Value whole = getWhole(value);
+    return llvm::map_to_vector<6>(llvm::seq(getSizes(whole)[dim]),
+                                  [&](int64_t i) { return sliceAlong(whole, dim, i, i + 1); });
+  }
+
+  /// A product with a small matrix, written as a sum, has new components on its last dimension.
+  void defineByLastDim(Value original, Value whole) {
+    int64_t last = getRank(whole) - 1;
+    wholes.map(original, whole);
+    if (last > 0 && getSizes(whole)[last] <= kMaxInterleaved)
+      define(original, last, getPlanes(whole, last));
   }
 
   Values listPlanes(ConcatenateOp stack) {
@@ -246,7 +255,7 @@ private:
     }
     if (isAlone) {
       for (auto [result, total] : llvm::zip_equal(op.getResults(), totals))
-        wholes.map(result, reshape(total, getExtents(result)));
+        defineByLastDim(result, reshape(total, getExtents(result)));
     } else {
       builder.clone(*op, wholes)->setOperand(0, totals.front());
     }
