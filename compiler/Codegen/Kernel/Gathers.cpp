@@ -196,8 +196,13 @@ static Values takeApartInPairs(KernelBuilder &b, Value offsets) {
                                          sliceLanes(b, offsets, 0, 2 * pairs));
   Values lanes;
   for (int64_t i = 0; i < pairs; ++i) {
-    // LLVM would undo the pairing, but does not look past a freeze.
-    Value pair = LLVM::FreezeOp::create(b, b.pickLanes(packed, i));
+    // LLVM would undo the pairing. It also looks past a freeze, and can then drop the mask below.
+    Value pair = LLVM::InlineAsmOp::create(
+                     b, b.getI64Type(), b.pickLanes(packed, i), /*asm_string=*/"", "=r,0",
+                     /*has_side_effects=*/false, /*is_align_stack=*/false,
+                     LLVM::tailcallkind::TailCallKind::None, /*asm_dialect=*/nullptr,
+                     /*operand_attrs=*/nullptr)
+                     .getRes();
     lanes.push_back(arith::AndIOp::create(b, pair, b.emit(UINT32_MAX)));
     lanes.push_back(arith::ShRUIOp::create(b, pair, b.emit(32)));
   }

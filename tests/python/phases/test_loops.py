@@ -280,3 +280,14 @@ def test_a_program_cannot_claim_the_marks_of_loops():
     marked = re.sub(r"(dynamic_update_slice [^:]*):", r"\1 {tenon.overwrites} :", text)
     assert marked != text
     np.testing.assert_array_equal(tenon.compile(marked)(numbers(2))[-70:], 1)
+
+
+def test_a_step_gathers_by_offsets_that_have_few_unknown_bits(check):
+    def step(xs, i):
+        x = lax.dynamic_index_in_dim(xs, i, 1, keepdims=False)
+        return jnp.take_along_axis(x, x % 2, 1) % 7
+
+    def run(xs, trips):
+        return lax.fori_loop(0, trips, lambda i, _: step(xs, i), xs[:, 0])
+
+    check(run, numbers(1001, 3, 2, dtype=np.int32), np.int32(2))
