@@ -54,8 +54,8 @@ static void addOptimizations(OpPassManager &pm, const Target &target) {
   pm.addPass(createSparseSumsPass());
   pm.addPass(createNarrowToSlicesPass());
 
-  // These two wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
-  target.addLayoutPasses(pm);
+  // These wrap ops in transposes and reshapes, and count on the peepholes to cancel them.
+  target.addRewritePasses(pm);
   pm.addPass(createDropUnitDimsPass());
   pm.addPass(createMergeDuplicatesPass());
   pm.addPass(createPeepholePass(target.getTuning()));

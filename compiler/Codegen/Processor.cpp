@@ -1,7 +1,5 @@
 #include "Codegen/Processor.h"
 
-#include "Codegen/Features.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
@@ -101,4 +99,8 @@ Expected<Processor> Processor::get(StringRef cpu, StringRef triple) {
                            "'; expected x86_64-linux-gnu or aarch64-linux-gnu");
 }
 
-bool Processor::convertsHalves() const { return hasFeature(*this, "f16c") || isAArch64(); }
+bool Processor::has(StringRef feature) const {
+  return is_contained(split(features, ','), ("+" + feature).str());
+}
+
+bool Processor::convertsHalves() const { return has("f16c") || isAArch64(); }

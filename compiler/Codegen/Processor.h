@@ -18,6 +18,8 @@ struct Processor {
   bool hasFma = false;
 
   bool isAArch64() const { return triple.starts_with("aarch64"); }
+  /// Whether generated code may use the instruction set that LLVM calls `feature`.
+  bool has(llvm::StringRef feature) const;
   /// Whether it has instructions that convert between f16 and f32.
   bool convertsHalves() const;
 

@@ -45,8 +45,9 @@ public:
   /// Whatever can differ between two targets in one build of the compiler.
   virtual std::vector<std::string> getCacheKey() const = 0;
 
-  /// Function passes on core ops. They may leave transposes for the peepholes to cancel.
-  virtual void addLayoutPasses(mlir::OpPassManager &pm) const = 0;
+  /// Function passes that fit core ops to the machine. They may leave transposes for the peepholes
+  /// to cancel.
+  virtual void addRewritePasses(mlir::OpPassManager &pm) const = 0;
   /// Module passes that turn each kernel into a function.
   virtual void addEmitPasses(mlir::OpPassManager &pm, EmitOptions options) const = 0;
   /// Module passes that hand the kernels' parallel work to the runtime, once the entry has a frame.

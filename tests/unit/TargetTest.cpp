@@ -34,7 +34,7 @@ struct ToyTarget : Target {
   const Processor &getHost() const override { return cpu->getHost(); }
   std::vector<StringRef> getLinkObjects() const override { return objects; }
   std::vector<std::string> getCacheKey() const override { return cpu->getCacheKey(); }
-  void addLayoutPasses(OpPassManager &) const override {}
+  void addRewritePasses(OpPassManager &) const override {}
   void addEmitPasses(OpPassManager &pm, EmitOptions options) const override {
     cpu->addEmitPasses(pm, options);
   }

@@ -1,7 +1,7 @@
 #include "Codegen/Kernel/Gathers.h"
 
-#include "Codegen/Features.h"
 #include "Codegen/Kernel/Memory.h"
+#include "Codegen/Processor.h"
 #include "Core/Scalar/Complex.h"
 #include "Dialect/Tenon/Extents.h"
 
@@ -116,7 +116,7 @@ static Value fromWords(KernelBuilder &b, Value words, Type element) {
 
 /// AVX-512's intrinsic that picks elements of `bytes` from two registers; empty if there is none.
 static std::string findPermutation(const Processor &target, int64_t bytes) {
-  if (target.vectorBytes != 64 || bytes > 8 || (bytes == 1 && !hasFeature(target, "avx512vbmi")))
+  if (target.vectorBytes != 64 || bytes > 8 || (bytes == 1 && !target.has("avx512vbmi")))
     return {};
   constexpr const char *kSuffixes[] = {"qi", "hi", "d", "q"};
   return std::string("llvm.x86.avx512.vpermi2var.") + kSuffixes[llvm::Log2_64(bytes)] + ".512";

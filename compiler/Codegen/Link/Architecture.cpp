@@ -1,6 +1,6 @@
 #include "Codegen/Link/Architecture.h"
 
-#include "Codegen/Features.h"
+#include "Codegen/Processor.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/ArchiveWriter.h"
@@ -33,7 +33,7 @@ uint64_t tenon::getFeatureBits(const Processor &target) {
   };
   uint64_t bits = 0;
   for (auto [i, name] : enumerate(target.isAArch64() ? ArrayRef(kAArch64) : ArrayRef(kX86)))
-    if (hasFeature(target, name))
+    if (target.has(name))
       bits |= uint64_t(1) << i;
   return bits;
 }

@@ -7,6 +7,9 @@ namespace tenon {
 
 /// The numbers about a machine by which the phases decide. Each target has its own.
 struct Tuning {
+  /// The 32-bit elements of the widest vector.
+  int64_t vectorLanes;
+
   /// A load's cost is in instructions, by the first cache that holds the whole tensor.
   struct Memory {
     /// What the cache of one core holds.
@@ -83,7 +86,7 @@ struct Tuning {
   struct Fourier {
     /// The longest line.
     int64_t maxPoints;
-    /// The largest prime factor of a line's length.
+    /// The largest prime factor of a line's length that needs no convolution.
     int64_t maxRadix;
     /// The longest line in the second of two steps.
     int64_t maxSecondStepPoints;

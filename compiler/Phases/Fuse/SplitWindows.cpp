@@ -112,9 +112,9 @@ public:
   Splitter(ReduceWindowOp op, const Tuning &tuning)
       : op(op), builder(op), b(builder, op), combiner(Reducer(op.getBody()).getCombiner()),
         planner(combiner, tuning.memory), gatherCost(tuning.memory.gatherCost),
-        minRun(tuning.parts.vectorElements / 4), window(Window::of(op)),
-        input(op.getInputs().front()), fill(op.getInitValues().front()),
-        element(getElementType(input)), shape(getExtents(op.getResult(0))) {}
+        minRun(tuning.vectorLanes), window(Window::of(op)), input(op.getInputs().front()),
+        fill(op.getInitValues().front()), element(getElementType(input)),
+        shape(getExtents(op.getResult(0))) {}
 
   /// Null if the op is best left as it is.
   Value run() {

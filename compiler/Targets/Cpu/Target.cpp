@@ -60,7 +60,7 @@ public:
             std::to_string(contraction::emulatesDots())};
   }
 
-  void addLayoutPasses(OpPassManager &pm) const override {
+  void addRewritePasses(OpPassManager &pm) const override {
     pm.addPass(createChannelsLastPass());
     if (processor.hasFma)
       pm.addPass(createFusePolynomialsPass());

@@ -6,6 +6,7 @@ namespace tenon {
 
 /// One for all processors, so that the order of a sum follows from shapes alone.
 inline constexpr Tuning kCpuTuning = {
+    .vectorLanes = 16,
     .memory = {.nearCacheBytes = 256 << 10,
                .farCacheBytes = 8 << 20,
                .nearLoadCost = 2,

@@ -113,7 +113,7 @@ public:
       return count;
 
     // A step must hide its latency, and dwarf what every block repeats.
-    int64_t vector = getVectorLanes(tuning), wide = tuning.parts.vectorElements;
+    int64_t vector = tuning.vectorLanes, wide = tuning.parts.vectorElements;
     // Threads that fill short parts of the same rows would keep taking each other's cache lines.
     bool fillsRows = counted && !counted->getStackedOutputs().empty();
     double shortest = fillsRows ? tuning.parts.minElements / 4 : wide * vector / 2;

@@ -48,7 +48,7 @@ public:
     findPaces();
     isBackward = findDirection();
     findRecurrence();
-    body.walk([&](Operation *op) { stepCost += countWork(op) / getVectorLanes(tuning); });
+    body.walk([&](Operation *op) { stepCost += countWork(op) / tuning.vectorLanes; });
   }
 
   /// Without `mayMove`, no work leaves.
@@ -208,8 +208,7 @@ private:
   }
 
   double getLanes(Value value) const {
-    return getVectorLanes(tuning) * 4.0 /
-           std::max<int64_t>(4, getElementBytes(getElementType(value)));
+    return tuning.vectorLanes * 4.0 / std::max<int64_t>(4, getElementBytes(getElementType(value)));
   }
 
   /// In the loop a vector may be partly empty, and a product of few rows waits for its loads.

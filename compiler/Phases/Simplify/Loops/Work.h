@@ -15,12 +15,9 @@ double countBytes(mlir::Value tensor);
 /// The instructions of scalar code for `op`, without those of the blocks that it runs.
 double countWork(mlir::Operation *op);
 
-/// The 32-bit elements of one vector. A part of a reduction is whole steps of four.
-inline int64_t getVectorLanes(const Tuning &tuning) { return tuning.parts.vectorElements / 4; }
-
 /// The work that repays a second thread.
 inline double getThreadedWork(const Tuning &tuning) {
-  return tuning.tasks.maxSerialElements * getVectorLanes(tuning);
+  return tuning.tasks.maxSerialElements * tuning.vectorLanes;
 }
 
 } // namespace tenon

@@ -105,7 +105,7 @@ struct SplitArgmax : OpRewritePattern<ReduceOp> {
         isComputedInPairs(input))
       return false;
     return estimate(shape[dim]) >= parts.minTerms &&
-           4 * estimate(product(ArrayRef(shape).drop_front(dim + 1))) < parts.vectorElements;
+           estimate(product(ArrayRef(shape).drop_front(dim + 1))) < tuning.vectorLanes;
   }
 
   LogicalResult matchAndRewrite(ReduceOp op, PatternRewriter &rewriter) const override {

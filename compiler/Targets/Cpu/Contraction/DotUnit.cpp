@@ -1,6 +1,6 @@
 #include "Targets/Cpu/Contraction/DotUnit.h"
 
-#include "Codegen/Features.h"
+#include "Codegen/Processor.h"
 #include "Core/Index/IndexMaps.h"
 #include "Core/Ops/Queries.h"
 #include "Core/Scalar/ElementOps.h"
@@ -34,12 +34,11 @@ static Type findInteger(Type type, unsigned bits) {
 }
 
 static StringRef findByteIntrinsic(const Processor &target, Type rhs) {
-  if (hasFeature(target, "dotprod"))
+  if (target.has("dotprod"))
     return isUnsigned(rhs) ? "llvm.aarch64.neon.udot" : "llvm.aarch64.neon.sdot";
   if (target.vectorBytes == 64)
-    return hasFeature(target, "avx512vnni") ? "llvm.x86.avx512.vpdpbusd.512" : "";
-  return target.vectorBytes == 32 && hasFeature(target, "avxvnni") ? "llvm.x86.avx512.vpdpbusd.256"
-                                                                   : "";
+    return target.has("avx512vnni") ? "llvm.x86.avx512.vpdpbusd.512" : "";
+  return target.vectorBytes == 32 && target.has("avxvnni") ? "llvm.x86.avx512.vpdpbusd.256" : "";
 }
 
 static std::optional<DotUnit> findIntegerUnit(const Processor &target, Type lhs, Type rhs) {

@@ -1,6 +1,6 @@
 #include "Targets/Cpu/Contraction/Traits.h"
 
-#include "Codegen/Features.h"
+#include "Codegen/Processor.h"
 
 #include <cstdlib>
 
@@ -10,14 +10,13 @@ static bool isAmd(const Processor &target) { return target.cpu.starts_with("znve
 
 int64_t getFirstLevelBytes(const Processor &target) {
   // It grew with Ice Lake and with Zen 5, as these instruction sets came.
-  bool isLarge =
-      hasFeature(target, "avxvnni") || (hasFeature(target, "avx512vbmi") && !isAmd(target));
+  bool isLarge = target.has("avxvnni") || (target.has("avx512vbmi") && !isAmd(target));
   return isLarge ? 48 << 10 : 32 << 10;
 }
 
 bool gainsByBf16Dots(const Processor &target) {
   // Intel's takes twice as long as two multiply-adds.
-  return hasFeature(target, "avx512bf16") && target.vectorBytes == 64 && isAmd(target);
+  return target.has("avx512bf16") && target.vectorBytes == 64 && isAmd(target);
 }
 
 bool emulatesDots() { return std::getenv("TENON_EMULATE_DOTS") != nullptr; }
