@@ -8,8 +8,8 @@ namespace tenon {
 /// On a loop whose trips may run at once: their number. Its counter goes from 0 in steps of 1, and
 /// each trip only writes its own part of the other carries.
 inline constexpr llvm::StringLiteral kIndependentAttrName = "tenon.independent";
-/// On the only use of a loop's carry, an update: nothing is left of the fill that it starts from by
-/// the time that anything reads it.
+/// On each use of a loop's carry, an update: nothing is left of the fill that it starts from by the
+/// time that anything reads it.
 inline constexpr llvm::StringLiteral kOverwritesAttrName = "tenon.overwrites";
 /// On a `tenon.run`: the operands that may be one buffer, which it reads only where it writes.
 inline constexpr llvm::StringLiteral kInPlaceAttrName = "tenon.in_place";

@@ -40,12 +40,11 @@ static bool isOverwritten(OpOperand &use) {
   if (!loop || loop.getInits().getTypes() != loop.getResultTypes())
     return false;
   Value carry = loop.getAfterArguments()[use.getOperandNumber()];
-  if (!carry.hasOneUse())
-    return false;
-  OpOperand &next = *carry.use_begin();
-  return next.getOwner()->hasAttr(kOverwritesAttrName)
-             ? next.getOperandNumber() == 0
-             : loop->hasAttr(kIndependentAttrName) && isOverwritten(next);
+  return !carry.use_empty() && llvm::all_of(carry.getUses(), [&](OpOperand &next) {
+    return next.getOwner()->hasAttr(kOverwritesAttrName)
+               ? next.getOperandNumber() == 0
+               : loop->hasAttr(kIndependentAttrName) && isOverwritten(next);
+  });
 }
 
 /// Prepares the operands that must be in memory: a reshape only renames a buffer, and a buffer

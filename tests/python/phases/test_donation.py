@@ -67,6 +67,19 @@ def test_a_window_is_written_without_a_copy_of_the_cache():
     assert compiled.workspace_bytes < cache.nbytes / 100
 
 
+def test_an_adam_step_needs_next_to_no_workspace():
+    def update(p, m, v, g, t):
+        m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+        return p - 1e-3 * (m / (1 - 0.9**t)) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
+
+    def step(*state, t):
+        return list(zip(*(update(*own, t) for own in zip(*state, strict=True)), strict=True))
+
+    weights = [jax.ShapeDtypeStruct((2048, 2048), np.float32)] * 12
+    lowered = jax.jit(step, donate_argnums=(0, 1, 2)).lower(*[weights] * 4, t=np.float32(1))
+    assert tenon.compile(lowered, threads=64).workspace_bytes < 4 << 10
+
+
 def test_an_array_given_twice_is_left_alone():
     function, x = PROGRAMS["scatter"], draw(41, 24)
     compiled = compile_donating(function, (0, 1), x[1:], x[1:], np.int32(0))

@@ -9,6 +9,7 @@ import pytest
 from jax import lax
 
 import tenon
+from tests.support import c_programs
 
 
 def numbers(*shape, high=8, dtype=np.float32):
@@ -197,6 +198,44 @@ def test_a_batched_recurrence_runs_in_blocks_of_rows(check):
         return lax.scan(lambda h, x: ((h @ w + x) % 7, h), xs[0], xs)
 
     assert check(run, numbers(20, 20), numbers(50, 67, 20)).uses_threads_for_trips
+
+
+BACKWARDS = """#include "m.h"
+static void backwards(void *self, int32_t threads, int64_t count, tenon_task task, void *closure) {
+  for (*(int *)self = threads; count > 0;)
+    task(closure, --count, 0);
+}
+enum { COUNT = 1003 * 11 };
+static float x[COUNT], last[2][COUNT], all[2][12 * COUNT];"""
+BOTH_ORDERS = """int i, used = 0;
+const tenon_executor own = {backwards, &used};
+for (i = 0; i < COUNT; ++i)
+  x[i] = -1;
+context.executor = &own, context.threads = 2;
+PREPARE(m_prepare(&context, &context.workspace_bytes));
+for (i = 1; i >= 0; context.threads = i--)
+  CHECK(!m_call(&context, x, last[i], all[i]));
+CHECK(used && !memcmp(last[0], last[1], sizeof *last) && !memcmp(all[0], all[1], sizeof *all));"""
+
+
+def test_overlapping_blocks_give_the_same_bits_in_any_order(tmp_path, monkeypatch):
+    def step(x, _):
+        signed_nans = jnp.log(x - 1)
+        return jnp.copysign(1, signed_nans) * jnp.exp(-x * x) / 2, signed_nans
+
+    monkeypatch.chdir(tmp_path)
+    tenon.build(jax.jit(lambda x: lax.scan(step, x, length=12)).lower(numbers(1003, 11)), "m.so")
+    c_programs.link(BOTH_ORDERS, [], ["./m.so"], before=BACKWARDS)
+    assert c_programs.run() == ""
+
+
+def test_large_blocks_do_not_multiply_the_workspace_by_the_threads():
+    def fill(table):
+        return lax.fori_loop(1, 10**6, lambda i, t: t.at[:, i].add(t[:, i - 1] ** 2 % 7), table)
+
+    table = jax.ShapeDtypeStruct((256, 10**6), np.float32)
+    lowered = jax.jit(fill, donate_argnums=0).lower(table)
+    assert tenon.compile(lowered, threads=64).workspace_bytes < 1 << 20
 
 
 def test_lanes_that_mix_stay_together(check):

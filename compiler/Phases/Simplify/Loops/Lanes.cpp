@@ -132,20 +132,19 @@ public:
     if (blocks < 2 ||
         (!endsByLane && step > 4 * blocks * threaded && blocks < tuning.tasks.enoughRows))
       return count;
-    return std::min<int64_t>(
-        count, llvm::alignTo(llvm::divideCeilSigned(count, blocks), fillVectors ? vector : 1));
+    int64_t size = llvm::alignTo(llvm::divideCeilSigned(count, blocks), fillVectors ? vector : 1);
+    // Every thread of the machine gets room for a block, however few blocks there are.
+    return countCarriedBytes() / count * size > tuning.memory.farCacheBytes / 2
+               ? count
+               : std::min(count, size);
   }
 
-  /// The last block overlaps the one before it, and writes the same values there.
+  /// The last block overlaps the one before it, so that all have one code.
   void divide(int64_t size) {
     OpBuilder builder(loop);
     LoopBuilder b(builder, loop);
     // A stacked output stays whole, so that nothing has to copy its blocks.
-    DenseMap<unsigned, DynamicUpdateSliceOp> stacked;
-    if (std::optional<CountedLoop> counted = CountedLoop::of(loop))
-      for (StackedOutput &output : counted->getStackedOutputs())
-        if (axes.contains(output.update))
-          stacked[output.carry] = output.update;
+    DenseMap<unsigned, DynamicUpdateSliceOp> stacked = findStacked();
     SmallVector<OpResult> kept = llvm::filter_to_vector(
         loop->getResults(), [&](OpResult result) { return dims.contains(result); });
     LoopBuilder::Values inits;
@@ -188,15 +187,60 @@ public:
       if (!staysWhole.contains(value))
         resize(value, dim, size);
     builder.setInsertionPoint(end);
-    for (auto [number, result, whole] : llvm::enumerate(kept, wholes))
-      end->setOperand(number, staysWhole.contains(result)
-                                  ? Value(result)
-                                  : markOverwriting(b.dynamicUpdateSlice(
-                                        whole, result, getStarts(b, result, dims.lookup(result)))));
+    for (auto [number, result, whole] : llvm::enumerate(kept, wholes)) {
+      int64_t dim = dims.lookup(result);
+      DynamicUpdateSliceOp update = stacked.lookup(result.getResultNumber());
+      Value next =
+          update ? Value(result)
+                 : markOverwriting(b.dynamicUpdateSlice(whole, result, getStarts(b, result, dim)));
+      end->setOperand(number, next);
+      if (int64_t overlap = blocks * size - count)
+        skipOverlap(update ? update : cast<DynamicUpdateSliceOp>(next.getDefiningOp()), dim, size,
+                    overlap);
+    }
   }
 
 private:
   explicit Lanes(WhileOp loop) : loop(loop) {}
+
+  /// The updates of the stacked outputs that have lanes, by carry.
+  DenseMap<unsigned, DynamicUpdateSliceOp> findStacked() const {
+    DenseMap<unsigned, DynamicUpdateSliceOp> stacked;
+    if (std::optional<CountedLoop> counted = CountedLoop::of(loop))
+      for (StackedOutput &output : counted->getStackedOutputs())
+        if (axes.contains(output.update))
+          stacked[output.carry] = output.update;
+    return stacked;
+  }
+
+  /// Of the carries that each block has its own part of.
+  double countCarriedBytes() {
+    DenseMap<unsigned, DynamicUpdateSliceOp> stacked = findStacked();
+    double bytes = 0;
+    for (OpResult result : loop->getResults())
+      if (dims.contains(result) && !stacked.contains(result.getResultNumber()))
+        bytes += countBytes(result);
+    return bytes;
+  }
+
+  /// Has the last block leave its first lanes to the one before it. The two may run at once, and
+  /// need not agree on each bit: the sign of a NaN may depend on the width of a vector.
+  void skipOverlap(DynamicUpdateSliceOp update, int64_t dim, int64_t size, int64_t overlap) const {
+    OpBuilder builder(update);
+    LoopBuilder b(builder, update);
+    auto choice = IfOp::create(builder, update.getLoc(), TypeRange(update.getType()),
+                               b.less(offset, b.index(count - size)));
+    update->replaceAllUsesWith(choice);
+    builder.createBlock(&choice.getFalseBranch());
+    Value own = b.sliceAlong(update.getUpdate(), dim, overlap, size);
+    Value start = b.with<AddOp>(offset, overlap);
+    auto last = cast<DynamicUpdateSliceOp>(builder.clone(*update));
+    last.getUpdateMutable().set(own);
+    last.getStartIndicesMutable()[dim].set(start);
+    stablehlo::ReturnOp::create(builder, update.getLoc(), last.getResult());
+    builder.createBlock(&choice.getTrueBranch());
+    update->moveBefore(stablehlo::ReturnOp::create(builder, update.getLoc(), update.getResult()));
+  }
 
   void add(Value value, int64_t dim) {
     areApart &= dims.try_emplace(value, dim).first->second == dim && isStatic(value);
