@@ -144,10 +144,23 @@ def assignment(text: str) -> tuple[str, Any]:
         return name, value
 
 
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from None
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("pattern", nargs="?", default="", help="regular expression on THEME/FAMILY/DRAW")
+    add(
+        "pattern",
+        nargs="?",
+        default="",
+        type=pattern,
+        help="regular expression on THEME/FAMILY/DRAW",
+    )
     add("--seed", type=int, required=True)
     add("--draws", type=int, default=1, help="cases for each family")
     add("--only", choices=["accuracy", "speed"])
@@ -166,8 +179,15 @@ def main() -> int:
     wanted = dict(options.set).get("type")
     names = [name for name, family in FAMILIES.items() if wanted in (None, *family.types)]
     labels = [f"{name}/{draw}" for draw in range(options.draws) for name in names]
+    labels = list(filter(options.pattern.search, labels))
+    if options.seed < 0:
+        parser.error("the seed must not be negative")
+    if not labels:
+        parser.error(
+            "the pattern, --draws and the type leave no case; sweep/themes has the families"
+        )
     rows = []
-    for row in sweep(filter(re.compile(options.pattern).search, labels), options):
+    for row in sweep(labels, options):
         rows.append(row)
         if line := describe(row, options):
             print(line, flush=True)
@@ -177,6 +197,8 @@ def main() -> int:
     for theme, members in themes if options.themes else ():
         print(f"{theme}: {summarize(list(members))}")
     print(summarize(rows))
+    if unknown := dict(options.set).keys() - {name for row in rows for name in row["drawn"]}:
+        parser.error(f"no case has the parameter {min(unknown)!r}; --all shows each case's")
     found = any(row.get(key) for row in rows for key in ("inaccurate", "failed", "slow"))
     return int(found or all("skipped" in row for row in rows))
 

@@ -130,3 +130,14 @@ def test_phases_of_one_shape_are_one_product():
         return kernel
 
     assert len(decoder(2).products) == len(decoder(100).products) == 1
+
+
+@pytest.mark.parametrize("channels", [2, 4, 32])
+def test_signals_side_by_side_are_filtered_along_transposed_lines(channels):
+    function = jax.vmap(lambda x, w: jax.numpy.correlate(x, w), (1, None), 1)
+    rng = np.random.default_rng(0)
+    x, w = (rng.integers(-3, 4, shape).astype(np.float32) for shape in ((900, channels), 200))
+    (kernel,) = [k for k in kernels_of(function, x, w) if k.kind == "contraction"]
+    assert {"narrow-convolution", "padded-input"} <= set(kernel.schedules)
+    expected = np.stack([np.correlate(column, w) for column in x.T], 1)
+    np.testing.assert_array_equal(tenon.compile(jax.jit(function).lower(x, w))(x, w), expected)

@@ -142,7 +142,7 @@ public:
   void emit() {
     if (!TileSizes::of(op)) {
       chooseNarrowForm();
-      if (const Reason *reason = chooseWinograd())
+      if (const Reason *reason = windows.size() == 2 ? chooseWinograd() : nullptr)
         b.decline(*reason);
     }
     copyFilter();
@@ -221,10 +221,12 @@ private:
     if (isDepthwise || !outputs || !NarrowShape::suits(*outputs, getLanes()) ||
         !getDepth().getConstant())
       return;
-    // A product's vectors can run along a contiguous batch, as in a filter's gradient.
+    // With short lines, as in a filter's gradient, a product's vectors run along a contiguous
+    // batch.
     SmallVector<int64_t> strides = findStrides(op.getLhs());
     int64_t batch = numbers.getInputBatchDimension();
-    if (strides[batch] == 1 && estimate(inputShape[batch]) >= getLanes())
+    if (strides[batch] == 1 && estimate(inputShape[batch]) >= getLanes() &&
+        (line.inputDimension == batch || estimate(outputShape[line.outputDimension]) < getLanes()))
       return;
 
     int64_t inputs = *filterShape[numbers.getKernelInputFeatureDimension()].getConstant();
@@ -237,7 +239,9 @@ private:
       pixels /= window.getPhases();
       if (window.inputDimension > innermost) {
         innermost = window.inputDimension;
-        run = window.dilation == 1 && groups == 1 ? inputs * taps : inputs;
+        bool areAdjacent =
+            window.dilation == 1 && groups == 1 && strides[batch] >= strides[window.inputDimension];
+        run = areAdjacent ? inputs * taps : inputs;
       }
     }
     if (pixels < kMinNarrowPixels)
@@ -284,7 +288,7 @@ private:
           window.baseDilation != 1 || window.dilation != 1 ||
           std::exchange(previous, window.outputDimension) > window.outputDimension)
         return &kOtherWindow;
-    if (windows.size() != 2 || groups != 1)
+    if (groups != 1)
       return &kOtherWindow;
     if (!mayRoundDifferently())
       return &kExactSums;
