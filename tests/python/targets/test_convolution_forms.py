@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from jax import lax
 
+import tenon
 from tests.generator.guards import guarded
 from tests.support.contractions import convolution_error, convolve
 from tests.support.decisions import CPU, array, kernels_of

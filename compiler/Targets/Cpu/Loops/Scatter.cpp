@@ -222,7 +222,7 @@ static Index countParts(Evaluator &b, Updates &updates, size_t dim) {
   // The workspace has room for all the copies, however few updates a call brings.
   if (targetBytes > kNearBytes)
     return 1;
-  double partCycles = std::max(contraction::kParallelCycles, kMaxParts / 2 * copy);
+  double partCycles = std::max(contraction::kParallelCycles, kMaxParts * copy / 2);
   return clamp(floorDiv(length, int64_t(std::ceil(partCycles / cycles * estimate(length)))), 1,
                kMaxParts / 2);
 }

@@ -70,7 +70,7 @@ static bool prefersSingleUpdates(Evaluator &b, stablehlo::SelectAndScatterOp op)
       llvm::find_if(llvm::reverse(window), [](const Index &taps) { return taps != 1; }) -
       window.rbegin();
   double lanes = std::min<double>(estimate(product(ArrayRef(shape).take_back(behind))),
-                                  b.target.vectorBytes / 4);
+                                  b.target.vectorBytes / 4.0);
   return size && *size <= INT32_MAX / estimate(product(window)) &&
          estimate(product(window)) > kVectorsPerScalar * lanes;
 }
