@@ -108,6 +108,14 @@ def test_a_batched_branch_does_not_select_its_whole_buffer(check):
     assert not re.search(r"select.*5x40xf32", program.simplified)
 
 
+def test_a_batched_branch_selects_short_rows(check):
+    def write(p, x, i):
+        return lax.cond(p, lambda: x.at[i].add(9), lambda: x)
+
+    program = check(jax.vmap(write), numbers(50) > 3, numbers(50, 2), numbers(50, dtype=np.int32))
+    assert re.search(r"select.*50x2xf32", program.simplified)
+
+
 @pytest.mark.parametrize("reverse", [False, True])
 def test_only_the_recurrence_stays_in_a_scan(check, reverse):
     def run(xs):
@@ -153,6 +161,32 @@ def test_a_split_scan_still_bounds_its_memory(check, reverse):
 
     program = check(run, numbers(10007, 12))
     assert program.compiled.workspace_bytes < 13 << 20
+
+
+def test_many_hoisted_values_share_the_bound(check):
+    def run(xs):
+        def step(totals, x):
+            return [t + jnp.floor(9 * jnp.sin(x + k)) for k, t in enumerate(totals)], None
+
+        return lax.scan(step, [xs[0]] * 16, xs)[0]
+
+    assert 0 < check(run, numbers(200_000, 3)).compiled.workspace_bytes < 20 << 20
+
+
+def test_hoisted_work_stays_out_of_a_long_scan(check):
+    def run(xs):
+        return lax.scan(lambda t, x: (t / 2 + jnp.floor(9 * jnp.sin(x)), None), 0.0, xs)[0]
+
+    assert re.search(r"tenon.launch.*-> tensor<250000xf32>", check(run, numbers(10**6)).fused)
+
+
+def test_a_scan_stacks_an_invariant_that_its_recurrence_reads(check):
+    def run(w, xs):
+        return lax.scan(
+            lambda h, x: ((h * w[::-1] + jnp.floor(9 * jnp.sin(x))) % 7, w[::-1]), w, xs
+        )
+
+    assert "tensor<20x100xf32>" not in check(run, numbers(100), numbers(20)).loops
 
 
 def test_a_stacked_output_is_not_filled_first(check):

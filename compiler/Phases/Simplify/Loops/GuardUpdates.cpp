@@ -25,7 +25,8 @@ static std::optional<int64_t> findStartOutside(ScatterOp op) {
 namespace {
 class Guard {
 public:
-  explicit Guard(SelectOp select) : select(select), mask(select.getPred()) {
+  Guard(SelectOp select, const Tuning &tuning)
+      : select(select), tuning(tuning), mask(select.getPred()) {
     dims = getOtherDims(getRank(mask), {});
     if (auto broadcast = mask.getDefiningOp<BroadcastInDimOp>()) {
       mask = broadcast.getOperand();
@@ -55,8 +56,11 @@ private:
         !op->hasOneUse() || op->getBlock() != select->getBlock() || !isAllStatic(op))
       return false;
     auto scatter = dyn_cast<ScatterOp>(op);
-    // A large update gains more from the one pass that a select makes.
-    if (2 * countElements(op->getOperand(scatter ? 2 : 1)) > countElements(op->getResult(0)))
+    // A large update gains more from the one pass that a select makes. So does a scatter into short
+    // rows, which would drop each window by a branch that is hard to predict.
+    double size = countElements(op->getResult(0));
+    if (2 * countElements(op->getOperand(scatter ? 2 : 1)) > size ||
+        (scatter && countElements(scatter.getScatterIndices()) * tuning.vectorLanes >= 2 * size))
       return false;
     return !scatter ||
            (findStartOutside(scatter) &&
@@ -99,6 +103,7 @@ private:
   }
 
   SelectOp select;
+  const Tuning &tuning;
   /// The condition without its repeats, and the dimensions along which it lies.
   Value mask;
   Dims dims;
@@ -112,7 +117,7 @@ struct GuardUpdatesPass : LoopPass<impl::GuardUpdatesPassBase<GuardUpdatesPass>>
     getOperation().walk([&](SelectOp select) { selects.push_back(select); });
     bool changed = false;
     for (SelectOp select : selects)
-      if (Guard(select).push()) {
+      if (Guard(select, tuning).push()) {
         // The next choice may be between this one's updates, which must then have one use.
         select.erase();
         changed = true;

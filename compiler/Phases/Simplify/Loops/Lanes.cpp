@@ -181,7 +181,7 @@ public:
       }
     }
     readBlocks(b, size);
-    for (auto [op, axis] : axes)
+    for (const auto &[op, axis] : axes)
       resize(op, axis, size);
     for (auto [value, dim] : dims)
       if (!staysWhole.contains(value))

@@ -25,6 +25,10 @@ static constexpr double kSumOverhead = 12, kSliceOverhead = 2;
 static constexpr double kMargin = 1.25;
 /// Saving less of a step than this does not repay another kernel and its memory.
 static constexpr double kLeastShare = 1.0 / 32;
+/// How many tensors of the largest size may pass between the parts.
+static constexpr double kMaxPassed = 4;
+/// Fusion takes a loop to read only a part of a longer batch, and computes that in the loop again.
+static constexpr double kMaxHoistedTrips = 1 << 18;
 
 using Values = LoopBuilder::Values;
 
@@ -54,16 +58,16 @@ public:
   /// Without `mayMove`, no work leaves.
   void decide(bool mayMove) {
     for (const StackedOutput &output : outputs)
-      if (Value slice = getSlice(output); isStack(output) && needed.contains(slice.getDefiningOp()))
-        saved.insert(slice);
-      else if (isStack(output) && getPace(slice) == Pace::Carried && !isBatchable(slice))
+      if (Value slice = getSlice(output);
+          maySave(output) && (needed.contains(slice.getDefiningOp()) ||
+                              (getPace(slice) == Pace::Carried && !isBatchable(slice))))
         saved.insert(slice);
     SmallVector<Value> staying;
     for (const StackedOutput &output : outputs) {
       Value slice = getSlice(output);
-      if (saved.contains(slice) ? isStack(output) : mayMove && moveIfCheaper(slice)) {
+      if (saved.contains(slice) ? maySave(output) : mayMove && moveIfCheaper(slice)) {
         after.push_back(output);
-      } else if (isStack(output) && getPace(slice) != Pace::Fixed) {
+      } else if (maySave(output)) {
         saved.insert(slice);
         after.push_back(output);
       } else {
@@ -83,20 +87,23 @@ public:
     return !moved.empty() || !hoisted.empty() || after.size() != saved.size();
   }
 
-  /// The bytes for each trip of the largest tensor that only the division brings into being.
+  /// The bytes for each trip of the largest tensor that only the division brings into being. Those
+  /// that pass between the parts are in memory all at once, so many of them count as a larger one.
   double countExtraBytes() const {
     DenseSet<Value> results;
     for (const StackedOutput &output : after)
       results.insert(getSlice(output));
-    double most = 0;
-    auto count = [&](Value value) {
-      most = results.contains(value) ? most : std::max(most, countBytes(value));
-    };
+    auto getBytes = [&](Value value) { return results.contains(value) ? 0 : countBytes(value); };
+    double most = 0, passed = 0;
     for (Operation *op : moved)
       if (!isView(op) && !isWalk(op) && !fusesIntoUser(op))
-        llvm::for_each(op->getResults(), count);
-    llvm::for_each(saved, count);
-    return most;
+        for (Value result : op->getResults())
+          most = std::max(most, getBytes(result));
+    for (Value value : llvm::concat<const Value>(saved, hoisted)) {
+      most = std::max(most, getBytes(value));
+      passed += getBytes(value);
+    }
+    return std::max(most, passed / kMaxPassed);
   }
 
   /// Whether what stays in the loop can run on threads, and repays them.
@@ -129,9 +136,11 @@ public:
 private:
   static Value getSlice(StackedOutput output) { return skipReshapes(output.update.getUpdate()); }
 
-  /// Whether saving the output's slices is all that it takes.
-  bool isStack(const StackedOutput &output) const {
-    return output.isWhole && output.walk.dim == 0 && output.walk.isBackward == isBackward;
+  /// Whether saving the output's slices is all that it takes. What is the same on each trip is
+  /// never saved, since its readers expect it without a batch.
+  bool maySave(const StackedOutput &output) const {
+    return output.isWhole && output.walk.dim == 0 && output.walk.isBackward == isBackward &&
+           getPace(getSlice(output)) != Pace::Fixed;
   }
 
   bool isWalk(Operation *op) const {
@@ -542,6 +551,8 @@ static bool split(CountedLoop &counted, const Tuning &tuning) {
   double most = tuning.memory.farCacheBytes / 2 / std::max(division->countExtraBytes(), 1.0);
   if (most < std::min(kMinTrips, counted.trips))
     division.emplace(counted, tuning).decide(/*mayMove=*/false);
+  if (!division->hoisted.empty())
+    most = std::min(most, kMaxHoistedTrips);
   if (!division->changesAnything() && !division->isWorthSharing())
     return false;
   bool isWhole = most < kMinTrips || most >= counted.trips || division->countExtraBytes() == 0;

@@ -32,7 +32,7 @@ static void transposeInvariantMatrix(DotGeneralOp op, WhileOp loop, const Tuning
       continue;
     int64_t columns = getSizes(matrix)[0], depth = getSizes(matrix)[1];
     // A long depth is streamed well as it is, and many rows repay packing.
-    if (countElements(matrix) <= tuning.scalars.maxInstructions / 2 || 2 * columns < depth ||
+    if (2 * countElements(matrix) <= tuning.scalars.maxInstructions || 2 * columns < depth ||
         depth > tuning.parts.vectorElements ||
         countElements(op) / columns > tuning.memory.usesPerCopy)
       continue;
