@@ -283,3 +283,29 @@ def test_threads_share_a_short_sum_of_dear_terms():
         return max(k.tasks for k in kernels_of(lambda x: term(x).sum(), array(40_000)))
 
     assert count_tasks(lambda x: jnp.log(jnp.exp(x) + jnp.sin(x))) > 1 == count_tasks(jnp.abs)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize(
+    "shape, order",
+    [
+        ((4, 48, 20, 3, 4), (2, 4, 0, 3, 1)),
+        ((300, 4, 4, 2), (2, 3, 1, 0)),
+        ((48, 5, 2, 24), (3, 1, 0, 2)),
+    ],
+)
+def test_permutations_with_short_axes_are_tiled(shape, order, dtype):
+    x = np.random.default_rng(0).integers(-99, 99, shape).astype(dtype)
+    function = jax.jit(lambda x: x.transpose(order))
+    (kernel,) = tenon.inspect(function.lower(x)).kernels
+    assert "tiled-loop" in kernel.schedules
+    np.testing.assert_array_equal(tenon.compile(function.lower(x))(x), x.transpose(order))
+
+
+@pytest.mark.parametrize("rows", [1, 70])
+def test_a_roll_of_short_units_moves_whole_runs(rows, tmp_path):
+    x = np.random.default_rng(0).integers(-99, 99, (rows, 36, 4), np.int8)
+    lowered = jax.jit(lambda x: jnp.roll(x, 2, 1)).lower(x)
+    result = tenon.compile(lowered, dump=tmp_path, cache=False)(x)
+    np.testing.assert_array_equal(result, np.roll(x, 2, 1))
+    assert "vector.shuffle" not in next(tmp_path.glob("*emit*")).read_text()

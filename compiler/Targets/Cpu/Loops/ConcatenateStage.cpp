@@ -20,6 +20,8 @@ using stablehlo::ConcatenateOp;
 /// the second number, since it then fills whole vectors.
 static constexpr size_t kMaxLongOperands = 4, kMaxShortOperands = 16;
 static constexpr double kLongRun = 256;
+/// The mean length from which runs repay their rows in a table.
+static constexpr int64_t kMinMovedRun = 16;
 /// Runs of up to this many lengths get code for each length, and so do all that are this short.
 static constexpr size_t kMaxLengths = 2;
 static constexpr int64_t kShortRun = 4;
@@ -72,9 +74,11 @@ public:
     std::optional<int64_t> length = product(ArrayRef(shape).drop_front(dim)).getConstant();
     size_t count = joins.front().getNumOperands();
     bool isLong = length && *length >= kLongRun * count;
-    if (!length || (count <= kMaxShortOperands && !isLong))
+    if (!length)
       return failure();
     columns = *length;
+    if (count <= kMaxShortOperands && !isLong && !hasShortUnits())
+      return failure();
     int64_t start = 0;
     for (size_t number : llvm::seq(count)) {
       std::optional<int64_t> extent = b.indices.shapeOf(getOperand(0, number))[dim].getConstant();
@@ -85,8 +89,10 @@ public:
     }
     size_t stored = llvm::count_if(operands, [](const Operand &x) { return !x.views.empty(); });
     // Jobs pass over the rows one after another, and one nest takes each row once.
-    bool hasTable = stored > (isLong ? kMaxLongOperands : kMaxShortOperands / 2) &&
-                    (isLong || rows == 1 || 4 * stored >= 3 * count);
+    bool isMany = count > kMaxShortOperands || isLong;
+    bool hasTable = (stored == count && hasShortUnits()) ||
+                    (isMany && stored > (isLong ? kMaxLongOperands : kMaxShortOperands / 2) &&
+                     (isLong || rows == 1 || 4 * stored >= 3 * count));
     if (!hasTable && (rows != 1 || !isLong))
       return failure();
 
@@ -119,6 +125,15 @@ private:
     /// The first entry of each group of columns, and the end.
     SmallVector<int64_t> firsts;
   };
+
+  /// Whether a few elements lie behind each place of a concatenate that is only stored. One nest
+  /// would take those apart, while a table moves whole runs.
+  bool hasShortUnits() {
+    int64_t behind = *product(ArrayRef(shape).drop_front(dim + 1)).getConstant();
+    return behind > 1 && behind < kMaxShortOperands &&
+           columns >= kMinMovedRun * joins.front().getNumOperands() && stage.outputs.size() == 1 &&
+           stage.outputs.front().tensor == joins.front();
+  }
 
   Value getOperand(size_t join, size_t number) { return joins[join].getOperand(number); }
 

@@ -19,6 +19,8 @@ using namespace tenon;
 
 /// Loops this short are unrolled inside the vector loop, up to so many copies of the body.
 static constexpr int64_t kMaxUnrolledExtent = 4, kMaxCopies = 8;
+/// The side of the smallest square that is transposed in registers.
+static constexpr int64_t kMinSquare = 4;
 /// A body with few instructions gets more copies, up to so many of both.
 static constexpr int64_t kMaxShortCopies = 16;
 static constexpr double kMaxUnrolledInstructions = 320;
@@ -132,14 +134,15 @@ public:
       for (unsigned number = schedule.loops.size(); number-- > 1;)
         mergeRuns(number);
       chooseVectorLoop();
-      mergeShortLoop();
+      chooseInnerLoops();
+      // Tiles save trips to memory, which count for more than the instructions that merging saves.
+      if (!schedule.tiledLoop) {
+        mergeShortLoop();
+        chooseInnerLoops();
+      }
     } else {
       schedule.whyScalar = &kPlainCode;
     }
-    if (schedule.vectorLoop)
-      schedule.unrolled = findUnrolled(*schedule.vectorLoop);
-    copies = countCopies(schedule.unrolled);
-    chooseTiledLoop();
     arrangeLoops();
     if (schedule.vectorLoop) {
       findCuts();
@@ -477,12 +480,27 @@ private:
                        written >= kStreamedTraffic / 2 && schedule.traffic >= kStreamedTraffic;
   }
 
+  void chooseInnerLoops() {
+    size_t count = schedule.loops.size();
+    // Scalar code gains by unrolling where each copy then knows its source.
+    if (schedule.vectorLoop)
+      schedule.unrolled = findUnrolled(*schedule.vectorLoop);
+    else if (count > 1 && nest.onlyStores && nest.reductions.empty() && isCutAlong(count - 1))
+      schedule.unrolled = findUnrolled(count - 2);
+    copies = countCopies(schedule.unrolled);
+    chooseTiledLoop();
+  }
+
   void chooseTiledLoop() {
     auto isParallel = [](const Loop &loop) { return loop.role == Role::Parallel; };
     if (!schedule.vectorLoop || !llvm::all_of(schedule.loops, isParallel) ||
         !nest.reductions.empty() ||
         estimate(schedule.loops[*schedule.vectorLoop].extent) < Schedule::kTile)
       return;
+    auto isOnce = [](const Trace::Access &access) { return access.repeats == 1; };
+    bool mayTranspose = nest.onlyStores && copies == 1 && trace->choices.empty() &&
+                        llvm::all_of(trace->accesses, isOnce) &&
+                        Schedule::kTile * countCode() <= kMaxUnrolledInstructions;
     for (const Trace::Access &access : trace->accesses) {
       auto getStride = [&](unsigned loop) {
         const Index &offset = access.place.offset, &counter = counters[loop];
@@ -493,15 +511,15 @@ private:
       };
       if (getStride(*schedule.vectorLoop) < Schedule::kTile)
         continue;
+      // Narrower squares repay only the loads that they save.
+      double least =
+          mayTranspose && !access.isWrite && trace->cost == 0 ? kMinSquare : Schedule::kTile;
       for (auto [number, loop] : llvm::enumerate(schedule.loops))
-        if (getStride(number) == 1 && estimate(loop.extent) >= Schedule::kTile &&
+        if (getStride(number) == 1 && estimate(loop.extent) >= least &&
             !llvm::is_contained(schedule.unrolled, number))
           schedule.tiledLoop = number;
     }
-    auto isOnce = [](const Trace::Access &access) { return access.repeats == 1; };
-    schedule.transposes = schedule.tiledLoop && nest.onlyStores && copies == 1 &&
-                          trace->choices.empty() && llvm::all_of(trace->accesses, isOnce) &&
-                          Schedule::kTile * countCode() <= kMaxUnrolledInstructions;
+    schedule.transposes = schedule.tiledLoop && mayTranspose;
   }
 
   void arrangeLoops() {
@@ -596,9 +614,11 @@ private:
         loop.extent.getConstant().value_or(masks ? int64_t(estimate(loop.extent)) : lanes);
     if (masks)
       registers = instructions > kLongStep || stage.rows ? 1 : 2;
-    if (schedule.transposes)
+    if (schedule.transposes) {
       registers = 1;
-    else if (countCode() - countSpared() <= kShortStep && llvm::all_of(trace->accesses, isWhole))
+      auto side = uint64_t(estimate(schedule.loops[*schedule.tiledLoop].extent));
+      lanes = std::min<int64_t>(lanes, llvm::bit_floor(side));
+    } else if (countCode() - countSpared() <= kShortStep && llvm::all_of(trace->accesses, isWhole))
       for (int64_t more = getNarrowness(); more > 1 && 2 * lanes <= extent; more /= 2)
         lanes *= 2;
     while (registers > 1 &&
