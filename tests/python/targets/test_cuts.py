@@ -1,5 +1,7 @@
 """Concatenates, pads and interleaved components: which code they get, and their values."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import ml_dtypes
@@ -309,3 +311,16 @@ def test_a_roll_of_short_units_moves_whole_runs(rows, tmp_path):
     result = tenon.compile(lowered, dump=tmp_path, cache=False)(x)
     np.testing.assert_array_equal(result, np.roll(x, 2, 1))
     assert "vector.shuffle" not in next(tmp_path.glob("*emit*")).read_text()
+
+
+@pytest.mark.parametrize("axes", [0, (0, 2)])
+@pytest.mark.parametrize("columns", [13, 127, 383])
+def test_loops_carry_booleans_in_whole_masks(columns, axes, tmp_path):
+    x = np.random.default_rng(0).random((50, 1 if axes == 0 else 40, columns))
+    x = x < (0.02 if axes == 0 else 0.02 / columns)
+    lowered = jax.jit(lambda x: x.any(axes)).lower(x)
+    result = tenon.compile(lowered, dump=tmp_path, cache=False)(x)
+    np.testing.assert_array_equal(result, x.any(axes))
+    loops = re.findall(r"scf\.for .* -> \((.*)\)", next(tmp_path.glob("*emit*")).read_text())
+    widths = [int(width) for width in re.findall(r"vector<(\d+)x", " ".join(loops))]
+    assert widths and all(width.bit_count() == 1 for width in widths)

@@ -279,8 +279,22 @@ private:
         pieces.push_back({begin * width, width, end - begin});
       begin = end;
     }
-    if (int64_t rest = *size % width)
-      pieces.push_back({whole * width, rest, 1});
+    for (int64_t start = whole * width; start < *size; start += pieces.back().width) {
+      auto rest = uint64_t(*size - start);
+      pieces.push_back({start, int64_t(carriesBooleans() ? llvm::bit_floor(rest) : rest), 1});
+    }
+  }
+
+  /// LLVM carries a vector of booleans around a loop bit by bit, unless its width is a power of
+  /// two.
+  bool carriesBooleans() const {
+    auto isOtherReduced = [&](unsigned loop) {
+      return isReduced(loop) && loop != schedule.vectorLoop;
+    };
+    auto isBoolean = [](stablehlo::ReduceOp op) {
+      return getElementTypeOrSelf(op.getResult(0)).isInteger(1);
+    };
+    return llvm::any_of(schedule.order, isOtherReduced) && llvm::any_of(nest.reductions, isBoolean);
   }
 
   /// The most terms that `loops`, and the unrolled ones inside them, give one total.
