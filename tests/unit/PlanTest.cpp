@@ -54,10 +54,16 @@ std::pair<std::string, std::string> writeKernels() {
     for (int m : kLengths)
       for (bool isPoke : {false, true}) {
         std::string name = formatv("@{0}_{1}_{2}", isPoke ? "poke" : "mix", n, m);
-        symbols +=
-            formatv("tenon.kernel {0} loop {{ ^bb0(%a: tensor<{1}xi64>, %b: tensor<{2}xi64>):"
-                    " tenon.yield %a : tensor<{1}xi64> }\n",
-                    name, n, m);
+        // The planner sees from a body which arguments a result may replace: `a`, but not `b`.
+        symbols += formatv(R"(tenon.kernel {0} loop {{
+        ^bb0(%a: tensor<{1}xi64>, %b: tensor<{2}xi64>):
+          %0 = stablehlo.slice %b [1:2] : (tensor<{2}xi64>) -> tensor<1xi64>
+          %1 = stablehlo.broadcast_in_dim %0, dims = [0] : (tensor<1xi64>) -> tensor<{1}xi64>
+          %2 = stablehlo.add %a, %1 : tensor<{1}xi64>
+          tenon.yield %2 : tensor<{1}xi64>
+        }
+        )",
+                           name, n, m);
         code += formatv(R"(func.func private {0}(%a: !llvm.ptr, %b: !llvm.ptr{1}) {{
           %0 = arith.constant 0 : i64
           %1 = arith.constant 1 : i64
